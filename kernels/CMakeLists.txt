@@ -1,0 +1,38 @@
+# A folder of ops/ with an operator.cpp is an operator, and each cpu_NAME.cpp or gpu_NAME.cpp in a
+# folder of ops/ is a variant. Neither is listed anywhere else.
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp cpu/simd/*.cpp ops/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/import\\.cpp$")
+if(NOT (HONE_OPENCL OR HONE_GLES))
+  list(FILTER sources EXCLUDE REGEX "/gpu_[^/]*$")
+endif()
+
+file(GLOB operators RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ops ops/*/operator.cpp)
+list(TRANSFORM operators REPLACE "/operator.cpp" "")
+set(variants ${sources})
+list(FILTER variants INCLUDE REGEX "/ops/[^/]+/(cpu|gpu)_[^/]*$")
+list(TRANSFORM variants REPLACE "^.*/(kernels/ops/[^/]+/[^/]+)$" "\\1")
+list(JOIN operators "," operators)
+list(JOIN variants "," variants)
+file(GLOB_RECURSE hashed CONFIGURE_DEPENDS cpu/* gpu/* opencl/* gles/* ops/*)
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+add_custom_command(
+  OUTPUT catalog.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+          -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/catalog.cpp
+          -DOPERATORS=${operators} -DVARIANTS=${variants}
+          "-DBUILD_OPTIONS=${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}"
+          -P ${PROJECT_SOURCE_DIR}/cmake/generate_catalog.cmake
+  DEPENDS ${hashed} ${PROJECT_SOURCE_DIR}/cmake/generate_catalog.cmake
+  VERBATIM)
+
+pkg_check_modules(cpuinfo REQUIRED IMPORTED_TARGET libcpuinfo)
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED) # Only Highway's headers are used.
+
+add_library(hone_kernels STATIC ${sources} devices.cpp catalog.cpp)
+target_link_libraries(hone_kernels PUBLIC hone_settings PRIVATE PkgConfig::cpuinfo)
+target_include_directories(hone_kernels SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
+
+add_library(hone_verify STATIC verify/host_tensor.cpp verify/reference.cpp verify/fixture.cpp)
+target_link_libraries(hone_verify PUBLIC hone_kernels)
+
+add_subdirectory(tests)

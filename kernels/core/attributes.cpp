@@ -1,0 +1,169 @@
+#include "kernels/core/attributes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <locale>
+#include <sstream>
+
+#include "kernels/core/text.hpp"
+
+namespace hone::internal {
+namespace {
+
+using Kind = Attribute::Kind;
+
+std::string_view expected_form(Kind kind) {
+  switch (kind) {
+    case Kind::integer:
+      return "a whole number";
+    case Kind::pair:
+      return "one whole number, or two as HxW";
+    case Kind::padding:
+      return "one whole number, HxW, or top x left x bottom x right";
+    case Kind::lists:
+      return "shapes joined by +, such as 1x3x8x8+1x5x8x8";
+    default:
+      return "whole numbers joined by x, such as 1x64x56x56";
+  }
+}
+
+// Pairs and paddings come back in their shortest spelling, so that equal values compare equal.
+Result<Shape> parse_numbers(const Attribute& attribute, std::string_view text) {
+  const auto malformed = [&] {
+    return bad_input("{} is {}, but takes {}", attribute.name, quote(text),
+                     expected_form(attribute.kind));
+  };
+  Shape numbers;
+  for (const std::string_view part : split(text, 'x')) {
+    const std::optional<Index> number = parse_integer(part);
+    const bool digits = !part.empty() && part.find_first_not_of("0123456789") == part.npos;
+    if (!number && !digits) return malformed();
+    if (!number || *number > kMaxElements) {
+      return bad_input("{}: {} is past the limit of {}", attribute.name, quote(part), kMaxElements);
+    }
+    if (*number < attribute.minimum) {
+      return bad_input("{} is {}, but its numbers must be at least {}", attribute.name, quote(text),
+                       attribute.minimum);
+    }
+    numbers.push_back(*number);
+  }
+  const std::size_t count = numbers.size();
+  if (attribute.kind == Kind::list || attribute.kind == Kind::lists) {
+    if (count <= kMaxRank) return numbers;
+    return bad_input("{} has rank {}, past the limit of {}", attribute.name, count, kMaxRank);
+  }
+  if (count != 1 && !(count == 2 && attribute.kind != Kind::integer) &&
+      !(count == 4 && attribute.kind == Kind::padding)) {
+    return malformed();
+  }
+  if (count == 4 && numbers[0] == numbers[2] && numbers[1] == numbers[3]) numbers.resize(2);
+  if (numbers.size() == 2 && numbers[0] == numbers[1]) numbers.resize(1);
+  return numbers;
+}
+
+Result<Attributes::Value> parse_value(const Attribute& attribute, std::string_view text) {
+  if (attribute.kind == Kind::word) {
+    const auto word = std::ranges::find(attribute.words, text);
+    if (word != attribute.words.end()) return Attributes::Value(*word);
+    return bad_input("{} {} is not one of {}", attribute.name, quote(text),
+                     join({attribute.words.begin(), attribute.words.end()}, ", "));
+  }
+  if (attribute.kind == Kind::real) {
+    std::istringstream stream{std::string(text)};
+    stream.imbue(std::locale::classic());
+    float value = 0;
+    if (stream >> value && stream.eof() && std::isfinite(value)) {
+      return Attributes::Value(value == 0 ? 0.0F : value);
+    }
+    return bad_input("{} is {}, but takes a number such as 0.1", attribute.name, quote(text));
+  }
+  std::vector<Shape> lists;
+  for (const std::string_view part :
+       attribute.kind == Kind::lists ? split(text, '+') : std::vector{text}) {
+    HONE_ASSIGN(lists.emplace_back(), parse_numbers(attribute, part));
+  }
+  return Attributes::Value(std::move(lists));
+}
+
+}  // namespace
+
+Attributes::Attributes(std::span<const Attribute> declared)
+    : declared_(declared), values_(declared.size()) {
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    if (!declared[i].fallback.empty()) values_[i] = *parse_value(declared[i], declared[i].fallback);
+  }
+}
+
+std::size_t Attributes::position(std::string_view name) const {
+  return std::ranges::find(declared_, name, &Attribute::name) - declared_.begin();
+}
+
+bool Attributes::declares(std::string_view name) const { return position(name) < declared_.size(); }
+
+Status Attributes::set(std::string_view name, std::string_view text) {
+  if (!declares(name)) {
+    std::string names;
+    for (const Attribute& attribute : declared_) names += fmt::format("{}, ", attribute.name);
+    return bad_input("unknown attribute {}; it takes {}layout, dtype and count", quote(name),
+                     names);
+  }
+  HONE_ASSIGN(values_[position(name)], parse_value(declared_[position(name)], text));
+  return {};
+}
+
+void Attributes::set(std::string_view name, Index value) {
+  values_[position(name)] = std::vector<Shape>{{value}};
+}
+
+Status Attributes::check_complete() const {
+  for (std::size_t i = 0; i < declared_.size(); ++i) {
+    if (values_[i] == Value{}) return bad_input("the attribute {} is missing", declared_[i].name);
+  }
+  return {};
+}
+
+bool Attributes::is_default(std::string_view name) const {
+  return text(name) == declared_[position(name)].fallback;
+}
+
+Size2 Attributes::pair(std::string_view name) const {
+  return {list(name).front(), list(name).back()};
+}
+
+Padding Attributes::padding(std::string_view name) const {
+  const Shape& sides = list(name);
+  const std::size_t count = sides.size();
+  return {sides[0], sides[1 % count], sides[2 % count], sides[3 % count]};
+}
+
+const std::vector<Shape>& Attributes::lists(std::string_view name) const {
+  return std::get<std::vector<Shape>>(values_[position(name)]);
+}
+
+std::string_view Attributes::word(std::string_view name) const {
+  return std::get<std::string_view>(values_[position(name)]);
+}
+
+float Attributes::real(std::string_view name) const {
+  return std::get<float>(values_[position(name)]);
+}
+
+std::string Attributes::text(std::string_view name) const {
+  const Kind kind = declared_[position(name)].kind;
+  if (kind == Kind::word) return std::string(word(name));
+  if (kind == Kind::real) return fmt::format("{}", real(name));
+  std::vector<std::string> parts;
+  for (const Shape& numbers : lists(name)) parts.push_back(to_string(numbers));
+  return join(parts, "+");
+}
+
+std::string Attributes::canonical() const {
+  std::string line;
+  for (const Attribute& attribute : declared_) {
+    const std::string value = text(attribute.name);
+    if (value != attribute.fallback) line += fmt::format(" {}={}", attribute.name, value);
+  }
+  return line;
+}
+
+}  // namespace hone::internal

@@ -1,0 +1,130 @@
+#include "kernels/core/candidates.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "kernels/core/text.hpp"
+
+namespace hone::internal {
+namespace {
+
+Status check_memory(const Problem& problem, const DeviceInfo& device) {
+  if (problem.bytes() > device.memory) {
+    return bad_input("its tensors take {} bytes, past the limit of {} that {} has in memory",
+                     problem.bytes(), device.memory, device.name);
+  }
+  std::vector<Shape> tensors = problem.operands();
+  tensors.push_back(problem.output());
+  for (const Shape& tensor : tensors) {
+    if (problem.bytes_of(tensor) > device.max_buffer) {
+      return bad_input("the tensor {} takes {} bytes, past the limit of {} for a buffer on {}",
+                       to_string(tensor), problem.bytes_of(tensor), device.max_buffer, device.name);
+    }
+  }
+  return {};
+}
+
+Space within_memory(Space space, const Problem& problem, const DeviceInfo& device) {
+  const Index weights =
+      problem.bytes_of(problem.signature().weights) + problem.bytes_of(problem.signature().bias);
+  const Index limit = std::min(device.max_workspace, device.memory - problem.bytes());
+  space.require(fmt::format("needs more than the limit of {} bytes for workspace and growth in "
+                            "weights (--max-workspace)",
+                            limit),
+                [declared = space, weights, limit](const Config& config) {
+                  const Footprint bytes = declared.footprint_of(config);
+                  return bytes.workspace + std::max<Index>(bytes.packed_weights - weights, 0) <=
+                         limit;
+                });
+  return space;
+}
+
+Status check_weights(const Problem& problem, const Weights& given) {
+  const Signature& signature = problem.signature();
+  if (std::ssize(given.weights) != problem.bytes_of(signature.weights)) {
+    return bad_input("the weights have {} bytes, but the problem takes {}", given.weights.size(),
+                     problem.bytes_of(signature.weights));
+  }
+  if (!given.bias.empty() && std::ssize(given.bias) != problem.bytes_of(signature.bias)) {
+    return bad_input("the bias has {} bytes, but the problem takes {}", given.bias.size(),
+                     problem.bytes_of(signature.bias));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Candidates> Candidates::of(const Catalog& catalog, const Problem& problem, Device& device) {
+  const DeviceInfo& info = device.info();
+  HONE_TRY(check_memory(problem, info).at(problem.key()));
+  Candidates candidates(problem, device);
+  for (const Variant& variant : catalog) {
+    if (variant.backend != info.backend || !variant.serves(problem.op())) continue;
+    candidates.entries_.push_back(
+        {&variant, within_memory(variant.algorithm.space(problem, device), problem, info)});
+  }
+  std::ranges::stable_sort(candidates.entries_, std::greater{},
+                           [](const Entry& entry) { return entry.space.merit(); });
+  std::vector<std::string> reasons;
+  for (const Entry& entry : candidates.entries_) {
+    const Config bare{.variant = entry.variant->name};
+    if (std::optional<Config> config = entry.space.closest(bare)) {
+      candidates.default_ = *std::move(config);
+      return candidates;
+    }
+    reasons.push_back(candidates.check(bare).status().message());
+  }
+  return bad_input("{}: no config is legal on {} ({})", problem.key(), info.name,
+                   join(reasons, "; "));
+}
+
+const Candidates::Entry* Candidates::find(std::string_view variant) const {
+  for (const Entry& entry : entries_) {
+    if (entry.variant->name == variant) return &entry;
+  }
+  return nullptr;
+}
+
+std::vector<Config> Candidates::all() const {
+  std::vector<Config> configs;
+  for (const Entry& entry : entries_) {
+    std::ranges::move(entry.space.configs(entry.variant->name), std::back_inserter(configs));
+  }
+  return configs;
+}
+
+Result<Config> Candidates::check(const Config& config) const {
+  const Entry* entry = find(config.variant);
+  if (entry == nullptr) {
+    std::vector<std::string> names(entries_.size());
+    std::ranges::transform(entries_, names.begin(), [](const Entry& e) { return e.variant->name; });
+    return bad_input("unknown variant {}; {} on {} has {}", quote(config.variant),
+                     problem_.op().name, to_string(device_->info().backend), join(names, ", "));
+  }
+  Result<Config> complete = entry->space.check(config);
+  if (!complete) return complete.status().at(config.variant);
+  return complete;
+}
+
+std::optional<Config> Candidates::closest(const Config& config) const {
+  const Entry* entry = find(config.variant);
+  return entry != nullptr ? entry->space.closest(config) : std::nullopt;
+}
+
+Result<Prepared> Candidates::prepare(const Config& config, const Weights& weights) const {
+  HONE_ASSIGN(Config complete, check(config));
+  HONE_TRY(check_weights(problem_, weights));
+  const Entry& entry = *find(config.variant);
+  HONE_ASSIGN(std::unique_ptr<Kernel> kernel,
+              entry.variant->algorithm.prepare(problem_, complete, *device_, weights));
+  const Footprint footprint = entry.space.footprint_of(complete);
+  return Prepared(std::move(kernel), problem_, std::move(complete), footprint, device_->info());
+}
+
+Status Candidates::compile(const Config& config) const {
+  HONE_ASSIGN(const Config complete, check(config));
+  const Algorithm& algorithm = find(config.variant)->variant->algorithm;
+  return algorithm.compile ? algorithm.compile(problem_, complete, *device_) : Status{};
+}
+
+}  // namespace hone::internal

@@ -1,0 +1,50 @@
+// Every way to run one problem on one device: the spaces of all its variants, less the configs that
+// need too much memory. This is the one door from a config to a kernel.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "kernels/core/prepared.hpp"
+
+namespace hone::internal {
+
+class Candidates {
+ public:
+  struct Entry {
+    const Variant* variant;
+    Space space;
+  };
+
+  // Cheap: it enumerates nothing. Fails if the problem is past the device's memory or has no legal
+  // config. The catalog and the device must outlive the result.
+  static Result<Candidates> of(const Catalog& catalog, const Problem& problem, Device& device);
+
+  const Problem& problem() const { return problem_; }
+
+  // The variants that serve the operator here, by falling merit. Some may refuse this problem.
+  const std::vector<Entry>& entries() const { return entries_; }
+  const Entry* find(std::string_view variant) const;
+
+  const Config& default_config() const { return default_; }
+  std::vector<Config> all() const;
+
+  // As Space's.
+  Result<Config> check(const Config& config) const;
+  std::optional<Config> closest(const Config& config) const;
+
+  // Both check the config first.
+  Result<Prepared> prepare(const Config& config, const Weights& weights) const;
+  Status compile(const Config& config) const;
+
+ private:
+  Candidates(Problem problem, Device& device) : problem_(std::move(problem)), device_(&device) {}
+
+  Problem problem_;
+  Device* device_;
+  std::vector<Entry> entries_;
+  Config default_;
+};
+
+}  // namespace hone::internal

@@ -1,0 +1,83 @@
+// A device owns memory and runs kernels in the order given. Work may be asynchronous until
+// finish() or read(). A device outlives its buffers and kernels.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/core/tensor.hpp"
+
+namespace hone::internal {
+
+inline constexpr Index kDefaultMaxWorkspace = Index{256} << 20;
+
+struct DeviceOptions {
+  std::optional<int> index;  // Among the backend's devices. Without it, hardware before software.
+  Index max_workspace = kDefaultMaxWorkspace;  // Bounds workspace plus growth in weights.
+
+  // CPU.
+  int threads = 0;         // The most that a config may use. Zero for one on each allowed core.
+  std::vector<int> cores;  // Those allowed. Empty for all that the process may use.
+  std::string isa;         // An instruction set to use in place of the best one.
+
+  // GPU.
+  std::string program_cache;    // A folder for compiled programs. Empty for none.
+  bool minimum_limits = false;  // Lowers the limits to the least that GLES 3.1 promises.
+};
+
+struct DeviceInfo {
+  Backend backend = Backend::cpu;
+  int index = 0;
+  std::string name;
+
+  // What tells hardware of one name apart: core kinds and instruction set, or vendor, compute units
+  // and version. With the backend and the name, it is the device model. It doesn't change with the
+  // driver, the options, or the cores that are online.
+  std::string traits;
+  std::string driver;  // Empty on the CPU.
+
+  bool is_software = false;  // A GPU interface that runs on the CPU.
+  std::string isa;           // CPU: avx512, avx2, neon or scalar.
+  int threads = 0;           // CPU: the most that a config may use.
+  std::string cores;         // CPU: how many cores of each kind are allowed, fastest first: "4+4".
+
+  Index memory = 0;      // In bytes, like those below.
+  Index max_buffer = 0;  // The largest single allocation.
+  Index alignment = 1;   // A view's offset is a multiple of this, and of its element's size.
+  Index max_workspace = kDefaultMaxWorkspace;
+};
+
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+  virtual Index bytes() const = 0;
+};
+
+struct BufferView {
+  Buffer* buffer = nullptr;
+  Index offset = 0;  // In bytes.
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+
+  // The contents start undefined.
+  virtual Result<std::unique_ptr<Buffer>> allocate(Index bytes) = 0;
+
+  // Both come after all earlier work and are complete on return. They take any range of bytes that
+  // lies within the buffer.
+  virtual Status write(BufferView target, std::span<const std::byte> bytes) = 0;
+  virtual Status read(BufferView source, std::span<std::byte> bytes) = 0;
+
+  // Waits for all earlier work. A lost device gives Code::unavailable.
+  virtual Status finish() = 0;
+};
+
+}  // namespace hone::internal

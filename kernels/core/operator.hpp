@@ -1,0 +1,82 @@
+// What an operator means, apart from any device: its attributes, its shape rule and its reference.
+// `kernels/ops/NAME/operator.cpp` declares one, as `Operator NAME::declare()`.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "kernels/core/attributes.hpp"
+#include "kernels/core/strided_copy.hpp"
+
+namespace hone::internal {
+
+class Problem;
+
+struct Signature {
+  std::vector<Shape> inputs;  // Given to each run, in the problem's layout.
+  Shape weights;              // Given once, row-major. Empty if the operator has none.
+  Shape bias;                 // Likewise, and optional.
+  Shape output;
+  double flops = 0;  // Of the plain algorithm, padding included. Zero for data movement.
+  Index terms = 1;   // How many products make one output.
+};
+
+// References give one output element at a time, so that they can be sampled and shared among
+// threads. Their indices are row-major over logical shapes, whatever the layout.
+
+// An output before its activation, and the sum of the squares of its products.
+struct Sum {
+  double value = 0;
+  double squares = 0;
+  void add(double product) {
+    value += product;
+    squares += product * product;
+  }
+};
+
+// `operands` are the inputs, then the weights and the bias if the operator has them.
+using Arithmetic = std::function<Sum(std::span<const std::vector<float>> operands, Index output)>;
+
+// Where an output of data movement comes from.
+struct Origin {
+  static constexpr int kZero = -1;
+  static constexpr int kOne = -2;
+  int input = kZero;
+  Index index = 0;
+};
+
+using Gather = std::function<Origin(Index output)>;
+
+struct Operator {
+  std::string_view name;
+  std::vector<Attribute> attributes;
+
+  // Checks what the attributes' declarations can't, respells them canonically (a negative axis,
+  // say), and gives the shapes. Sizes are at most kMaxElements; their products may be anything.
+  Result<Signature> (*signature)(Attributes& attributes, Layout layout) = nullptr;
+
+  // The reference: one of these two.
+  Arithmetic (*arithmetic)(const Problem& problem) = nullptr;
+  Gather (*gather)(const Problem& problem) = nullptr;
+
+  // With this, the operator also gets the variants in kernels/ops/movement.
+  std::vector<StridedCopy> (*copies)(const Problem& problem) = nullptr;
+
+  bool moves_data() const { return gather != nullptr; }
+};
+
+std::span<const Operator> operators();
+
+// For shape rules.
+Status require_image(const Shape& input);
+Result<Index> resolve_axis(Attributes& attributes, Index rank, Index highest);
+
+// For references: between a row-major index and its coordinates.
+using Coordinates = std::array<Index, kMaxRank>;
+Coordinates coordinates_of(Index index, const Shape& shape);
+Index index_of(const Coordinates& coordinates, const Shape& shape);
+
+}  // namespace hone::internal

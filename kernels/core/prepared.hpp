@@ -1,0 +1,33 @@
+// A kernel with what its callers need to know of it. The tuner times this object, and apps run it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "kernels/core/variant.hpp"
+
+namespace hone::internal {
+
+class Prepared {
+ public:
+  Prepared(std::unique_ptr<Kernel> kernel, const Problem& problem, Config config,
+           Footprint footprint, const DeviceInfo& device);
+
+  const Config& config() const { return config_; }
+  const Footprint& footprint() const { return footprint_; }
+
+  // Refuses a view that is missing, too small, misaligned, or overlaps one that is written.
+  Status run(const Arguments& arguments);
+
+ private:
+  Status check(const Arguments& arguments) const;
+
+  std::unique_ptr<Kernel> kernel_;
+  Config config_;
+  Footprint footprint_;
+  std::vector<Index> input_bytes_;
+  Index output_bytes_;
+  Index alignment_;
+};
+
+}  // namespace hone::internal

@@ -1,0 +1,88 @@
+// The configs of one variant for one problem on one device, as data: axes, and constraints that
+// carry their reasons. No two legal configs may do the same thing, so where a parameter has no
+// effect a constraint holds it to one value.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/core/config.hpp"
+
+namespace hone::internal {
+
+// In bytes.
+struct Footprint {
+  Index workspace = 0;
+  Index packed_weights = 0;  // With the bias.
+};
+
+struct Axis {
+  std::string name;
+  std::vector<Value> values;  // Numbers rise.
+  Value preferred;            // The declared default; one of `values`.
+  bool is_launch = false;     // Says how the work is launched or split, not how it is done.
+};
+
+// The functions given to a space outlive the call that declares it, so they capture by value.
+class Space {
+ public:
+  using Predicate = std::function<bool(const Config&)>;
+
+  // The variant can't do this problem: "needs a 3x3 kernel".
+  static Space none(std::string reason);
+
+  // The default is the value closest to `preferred`, or the first.
+  Space& axis(std::string name, std::vector<Value> values, std::optional<Value> preferred = {});
+
+  // An axis for the work-group size or the split: all that the `launch` strategy searches.
+  Space& launch_axis(std::string name, std::vector<Value> values,
+                     std::optional<Value> preferred = {});
+
+  // Constraints are asked in order, so a later one may rely on an earlier one.
+  Space& require(std::string reason, Predicate holds);
+
+  // Asked only of configs that meet the constraints declared by the variant.
+  Space& footprint(std::function<Footprint(const Config&)> bytes);
+
+  // Among the variants that can do a problem, the one of highest merit gives the default. A
+  // general variant has 1.
+  Space& merit(double value);
+
+  const std::optional<std::string>& refusal() const { return refusal_; }
+  const std::vector<Axis>& axes() const { return axes_; }
+  double merit() const { return merit_; }
+  Footprint footprint_of(const Config& config) const;
+
+  // `config` with its parameters in the declared order and the missing ones at their defaults, or
+  // why it is not legal.
+  Result<Config> check(const Config& config) const;
+
+  // The legal config that differs least from `config`, which may come from another problem or
+  // device. Missing parameters aim at their defaults.
+  std::optional<Config> closest(const Config& config) const;
+
+  std::vector<Config> configs(const std::string& variant) const;
+
+ private:
+  struct Constraint {
+    std::string reason;
+    Predicate holds;
+  };
+
+  Config preferred_config(const std::string& variant) const;
+  const Constraint* broken_by(const Config& config) const;
+
+  std::optional<std::string> refusal_;
+  std::vector<Axis> axes_;
+  std::vector<Constraint> constraints_;
+  std::function<Footprint(const Config&)> footprint_;
+  double merit_ = 1;
+};
+
+// Those of `values`, which rise, that are below `extent`, and the first that reaches it. Larger
+// tiles or blocks would repeat that one.
+std::vector<Value> up_to(Index extent, const std::vector<Index>& values);
+
+}  // namespace hone::internal

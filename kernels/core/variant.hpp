@@ -1,0 +1,75 @@
+// A variant is one algorithm for one operator on one backend, declared once. Tests, the tuner, the
+// benchmarks and the runtime all derive from the declaration.
+//
+// The file `kernels/ops/OP/cpu_NAME.cpp` defines `Algorithm OP::cpu_NAME()`, and the build lists
+// it. `gpu_NAME.cpp` does the same for both OpenCL and GLES.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/core/device.hpp"
+#include "kernels/core/problem.hpp"
+#include "kernels/core/space.hpp"
+
+namespace hone::internal {
+
+// Host memory, row-major, in the problem's data type. It is needed only while preparing.
+struct Weights {
+  std::span<const std::byte> weights;
+  std::span<const std::byte> bias;  // Empty for none.
+};
+
+// Dense tensors in the problem's layout. Neither the output nor the workspace overlaps another.
+struct Arguments {
+  std::span<const BufferView> inputs;
+  BufferView output;
+  BufferView workspace;  // Its contents are undefined before and after.
+};
+
+// A problem made ready under one config: weights packed, programs compiled.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  // Allocates nothing, and touches only its arguments. On a GPU it only enqueues.
+  virtual Status run(const Arguments& arguments) = 0;
+};
+
+using KernelResult = Result<std::unique_ptr<Kernel>>;
+
+// The device is of the variant's backend, and the config is legal and complete.
+struct Algorithm {
+  std::function<Space(const Problem&, const Device&)> space;
+  std::function<KernelResult(const Problem&, const Config&, Device&, const Weights&)> prepare;
+
+  // Optional. Puts the config's programs in the device's cache and runs nothing, so that another
+  // process can do it ahead of time.
+  std::function<Status(const Problem&, const Config&, Device&)> compile;
+};
+
+struct Variant {
+  std::string folder;  // An operator's name, or "movement" for every operator that has `copies`.
+  Backend backend = Backend::cpu;
+  std::string name;
+  std::string source_hash;  // Of its source, the engines that it uses, and the build options.
+  Algorithm algorithm;
+
+  bool serves(const Operator& op) const {
+    return folder == op.name || (folder == "movement" && op.copies != nullptr);
+  }
+};
+
+// A value, so that tests can plant faulty variants.
+using Catalog = std::vector<Variant>;
+
+Catalog builtin_variants();
+
+// The operator's weights or bias as floats, row-major. An absent bias is zeros.
+std::vector<float> weights_as_floats(const Problem& problem, const Weights& weights);
+std::vector<float> bias_as_floats(const Problem& problem, const Weights& weights);
+
+}  // namespace hone::internal

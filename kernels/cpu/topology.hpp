@@ -1,0 +1,28 @@
+// The cores of a CPU, by kind.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernels/core/error.hpp"
+
+namespace hone::internal::cpu {
+
+enum class Isa { scalar, neon, avx2, avx512 };
+
+std::string_view to_string(Isa isa);
+
+struct Topology {
+  struct Kind {
+    std::string name;        // Of the core's design, not of how many there are.
+    std::vector<int> cores;  // The system's numbers for those that this process may use.
+  };
+
+  std::string name;
+  std::vector<Kind> kinds;  // Fastest first.
+  std::vector<Isa> isas;    // Those that this build can use here, best first.
+
+  static Result<Topology> detect();
+};
+
+}  // namespace hone::internal::cpu

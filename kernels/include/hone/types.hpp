@@ -1,0 +1,20 @@
+// The words that apps and hone's own parts share.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace hone {
+
+enum class Backend { cpu, opencl, gles };
+
+// How a rank-4 input or output lies in memory. Tensors of other ranks, and weights, are row-major.
+enum class Layout { nchw, nhwc };
+
+// f16 is storage: arithmetic is done in f32. The integer types are for data movement alone.
+enum class DataType { f32, f16, u8, i8, i32 };
+
+// Sizes in logical order: N x C x H x W at rank 4, whatever the layout.
+using Shape = std::vector<std::int64_t>;
+
+}  // namespace hone

@@ -1,0 +1,142 @@
+#include "kernels/verify/fixture.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/cpu/memory.hpp"
+
+namespace hone::internal {
+namespace {
+
+// Repeated, these are a NaN and a huge positive number, in both f32 and f16.
+constexpr std::byte kNan{0xff};
+constexpr std::byte kHuge{0x7b};
+
+}  // namespace
+
+Status Fixture::check_host_memory(const Problem& problem) {
+  // The operands twice as given and once as floats, and the output as it is, read back and doubles.
+  const Index elements = problem.bytes() / element_bytes(problem.dtype());
+  const Index needed = 3 * problem.bytes() + (problem.op().moves_data() ? 0 : 8 * elements);
+  if (needed <= cpu::host_memory()) return {};
+  return bad_input("{}: checking it takes {} bytes, past the limit of {} in this machine's memory",
+                   problem.key(), needed, cpu::host_memory());
+}
+
+Fixture::Fixture(const Problem& problem, Device& device, Operands operands, Index guard_bytes)
+    : problem_(problem),
+      device_(&device),
+      operands_(std::move(operands)),
+      guard_bytes_(guard_bytes) {}
+
+Result<Fixture> Fixture::create(const Problem& problem, Device& device, Operands operands,
+                                Index guard_bytes) {
+  Fixture fixture(problem, device, std::move(operands), guard_bytes);
+  for (std::size_t i = 0; i < problem.inputs().size(); ++i) {
+    Bytes& input = fixture.operands_[i];
+    input = to_layout(std::move(input), problem.inputs()[i], problem.layout());
+    HONE_ASSIGN(fixture.inputs_.emplace_back(), fixture.allocate(std::ssize(input)));
+    fixture.input_views_.push_back({fixture.inputs_.back().buffer.get(), guard_bytes});
+  }
+  HONE_TRY(fixture.upload_inputs());
+  HONE_ASSIGN(fixture.output_, fixture.allocate(problem.bytes_of(problem.output())));
+  return fixture;
+}
+
+Result<Fixture::Region> Fixture::allocate(Index bytes) {
+  HONE_ASSIGN(std::unique_ptr<Buffer> buffer, device_->allocate(bytes + 2 * guard_bytes_));
+  return Region{std::move(buffer), bytes};
+}
+
+Status Fixture::fill(const Region& region, Index bytes, std::byte value) {
+  const Index total = bytes + 2 * guard_bytes_;
+  const Bytes piece(std::min(total, Index{4} << 20), value);
+  for (Index at = 0; at < total; at += std::ssize(piece)) {
+    HONE_TRY(device_->write({region.buffer.get(), at},
+                            std::span(piece).first(std::min(total - at, std::ssize(piece)))));
+  }
+  return {};
+}
+
+Status Fixture::upload_inputs() {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    HONE_TRY(fill(inputs_[i], inputs_[i].bytes, kNan));
+    HONE_TRY(device_->write(input_views_[i], operands_[i]));
+  }
+  return {};
+}
+
+Result<Bytes> Fixture::read(const Region& region) {
+  Bytes bytes(region.bytes);
+  HONE_TRY(device_->read({region.buffer.get(), guard_bytes_}, bytes));
+  return bytes;
+}
+
+Status Fixture::check_guards(const Region& region, Index bytes, std::byte value,
+                             std::string_view what) {
+  if (guard_bytes_ == 0) return {};
+  Bytes zone(guard_bytes_);
+  for (const Index offset : {Index{0}, guard_bytes_ + bytes}) {
+    HONE_TRY(device_->read({region.buffer.get(), offset}, zone));
+    if (std::ranges::count(zone, value) == guard_bytes_) continue;
+    return wrong_output("wrote out of bounds, {} {}", offset == 0 ? "before" : "after", what);
+  }
+  return {};
+}
+
+Status Fixture::check_inputs() {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    Status status = check_guards(inputs_[i], inputs_[i].bytes, kNan, "an input");
+    HONE_ASSIGN(const Bytes now, read(inputs_[i]));
+    if (std::memcmp(now.data(), operands_[i].data(), now.size()) != 0) {
+      status = wrong_output("wrote to input {}", i);
+    }
+    if (status.ok()) continue;
+    HONE_TRY(upload_inputs());
+    return status;
+  }
+  return {};
+}
+
+Weights Fixture::weights() const {
+  Weights weights;
+  if (operands_.size() > inputs_.size()) weights.weights = operands_[inputs_.size()];
+  if (operands_.size() > inputs_.size() + 1) weights.bias = operands_.back();
+  return weights;
+}
+
+Result<Arguments> Fixture::arguments(const Prepared& prepared) {
+  if (const Index needed = prepared.footprint().workspace; needed > workspace_.bytes) {
+    workspace_ = {};
+    HONE_ASSIGN(workspace_, allocate(needed));
+  }
+  return Arguments{
+      input_views_, {output_.buffer.get(), guard_bytes_}, {workspace_.buffer.get(), guard_bytes_}};
+}
+
+Result<Bytes> Fixture::run(Prepared& prepared) {
+  HONE_ASSIGN(const Arguments bound, arguments(prepared));
+  HONE_TRY(prepared.run(bound));
+  HONE_ASSIGN(Bytes output, read(output_));
+  return from_layout(std::move(output), problem_.output(), problem_.layout());
+}
+
+Result<double> Fixture::check(Prepared& prepared, const Reference& reference) {
+  HONE_ASSIGN(const Arguments bound, arguments(prepared));
+  const Index workspace = prepared.footprint().workspace;
+  const auto attempt = [&](std::byte poison) -> Result<double> {
+    HONE_TRY(fill(output_, output_.bytes, poison));
+    if (workspace > 0) HONE_TRY(fill(workspace_, workspace, poison));
+    HONE_TRY(prepared.run(bound));
+    HONE_TRY(check_guards(output_, output_.bytes, poison, "the output"));
+    if (workspace > 0) HONE_TRY(check_guards(workspace_, workspace, poison, "the workspace"));
+    HONE_ASSIGN(const Bytes output, read(output_));
+    return reference.compare(output);
+  };
+  Result<double> error = attempt(kNan);
+  if (error.ok()) error = attempt(kHuge);
+  HONE_TRY(check_inputs());
+  return error;
+}
+
+}  // namespace hone::internal
