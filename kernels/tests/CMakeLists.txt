@@ -1,0 +1,11 @@
+hone_test(core_tests SOURCES problem_test.cpp space_test.cpp verify_test.cpp LIBRARIES hone_verify)
+
+set(suites on_cpu)
+if(HONE_OPENCL)
+  list(APPEND suites on_opencl)
+endif()
+if(HONE_GLES)
+  list(APPEND suites on_gles)
+endif()
+hone_test(kernel_tests
+  SOURCES kernel_test.cpp checks.cpp random_problem.cpp LIBRARIES hone_verify SUITES ${suites})

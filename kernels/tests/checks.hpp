@@ -1,0 +1,30 @@
+// The checks that every backend must pass. After `--`, a test program takes
+//   --rounds=N   multiplies the number of random cases
+//   --seed=N     draws other cases
+//   --only=TEXT  keeps to the variants whose "operator/variant" holds the text
+//   --cases=DIR  stands for kernels/tests/cases, on a machine without the source
+#pragma once
+
+#include <string_view>
+
+#include "kernels/core/candidates.hpp"
+
+namespace hone::internal {
+
+// Runs the default config on each line of cases/known-answers.txt.
+void check_known_answers(Device& device);
+
+// Runs the default config on each line of cases/reported.txt, in both layouts.
+void check_reported_shapes(Device& device);
+
+// No config for a very large layer needs more than the workspace limit.
+void check_large_layer_space(Device& device);
+
+// For each variant, runs `cases` random legal configs, each on a random problem.
+void check_random_configs(Device& device, int cases);
+
+// Compares one config with the reference.
+void check_config(Device& device, const Candidates& candidates, const Config& config,
+                  std::uint64_t seed);
+
+}  // namespace hone::internal

@@ -1,0 +1,54 @@
+// Every variant on every backend, against the reference. A backend that is missing fails.
+#include "kernels/cpu/topology.hpp"
+#include "kernels/devices.hpp"
+#include "kernels/tests/checks.hpp"
+#include "kernels/tests/expect.hpp"
+
+using namespace hone;
+using namespace hone::internal;
+
+namespace {
+
+std::unique_ptr<Device> open(Backend backend, const DeviceOptions& options = {}) {
+  std::unique_ptr<Device> device = must(open_device(backend, options));
+  BOOST_TEST_MESSAGE("on " << device->info().name << " " << device->info().traits);
+  return device;
+}
+
+}  // namespace
+
+#define HONE_BACKEND_TESTS(backend)                                                          \
+  BOOST_AUTO_TEST_CASE(gives_the_known_answers) { check_known_answers(*open(backend)); }     \
+  BOOST_AUTO_TEST_CASE(is_right_on_shapes_that_broke_other_libraries) {                      \
+    check_reported_shapes(*open(backend));                                                   \
+  }                                                                                          \
+  BOOST_AUTO_TEST_CASE(needs_no_whole_im2col_buffer) { check_large_layer_space(*open(backend)); }
+
+// Each GPU case compiles its programs, which is slow in software.
+#define HONE_GPU_TESTS(backend, cases)                                   \
+  HONE_BACKEND_TESTS(backend)                                            \
+  BOOST_AUTO_TEST_CASE(random_configs_match_the_reference) {             \
+    check_random_configs(*open(backend), cases);                         \
+  }                                                                      \
+  BOOST_AUTO_TEST_CASE(random_configs_match_within_the_minimum_limits) { \
+    check_random_configs(*open(backend, {.minimum_limits = true}), (cases) / 2); \
+  }
+
+BOOST_AUTO_TEST_SUITE(on_cpu)
+HONE_BACKEND_TESTS(Backend::cpu)
+
+BOOST_AUTO_TEST_CASE(random_configs_match_the_reference_on_each_instruction_set) {
+  const cpu::Topology topology = must(cpu::Topology::detect());
+  for (const cpu::Isa isa : topology.isas) {
+    check_random_configs(*open(Backend::cpu, {.threads = 3, .isa = std::string(to_string(isa))}), 60);
+  }
+}
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(on_opencl)
+HONE_GPU_TESTS(Backend::opencl, 3)
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(on_gles)
+HONE_GPU_TESTS(Backend::gles, 6)
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,133 @@
+#include <cmath>
+
+#include "kernels/core/syntax.hpp"
+#include "kernels/tests/expect.hpp"
+
+using namespace hone;
+using namespace hone::internal;
+
+namespace {
+
+std::string key(std::string_view line) { return must(parse_problem(line)).key(); }
+
+void expect_refusal(const std::string& line, const std::string& words) {
+  expect_error(parse_sweep(line).status(), Code::bad_input, words);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(problems)
+
+// Databases are keyed by these lines. None may ever change.
+BOOST_AUTO_TEST_CASE(keys_are_frozen) {
+  for (const char* line : {
+           "conv input=1x3x8x8 out=4 kernel=3",
+           "conv input=2x4x9x9 out=6 kernel=3x2 stride=2x1 pad=0x1x2x3 dilation=1x2 groups=2 "
+           "act=leaky_relu slope=0.01 layout=nhwc dtype=f16",
+           "deconv input=1x2x2x2 out=3 kernel=2 stride=2 pad=-1x1 act=relu output_pad=0x1",
+           "gemm m=1 n=2 k=3 act=hardswish dtype=f16",
+           "im2col input=1x2x5x5 kernel=3 stride=2 pad=1 dilation=2 ones=1 dtype=u8",
+           "reorg input=1x4x4x4 stride=2 mode=darknet",
+           "space_to_depth input=1x2x2x4 block=2 mode=crd",
+           "depth_to_space input=1x8x2x2 block=2 layout=nhwc dtype=i32",
+           "concat input=1x1x4x4+1x2x2x2 axis=1 align=center",
+           "flatten input=2x3x2x2 axis=2 mode=memory",
+           "permute input=1x2x3 order=0x2x1 dtype=i8",
+       }) {
+    BOOST_TEST(key(line) == line);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(every_spelling_has_one_key) {
+  BOOST_TEST(key(" CONV\tkernel = 3X3 Pad=1x1x1x1 out=04 stride=1 act=none count=7 layout=NCHW "
+                 "input=1x3x8x8 slope=0.10\r") == "conv input=1x3x8x8 out=4 kernel=3 pad=1");
+  BOOST_TEST(key("gemm k=3 n=2 m=1 layout=nhwc") == "gemm m=1 n=2 k=3");
+  BOOST_TEST(key("concat input=2x3 + 2x4 axis=-1") == "concat input=2x3+2x4 axis=1");
+  BOOST_TEST(key("flatten input=2x3x4 axis=-2") == "flatten input=2x3x4");
+  BOOST_TEST(key("permute input=2x3 order=-1x0") == "permute input=2x3 order=1x0");
+  BOOST_TEST(key("gemm m=1 n=1 k=1 act=leaky_relu slope=2e-1") ==
+             "gemm m=1 n=1 k=1 act=leaky_relu slope=0.2");
+}
+
+BOOST_AUTO_TEST_CASE(commas_sweep_and_defaults_fill_in) {
+  const char* line = "conv input=1x64x56x56,4x64x56x56 out=64 kernel=3 dilation=1, 2, 4 count=2";
+  BOOST_TEST(must(parse_sweep(line)).size() == 6);
+  const LineDefaults both{.layouts = {Layout::nchw, Layout::nhwc}, .dtype = DataType::f16};
+  const std::vector<Layer> layers = must(parse_sweep(line, both));
+  BOOST_TEST(layers.size() == 12);
+  BOOST_TEST(layers[3].count == 2);
+  BOOST_TEST(layers[3].problem.key() ==
+             "conv input=1x64x56x56 out=64 kernel=3 dilation=2 layout=nhwc dtype=f16");
+  BOOST_TEST(must(parse_sweep("gemm m=1 n=1 k=1", both)).size() == 1);
+  BOOST_TEST(must(parse_sweep("flatten input=1x2x3x4 layout=nhwc", both)).size() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(output_shapes_follow_onnx) {
+  const auto output = [](const char* line) { return to_string(must(parse_problem(line)).output()); };
+  BOOST_TEST(output("deconv input=1x3x28x28 out=6 kernel=3 stride=2 pad=1 output_pad=1") ==
+             "1x6x56x56");
+  BOOST_TEST(output("conv input=1x3x10x9 out=2 kernel=3 stride=2 pad=0x1x1x0") == "1x2x5x4");
+  BOOST_TEST(output("flatten input=2x3x4x5 axis=2 layout=nhwc") == "6x20");
+  BOOST_TEST(output("flatten input=2x3x4x5 axis=2 layout=nhwc mode=memory") == "8x15");
+  BOOST_TEST(output("flatten input=2x3 axis=0") == "1x6");
+}
+
+BOOST_AUTO_TEST_CASE(a_refusal_names_the_thing_and_the_mend) {
+  expect_refusal("convo input=1", "unknown operator 'convo'");
+  expect_refusal("gemm m=1 n=1 k=1 pad=1", "gemm: unknown attribute 'pad'");
+  expect_refusal("gemm m=1 n=1", "k is missing");
+  expect_refusal("gemm m=1 n=1 k=1 k=2", "'k' is given twice");
+  expect_refusal("gemm m=1 n=1 k", "name=value");
+  expect_refusal("gemm m=0 n=1 k=1", "at least 1");
+  expect_refusal("gemm m=1.5 n=1 k=1", "a whole number");
+  expect_refusal("gemm m=1 n=1 k=1 dtype=u8", "use f32 or f16");
+  expect_refusal("gemm m=1 n=1 k=1 slope=0.2", "needs act=leaky_relu");
+  expect_refusal("gemm m=1 n=1 k=1 act=leaky_relu slope=nan", "takes a number");
+  expect_refusal("gemm m=1 n=1 k=1 count=0", "count takes");
+  expect_refusal("conv input=1,64,56,56 out=1 kernel=1", "write 'input=1x64x56x56'");
+  expect_refusal("flatten input=(1, 64, 56, 56)", "write 'input=1x64x56x56'");
+  expect_refusal("conv input=1x1x8x8 out=1 kernel=3,3", "write 'kernel=3x3'");
+  expect_refusal("conv input=1x8x8 out=1 kernel=1", "must be NxCxHxW");
+  expect_refusal("conv input=1x1x2x2 out=1 kernel=3", "more than the padded input's 2");
+  expect_refusal("conv input=1x1x8x8 out=1 kernel=1 pad=-1", "at least 0");
+  expect_refusal("conv input=1x4x8x8 out=6 kernel=1 groups=4", "groups 4 must divide");
+  expect_refusal("deconv input=1x1x2x2 out=1 kernel=2 output_pad=1", "output_pad 1 must be less");
+  expect_refusal("deconv input=1x1x2x2 out=1 kernel=1 pad=1", "leaving nothing");
+  expect_refusal("reorg input=1x4x26x27 stride=2", "reorg: width 27 is not a multiple of stride 2");
+  expect_refusal("reorg input=1x3x4x4 stride=2 mode=darknet", "multiple of 4");
+  expect_refusal("concat input=1x1x4x4+1x1x3x4 axis=1 align=center", "odd");
+  expect_refusal("concat input=2x3+3x3 axis=1", "on axis 0");
+  expect_refusal("concat input=2x3 axis=2", "outside -2 to 1");
+  expect_refusal("permute input=2x3 order=0x0", "once");
+}
+
+BOOST_AUTO_TEST_CASE(sizes_past_a_limit_are_refused_without_overflow) {
+  expect_refusal("flatten input=1x1x1x1x1x1x1", "limit of 6");
+  expect_refusal("flatten input=99999999999999999999999", "limit of 2147483647");
+  expect_refusal("flatten input=2147483647x2147483647x2147483647", "limit of 2147483647 elements");
+  expect_refusal("gemm m=65536 n=65536 k=1", "output 65536x65536");
+  expect_refusal("conv input=1x1x1x1 out=1 kernel=2147483647 dilation=2147483647", "limit");
+  expect_refusal("deconv input=1x1x40000x1 out=1 kernel=1 stride=2147483647", "limit");
+  expect_refusal("depth_to_space input=1x1x1x1 block=2147483647", "not a multiple");
+  std::string inputs = "1";
+  std::string sizes = "1";
+  for (int i = 0; i < 1024; ++i) inputs += "+1";
+  for (int i = 2; i < 50; ++i) sizes += "," + std::to_string(i);
+  expect_refusal("concat axis=0 input=" + inputs, "limit of 1024");
+  expect_refusal("gemm m=" + sizes + " n=" + sizes + " k=" + sizes, "limit of 100000 problems");
+}
+
+BOOST_AUTO_TEST_CASE(every_half_survives_a_round_trip_and_ties_go_to_even) {
+  int changed = 0;
+  for (int bits = 0; bits < 65536; ++bits) {
+    const float value = from_half(bits);
+    changed += !std::isnan(value) && to_half(value) != bits ? 1 : 0;
+  }
+  BOOST_TEST(changed == 0);
+  BOOST_TEST(from_half(0x3c00) == 1.0F);
+  BOOST_TEST(from_half(to_half(2049)) == 2048.0F);
+  BOOST_TEST(from_half(to_half(2051)) == 2052.0F);
+  BOOST_TEST(std::isinf(from_half(to_half(65520))));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,156 @@
+#include "kernels/tests/random_problem.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/core/syntax.hpp"
+#include "kernels/core/text.hpp"
+#include "kernels/tests/expect.hpp"
+
+namespace hone::internal {
+namespace {
+
+// Each draw is a statement of its own, or in braces, so that every compiler draws in one order.
+class Draw {
+ public:
+  explicit Draw(std::mt19937_64& random) : random_(random) {}
+
+  // The line may be no valid problem.
+  std::string line(const Operator& op) {
+    line_ = op.name;
+    if (op.name == "conv" || op.name == "deconv" || op.name == "im2col") {
+      convolution(op.name);
+    } else if (op.name == "gemm") {
+      add("m", {chance(4) ? 1 : size(160)});
+      add("n", {size(160)});
+      add("k", {size(300)});
+    } else if (op.name == "concat") {
+      concat();
+    } else if (op.name == "flatten" || op.name == "permute") {
+      any_rank(op.name);
+    } else {
+      blocks(op.name);
+    }
+    word("layout", {"nchw", "nhwc"});
+    if (op.moves_data()) {
+      word("dtype", {"f32", "f32", "f16", "u8", "i8", "i32"});
+    } else {
+      word("dtype", {"f32", "f32", "f16"});
+      word("act", {"none", "none", "none", "relu", "relu6", "leaky_relu", "leaky_relu slope=-1.5",
+                   "sigmoid", "hardswish"});
+    }
+    return line_;
+  }
+
+ private:
+  Index between(Index low, Index high) { return low + random_() % (high - low + 1); }
+  bool chance(Index one_in) { return between(1, one_in) == 1; }
+
+  // Often tiny, often beside a multiple of four, otherwise anything up to `most`.
+  Index size(Index most) {
+    if (chance(4)) return between(1, std::min<Index>(most, 4));
+    const Index any = between(1, most);
+    return chance(2) ? any : round_up(any, chance(2) ? 4 : 16) + (chance(2) ? 0 : between(-1, 1));
+  }
+
+  Shape pair(Index low, Index high, Index usual) {
+    if (chance(2)) return {usual};
+    return chance(2) ? Shape{between(low, high)} : Shape{between(low, high), between(low, high)};
+  }
+
+  Index batch() { return chance(2) ? 1 : between(2, 3); }
+
+  void add(std::string_view name, const Shape& numbers) {
+    line_ += fmt::format(" {}={}", name, to_string(numbers));
+  }
+
+  void word(std::string_view name, const std::vector<std::string_view>& words) {
+    line_ += fmt::format(" {}={}", name, words[between(0, std::ssize(words) - 1)]);
+  }
+
+  void convolution(std::string_view op) {
+    const bool depthwise = op != "im2col" && chance(4);
+    const Index groups = depthwise ? size(40) : (op != "im2col" && chance(4) ? between(2, 3) : 1);
+    add("input", {batch(), groups * (depthwise ? 1 : size(36 / groups)), size(18), size(36)});
+    if (op == "im2col") {
+      add("ones", {between(0, 1)});
+    } else {
+      add("out", {groups * (depthwise && !chance(5) ? 1 : size(depthwise ? 3 : 70 / groups))});
+      add("groups", {groups});
+    }
+    if (chance(6)) {
+      add("kernel", {1});
+      return;
+    }
+    add("kernel", pair(1, 5, 3));
+    add("stride", pair(1, 3, op == "deconv" ? 2 : 1));
+    add("dilation", pair(1, chance(4) ? 7 : 2, 1));
+    const Index least = op == "deconv" ? -2 : 0;
+    add("pad", chance(2) ? pair(0, 6, 1)
+                         : Shape{between(least, 3), between(least, 3), between(least, 3),
+                                 between(least, 3)});
+    if (op == "deconv") add("output_pad", pair(0, 2, 0));
+  }
+
+  void blocks(std::string_view op) {
+    const Index block = chance(2) ? 2 : between(1, 5);
+    const bool darknet = op == "reorg" && chance(2);
+    const Index depth = op == "depth_to_space" || darknet ? block * block : 1;
+    const Index width = op == "depth_to_space" ? 1 : block;
+    add("input", {batch(), size(darknet ? 4 : 12) * depth, size(9) * width, size(24) * width});
+    add(op == "reorg" ? "stride" : "block", {block});
+    if (darknet) word("mode", {"darknet"});
+    if (op != "reorg") word("mode", {"dcr", "crd"});
+  }
+
+  Shape any_shape() {
+    Shape shape(chance(2) ? 4 : between(1, kMaxRank));
+    for (Index& each : shape) each = size(shape.size() > 4 ? 5 : 20);
+    return shape;
+  }
+
+  void concat() {
+    const bool centered = chance(3);
+    Shape shape = centered ? Shape{batch(), 1, size(9), size(9)} : any_shape();
+    const Index axis = centered ? 1 : between(0, std::ssize(shape) - 1);
+    std::vector<std::string> inputs(chance(5) ? between(5, 20) : between(1, 3));
+    for (std::string& input : inputs) {
+      Shape own = shape;
+      own[axis] = size(12);
+      for (int i = 2; centered && i < 4; ++i) own[i] += 2 * between(0, 2);
+      input = to_string(own);
+    }
+    line_ += " input=" + join(inputs, "+") + (centered ? " align=center" : "");
+    add("axis", {axis});
+  }
+
+  void any_rank(std::string_view op) {
+    const Shape shape = any_shape();
+    add("input", shape);
+    if (op == "flatten") {
+      add("axis", {between(-std::ssize(shape), std::ssize(shape))});
+      word("mode", {"logical", "memory"});
+      return;
+    }
+    Shape order(shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    for (Index i = 1; i < std::ssize(order); ++i) std::swap(order[i], order[between(0, i)]);
+    add("order", order);
+  }
+
+  std::mt19937_64& random_;
+  std::string line_;
+};
+
+}  // namespace
+
+Problem random_problem(const Operator& op, std::mt19937_64& random) {
+  Result<Problem> problem = failure("none was drawn");
+  for (int attempt = 0; attempt < 1000; ++attempt) {
+    problem = parse_problem(Draw(random).line(op));
+    if (problem && problem->flops() < 4e7 && problem->bytes() < 2'000'000) break;
+  }
+  return must(std::move(problem));
+}
+
+}  // namespace hone::internal
