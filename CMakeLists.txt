@@ -18,3 +18,5 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/targets.cmake)
 
 add_subdirectory(kernels)
+add_subdirectory(results)
+add_subdirectory(tuner)

@@ -1,0 +1,61 @@
+// What the database holds, as values. docs/database.md has the tables.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "kernels/core/device.hpp"
+
+namespace hone::internal {
+
+// A row's identity is a hash of its content, so that it is the same in every file.
+using Id = std::int64_t;
+Id id_of(std::string_view content);
+
+// Microseconds since 1970.
+using Timestamp = std::int64_t;
+
+// A device model under one driver and, on the CPU, one limit on threads and cores. Trials and
+// choices belong to a setup.
+struct Setup {
+  Backend backend = Backend::cpu;
+  std::string name;
+  std::string traits;
+  std::string driver;
+  int threads = 0;
+  std::string cores;
+
+  static Setup of(const DeviceInfo& device);
+
+  bool has_model_of(const DeviceInfo& device) const {
+    return backend == device.backend && name == device.name && traits == device.traits;
+  }
+  bool has_limits_of(const DeviceInfo& device) const {
+    return threads == device.threads && cores == device.cores;
+  }
+  bool operator==(const Setup&) const = default;
+};
+
+// A ratio of speeds, with its 95% confidence interval.
+struct Gain {
+  double ratio = 1;
+  double low = 1;
+  double high = 1;
+  bool operator==(const Gain&) const = default;
+};
+
+// The confirmed best config for a problem on a setup. Its figures come from samples taken after the
+// search, interleaved with the default's.
+struct Choice {
+  std::string problem;  // The key.
+  std::string config;
+  std::string source_hash;  // Of the config's variant.
+  double seconds = 0;
+  double default_seconds = 0;  // Zero if the default failed.
+  Gain gain;                   // Over the default.
+  Timestamp confirmed_at = 0;
+  bool operator==(const Choice&) const = default;
+};
+
+}  // namespace hone::internal

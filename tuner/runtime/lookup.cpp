@@ -1,0 +1,140 @@
+#include "tuner/runtime/lookup.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "tuner/runtime/lookup_distance.hpp"
+
+namespace hone::internal {
+namespace {
+
+// Past this distance, a rule that knows the shape does better than a choice made for another.
+constexpr double kFarthest = 6;
+
+// Making a config legal is the costly step, so only this many are attempted.
+constexpr std::size_t kMostNeighbours = 64;
+
+struct Neighbour {
+  double distance;
+  const Setup* setup;
+  const Choice* choice;
+};
+
+Result<Config> legal_config(const Choice& choice, const Candidates& candidates) {
+  HONE_ASSIGN(const Config config, Config::parse(choice.config));
+  return candidates.check(config);
+}
+
+// This problem's own choice. Without one, `refusal` says why a stored one can't be used.
+std::optional<Selection> own_choice(std::span<const Choices> layers, const DeviceInfo& device,
+                                    const Candidates& candidates, std::string& refusal) {
+  std::optional<Selection> stale;
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    const bool later_layer_has_stale = stale.has_value();
+    for (const Choices::Row& row : layer->rows_of(candidates.problem().key())) {
+      const Setup& setup = layer->setup_of(row);
+      const Choice& choice = row.choice;
+      if (!setup.has_model_of(device) || !setup.has_limits_of(device)) continue;
+      Result<Config> config = legal_config(choice, candidates);
+      if (!config) {
+        refusal = fmt::format("; its own choice is not legal here ({})", config.status().message());
+        continue;
+      }
+      const Variant& variant = *candidates.find(config->variant)->variant;
+      if (setup.driver == device.driver && choice.source_hash == variant.source_hash) {
+        return Selection{*std::move(config), ChoiceSource::exact, "tuned on this device", &choice};
+      }
+      if (later_layer_has_stale || (stale && stale->choice->confirmed_at > choice.confirmed_at)) {
+        continue;
+      }
+      stale = Selection{
+          *std::move(config), ChoiceSource::stale,
+          setup.driver == device.driver
+              ? fmt::format("the source of {} has changed since it was tuned", variant.name)
+              : fmt::format("tuned under driver {}, not {}", setup.driver, device.driver),
+          &choice};
+    }
+  }
+  return stale;
+}
+
+// Nearest first, and among equals the later layer.
+std::vector<Neighbour> neighbours(std::span<const Choices> layers, const DeviceInfo& device,
+                                  const Problem& problem) {
+  std::vector<Neighbour> found;
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    std::vector<std::optional<double>> apart;
+    for (const Setup& setup : layer->setups()) apart.push_back(setup_distance(device, setup));
+    for (const Choices::Row& row : layer->rows()) {
+      if (!apart[row.setup]) continue;
+      if (const std::optional<double> distance = problem_distance(problem, row.choice.problem)) {
+        found.push_back({*distance + *apart[row.setup], &layer->setup_of(row), &row.choice});
+      }
+    }
+  }
+  std::ranges::stable_sort(found, {}, &Neighbour::distance);
+  found.resize(std::min(found.size(), kMostNeighbours));
+  return found;
+}
+
+std::optional<Config> made_legal(const Neighbour& neighbour, const DeviceInfo& device,
+                                 const Candidates& candidates) {
+  Result<Config> config = Config::parse(neighbour.choice->config);
+  if (!config) return std::nullopt;
+  // A choice that took all of a lower limit says nothing against more threads.
+  const int limit = neighbour.setup->threads;
+  if (limit < device.threads && config->number("threads") == limit) {
+    std::erase_if(config->parameters, [](const auto& each) { return each.name == "threads"; });
+  }
+  return candidates.closest(*config);
+}
+
+std::string origin_of(const Neighbour& neighbour, const DeviceInfo& device,
+                      const Problem& problem) {
+  const Setup& setup = *neighbour.setup;
+  const std::string& key = neighbour.choice->problem;
+  std::string text = "from the choice for " + (key == problem.key() ? "this problem" : key);
+  if (!setup.has_model_of(device))
+    return fmt::format("{} on {} ({})", text, setup.name, setup.traits);
+  if (setup.has_limits_of(device)) return text;
+  return fmt::format("{} with threads limited to {} and cores to {}", text, setup.threads,
+                     setup.cores);
+}
+
+}  // namespace
+
+std::string_view to_string(ChoiceSource source) {
+  constexpr std::array<std::string_view, 4> kNames{"exact", "stale", "nearest", "default"};
+  return kNames[static_cast<std::size_t>(source)];
+}
+
+Selection lookup(std::span<const Choices> layers, const DeviceInfo& device,
+                 const Candidates& candidates) {
+  std::string refusal;
+  if (std::optional<Selection> own = own_choice(layers, device, candidates, refusal)) {
+    return *std::move(own);
+  }
+  for (const Neighbour& neighbour : neighbours(layers, device, candidates.problem())) {
+    if (neighbour.distance > kFarthest) break;
+    if (std::optional<Config> config = made_legal(neighbour, device, candidates)) {
+      return {*std::move(config), ChoiceSource::nearest,
+              origin_of(neighbour, device, candidates.problem()) + refusal, neighbour.choice};
+    }
+  }
+  return {candidates.default_config(), ChoiceSource::fallback,
+          (layers.empty() ? "there is no database" : "nothing like it has been tuned") + refusal};
+}
+
+std::vector<Config> similar_configs(std::span<const Choices> layers, const DeviceInfo& device,
+                                    const Candidates& candidates, std::size_t limit) {
+  std::vector<Config> configs;
+  for (const Neighbour& neighbour : neighbours(layers, device, candidates.problem())) {
+    if (configs.size() == limit) break;
+    std::optional<Config> config = made_legal(neighbour, device, candidates);
+    if (config && std::ranges::count(configs, *config) == 0) configs.push_back(*std::move(config));
+  }
+  return configs;
+}
+
+}  // namespace hone::internal
