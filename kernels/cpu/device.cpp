@@ -8,8 +8,6 @@
 namespace hone::internal::cpu {
 namespace {
 
-constexpr int kMaxThreads = 256;
-
 Result<Isa> choose_isa(const std::string& wanted, const Topology& topology) {
   std::vector<std::string> names;
   for (const Isa isa : topology.isas) {

@@ -12,6 +12,8 @@
 
 namespace hone::internal::cpu {
 
+inline constexpr int kMaxThreads = 256;
+
 class CpuDevice final : public Device {
  public:
   // The cores that a config may keep to: the fastest kind, the fastest two, and so on up to all.

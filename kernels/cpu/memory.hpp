@@ -37,4 +37,6 @@ inline std::byte* address_of(BufferView view) {
                                 : nullptr;
 }
 
+inline float* floats_of(BufferView view) { return reinterpret_cast<float*>(address_of(view)); }
+
 }  // namespace hone::internal::cpu

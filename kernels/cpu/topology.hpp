@@ -12,6 +12,11 @@ enum class Isa { scalar, neon, avx2, avx512 };
 
 std::string_view to_string(Isa isa);
 
+// Floats in a vector.
+constexpr int lanes_of(Isa isa) {
+  return isa == Isa::avx512 ? 16 : (isa == Isa::avx2 ? 8 : (isa == Isa::neon ? 4 : 1));
+}
+
 struct Topology {
   struct Kind {
     std::string name;        // Of the core's design, not of how many there are.

@@ -66,7 +66,8 @@ void check_config(Device& device, const Candidates& candidates, const Config& co
     const Index guard = seed % 3 == 0 ? 0 : Fixture::kGuardBytes;
     Fixture fixture = must(Fixture::create(problem, device, std::move(operands), guard));
     Result<Prepared> prepared = candidates.prepare(config, fixture.weights());
-    const Status status = prepared ? fixture.check(*prepared, reference).status() : prepared.status();
+    const Status status =
+        prepared ? fixture.check(*prepared, reference).status() : prepared.status();
     BOOST_CHECK_MESSAGE(status.ok(), status.message());
   }
 }
@@ -113,7 +114,8 @@ void check_large_layer_space(Device& device) {
     const Candidates candidates = must(Candidates::of(catalog, layer.problem, device));
     Index largest = 0;
     for (const Config& config : candidates.all()) {
-      largest = std::max(largest, candidates.find(config.variant)->space.footprint_of(config).workspace);
+      largest =
+          std::max(largest, candidates.find(config.variant)->space.footprint_of(config).workspace);
     }
     BOOST_TEST(largest <= kDefaultMaxWorkspace);
   }

@@ -17,20 +17,20 @@ std::unique_ptr<Device> open(Backend backend, const DeviceOptions& options = {})
 
 }  // namespace
 
-#define HONE_BACKEND_TESTS(backend)                                                          \
-  BOOST_AUTO_TEST_CASE(gives_the_known_answers) { check_known_answers(*open(backend)); }     \
-  BOOST_AUTO_TEST_CASE(is_right_on_shapes_that_broke_other_libraries) {                      \
-    check_reported_shapes(*open(backend));                                                   \
-  }                                                                                          \
+#define HONE_BACKEND_TESTS(backend)                                                      \
+  BOOST_AUTO_TEST_CASE(gives_the_known_answers) { check_known_answers(*open(backend)); } \
+  BOOST_AUTO_TEST_CASE(is_right_on_shapes_that_broke_other_libraries) {                  \
+    check_reported_shapes(*open(backend));                                               \
+  }                                                                                      \
   BOOST_AUTO_TEST_CASE(needs_no_whole_im2col_buffer) { check_large_layer_space(*open(backend)); }
 
 // Each GPU case compiles its programs, which is slow in software.
-#define HONE_GPU_TESTS(backend, cases)                                   \
-  HONE_BACKEND_TESTS(backend)                                            \
-  BOOST_AUTO_TEST_CASE(random_configs_match_the_reference) {             \
-    check_random_configs(*open(backend), cases);                         \
-  }                                                                      \
-  BOOST_AUTO_TEST_CASE(random_configs_match_within_the_minimum_limits) { \
+#define HONE_GPU_TESTS(backend, cases)                                           \
+  HONE_BACKEND_TESTS(backend)                                                    \
+  BOOST_AUTO_TEST_CASE(random_configs_match_the_reference) {                     \
+    check_random_configs(*open(backend), cases);                                 \
+  }                                                                              \
+  BOOST_AUTO_TEST_CASE(random_configs_match_within_the_minimum_limits) {         \
     check_random_configs(*open(backend, {.minimum_limits = true}), (cases) / 2); \
   }
 
@@ -40,7 +40,8 @@ HONE_BACKEND_TESTS(Backend::cpu)
 BOOST_AUTO_TEST_CASE(random_configs_match_the_reference_on_each_instruction_set) {
   const cpu::Topology topology = must(cpu::Topology::detect());
   for (const cpu::Isa isa : topology.isas) {
-    check_random_configs(*open(Backend::cpu, {.threads = 3, .isa = std::string(to_string(isa))}), 60);
+    check_random_configs(*open(Backend::cpu, {.threads = 3, .isa = std::string(to_string(isa))}),
+                         60);
   }
 }
 BOOST_AUTO_TEST_SUITE_END()

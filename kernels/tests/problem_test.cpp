@@ -63,7 +63,9 @@ BOOST_AUTO_TEST_CASE(commas_sweep_and_defaults_fill_in) {
 }
 
 BOOST_AUTO_TEST_CASE(output_shapes_follow_onnx) {
-  const auto output = [](const char* line) { return to_string(must(parse_problem(line)).output()); };
+  const auto output = [](const char* line) {
+    return to_string(must(parse_problem(line)).output());
+  };
   BOOST_TEST(output("deconv input=1x3x28x28 out=6 kernel=3 stride=2 pad=1 output_pad=1") ==
              "1x6x56x56");
   BOOST_TEST(output("conv input=1x3x10x9 out=2 kernel=3 stride=2 pad=0x1x1x0") == "1x2x5x4");

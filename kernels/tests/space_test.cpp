@@ -42,9 +42,10 @@ BOOST_AUTO_TEST_CASE(the_closest_config_is_legal_and_changes_least) {
 }
 
 BOOST_AUTO_TEST_CASE(the_workspace_limit_trims_the_space_and_then_refuses_the_problem) {
-  const Catalog catalog{{.folder = "gemm",
-                         .name = "v",
-                         .algorithm = {[](const Problem&, const Device&) { return small_space(); }}}};
+  const Catalog catalog{
+      {.folder = "gemm", .name = "v", .algorithm = {[](const Problem&, const Device&) {
+                                        return small_space();
+                                      }}}};
   const Problem problem = must(parse_problem("gemm m=1 n=1 k=1"));
   const auto roomy = must(open_device(Backend::cpu, {.max_workspace = 200}));
   const Candidates candidates = must(Candidates::of(catalog, problem, *roomy));

@@ -55,8 +55,11 @@ struct Bench {
   Fixture fixture = must(Fixture::create(problem, *device, operands));
 
   Prepared prepare(std::function<void(Pointers)> fault, Index skipped_row = -1) const {
-    return {std::make_unique<Faulty>(2, std::move(fault), skipped_row), problem, {},
-            {.workspace = 16}, device->info()};
+    return {std::make_unique<Faulty>(2, std::move(fault), skipped_row),
+            problem,
+            {},
+            {.workspace = 16},
+            device->info()};
   }
 
   Status check(std::function<void(Pointers)> fault, Index skipped_row = -1, double products = 1e9) {
@@ -86,8 +89,10 @@ BOOST_AUTO_TEST_CASE(reading_the_workspace_before_writing_it_is_caught) {
 }
 
 BOOST_AUTO_TEST_CASE(stray_writes_are_caught_and_leave_the_fixture_usable) {
-  expect_error(check([](Pointers at) { at.output[kRows] = 0; }), Code::wrong_output, "after the out");
-  expect_error(check([](Pointers at) { at.workspace[-1] = 0; }), Code::wrong_output, "before the wo");
+  expect_error(check([](Pointers at) { at.output[kRows] = 0; }), Code::wrong_output,
+               "after the out");
+  expect_error(check([](Pointers at) { at.workspace[-1] = 0; }), Code::wrong_output,
+               "before the wo");
   expect_error(check([](Pointers at) { at.input[1] = 5; }), Code::wrong_output, "wrote to input 0");
   BOOST_TEST(check([](Pointers) {}).ok());
 }

@@ -1,0 +1,25 @@
+// Convolution as an indirect matrix product, in NHWC: rows are output pixels, read in place through
+// a table of offsets; columns are output channels; the depth is the taps' channels.
+//
+// Pixels are grouped by the taps that they use (see tap_runs.hpp). So taps in the padding cost
+// nothing, a deconv becomes one sub-convolution for each phase of its stride, and a 1x1 kernel is a
+// plain matrix product.
+#pragma once
+
+#include "kernels/cpu/staging.hpp"
+
+namespace hone::internal::cpu {
+
+// Parameters: the register `tile`; `block_pixels` and `block_depth`, the part of the input and of
+// a panel of weights that is reused from cache; `split`, by pixels or by channels.
+Space indirect_space(const Problem& problem, const Convolution& conv, const CpuDevice& device,
+                     Index other_workspace = 0);
+
+Result<std::unique_ptr<NhwcKernel>> prepare_indirect(const Problem& problem,
+                                                     const Convolution& conv, const Config& config,
+                                                     CpuDevice& device, const Weights& weights);
+
+// The engine as a variant of conv, deconv or gemm.
+Algorithm indirect_algorithm();
+
+}  // namespace hone::internal::cpu
