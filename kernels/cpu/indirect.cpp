@@ -184,12 +184,12 @@ class Indirect final : public NhwcKernel {
 }  // namespace
 
 Space indirect_space(const Problem& problem, const Convolution& conv, const CpuDevice& device,
-                     Index other_workspace) {
+                     Index workspace) {
   if (most_run_pairs(conv) > kMostRunPairs) return Space::none("has too many edge cases or phases");
   const Isa isa = device.isa();
   const Index pixels = conv.batch * conv.output.area();
   const Index phase_pixels = conv.transposed ? divide_up(pixels, conv.stride.area()) : pixels;
-  const Index depth = problem.signature().terms;
+  const Index depth = conv.transposed ? divide_up(conv.terms(), conv.stride.area()) : conv.terms();
   const auto blocks = [=, runs = std::min<Index>(most_run_pairs(conv),
                                                  conv.is_pointwise() ? 1 : 4)](const Config& c) {
     return std::max(divide_up(pixels, c.number("block_pixels")), runs);
@@ -210,8 +210,7 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
                  return c.word("split") == "pixels" || (blocks(c) > 1 && panels(c) > 1);
                })
       .footprint([=](const Config& c) {
-        return Footprint{staging_bytes(conv) + other_workspace,
-                         Panels::bytes(isa, panel_sizes(conv), Tile::of(c))};
+        return Footprint{workspace, Panels::bytes(isa, panel_sizes(conv), Tile::of(c))};
       });
   add_threading(space, problem, device, [=](const Config& c) { return blocks(c) * panels(c); });
   return space;
@@ -228,7 +227,8 @@ Result<std::unique_ptr<NhwcKernel>> prepare_indirect(const Problem& problem,
 Algorithm indirect_algorithm() {
   return algorithm(
       [](const Problem& problem, const CpuDevice& device) {
-        return indirect_space(problem, Convolution::of(problem), device);
+        const Convolution conv = Convolution::of(problem);
+        return indirect_space(problem, conv, device, staging_bytes(conv));
       },
       [](const Problem& problem, const Config& config, CpuDevice& device,
          const Weights& weights) -> KernelResult {

@@ -11,9 +11,10 @@
 namespace hone::internal::cpu {
 
 // Parameters: the register `tile`; `block_pixels` and `block_depth`, the part of the input and of
-// a panel of weights that is reused from cache; `split`, by pixels or by channels.
+// a panel of weights that is reused from cache; `split`, by pixels or by channels. The engine has
+// no workspace of its own; `workspace` is the caller's, in bytes.
 Space indirect_space(const Problem& problem, const Convolution& conv, const CpuDevice& device,
-                     Index other_workspace = 0);
+                     Index workspace);
 
 Result<std::unique_ptr<NhwcKernel>> prepare_indirect(const Problem& problem,
                                                      const Convolution& conv, const Config& config,

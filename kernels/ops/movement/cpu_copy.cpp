@@ -8,6 +8,7 @@
 #include "kernels/cpu/memory.hpp"
 #include "kernels/cpu/schedule.hpp"
 #include "kernels/cpu/simd/moves.hpp"
+#include "kernels/cpu/streamed.hpp"
 
 namespace hone::internal::movement {
 namespace {
@@ -228,8 +229,6 @@ Space space(const Problem& problem, const CpuDevice& device) {
   const Index batch = shared_batch(copies);
   const std::vector<Dimension> loops =
       box_first(std::ranges::max(copies, {}, &StridedCopy::elements));
-  // Past the caches of most CPUs, streaming saves reading the output before writing it.
-  const bool streams = bytes >= Index{24} << 20 && !is_transpose(loops);
   Space space;
   space.axis("block", up_to(bytes, {4096, kMostStreamedBlock, 65536}), kMostStreamedBlock);
   if (is_transpose(loops)) space.axis("tile", up_to(loops[0].size, {16, 32, 64, 128, 256}), 64);
@@ -238,12 +237,10 @@ Space space(const Problem& problem, const CpuDevice& device) {
       bytes > 4096) {
     space.axis("order", {"output", "input"});
   }
-  if (device.isa() == Isa::avx2 || device.isa() == Isa::avx512) {
-    space.axis("stream", {0, 1}, streams ? 1 : 0)
-        .require("a streamed block must fit the first-level cache", [](const Config& c) {
-          return c.number("stream") == 0 || c.number("block") <= kMostStreamedBlock;
-        });
-  }
+  add_stream_axis(space, device.isa(), bytes);
+  space.require("a streamed block must fit the first-level cache", [](const Config& c) {
+    return c.number("stream") == 0 || c.number("block") <= kMostStreamedBlock;
+  });
   space.launch_axis("split",
                     batch > 1 ? std::vector<Value>{"rows", "batch"} : std::vector<Value>{"rows"});
   add_threading(space, problem, device, [=, parts = std::ssize(copies)](const Config& c) {

@@ -1,0 +1,108 @@
+// A block of the output's rows at a time, one tap after another. In NHWC a tap is a run of
+// channels. It serves NCHW too, with no workspace, but there an element at a time.
+#include <cstring>
+
+#include "kernels/cpu/memory.hpp"
+#include "kernels/cpu/patches.hpp"
+#include "kernels/cpu/schedule.hpp"
+#include "kernels/cpu/simd/moves.hpp"
+#include "kernels/cpu/streamed.hpp"
+#include "kernels/ops/im2col/ones.hpp"
+
+namespace hone::internal::im2col {
+namespace {
+
+using namespace cpu;
+
+Index blocks_of(const Problem& problem, const Config& config) {
+  return divide_up(problem.output()[1], config.number("block_pixels"));
+}
+
+Index scratch_bytes(const Problem& problem, const Config& config) {
+  const Index bytes = config.number("block_pixels") * problem.bytes_of({problem.output()[2]});
+  return config.number("stream") * round_up(bytes, kCacheLine);
+}
+
+class Patches final : public Kernel {
+ public:
+  Patches(const Problem& problem, const Config& config, CpuDevice& device)
+      : conv_(with_long_rows(Convolution::of(problem))),
+        from_(strides_of(conv_.input_shape(), conv_.layout)),
+        pitch_(problem.output()[2]),
+        block_pixels_(config.number("block_pixels")),
+        blocks_(blocks_of(problem, config)),
+        scratch_(scratch_bytes(problem, config)),
+        moves_(moves_for(device.isa())),
+        schedule_(device, config, conv_.batch * blocks_) {}
+
+  Status run(const Arguments& arguments) override {
+    const Index size = element_bytes(conv_.dtype);
+    schedule_.run([&](Piece piece) {
+      for (Index unit = piece.begin; unit < piece.end; ++unit) {
+        const Index image = unit / blocks_;
+        const Index first = unit % blocks_ * block_pixels_;
+        const Index last = std::min(first + block_pixels_, conv_.output.area());
+        std::byte* output =
+            address_of(arguments.output) + (image * conv_.output.area() + first) * pitch_ * size;
+        std::byte* rows =
+            scratch_ > 0 ? address_of(arguments.workspace) + piece.slot * scratch_ : output;
+        write_rows(address_of(arguments.inputs[0]) + image * from_[0] * size, first, last, rows);
+        if (scratch_ > 0) moves_.stream(rows, output, (last - first) * pitch_ * size);
+      }
+      if (scratch_ > 0) moves_.fence();
+    });
+    return {};
+  }
+
+ private:
+  void write_rows(const std::byte* input, Index first, Index last, std::byte* rows) const {
+    const Index size = element_bytes(conv_.dtype);
+    const bool planar = conv_.layout == Layout::nchw;
+    for (Index tap = 0; tap < conv_.kernel.area(); ++tap) {
+      for_each_tap_stretch(conv_, first, last, tap, [&](Index pixel, Index count, Index at) {
+        const Box box{{conv_.channels, from_[1], planar ? conv_.kernel.area() : 1},
+                      {count, conv_.stride.width * from_[3], pitch_}};
+        std::byte* to =
+            rows + ((pixel - first) * pitch_ + tap * (planar ? 1 : conv_.channels)) * size;
+        at < 0 ? moves_.zero(size, box, to)
+               : moves_.copy(size, box, input + at * from_[3] * size, to);
+      });
+    }
+    if (pitch_ == conv_.terms()) return;
+    const std::uint32_t one = bits_of_one(conv_.dtype);
+    for (Index row = 1; row <= last - first; ++row)
+      std::memcpy(rows + (row * pitch_ - 1) * size, &one, size);
+  }
+
+  Convolution conv_;
+  Shape from_;
+  Index pitch_;
+  Index block_pixels_;
+  Index blocks_;
+  Index scratch_;
+  Moves moves_;
+  Schedule schedule_;
+};
+
+Space space(const Problem& problem, const CpuDevice& device) {
+  Space space;
+  space.axis("block_pixels", up_to(problem.output()[1], {4, 8, 16, 32, 64, 256}),
+             24576 / problem.bytes_of({problem.output()[2]}));
+  add_stream_axis(space, device.isa(), problem.bytes_of(problem.output()));
+  space.footprint(
+      [=](const Config& c) { return Footprint{scratch_bytes(problem, c) * c.number("threads")}; });
+  add_threading(space, problem, device,
+                [=](const Config& c) { return problem.output()[0] * blocks_of(problem, c); });
+  return space;
+}
+
+}  // namespace
+
+Algorithm cpu_patches() {
+  return algorithm(
+      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Weights&) {
+        return make_kernel<Patches>(problem, config, device);
+      });
+}
+
+}  // namespace hone::internal::im2col
