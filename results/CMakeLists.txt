@@ -5,3 +5,9 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED) # Only xxHash's header is used.
 add_library(hone_choices STATIC choices.cpp format.cpp records.cpp)
 target_link_libraries(hone_choices PUBLIC hone_kernels PRIVATE SQLite::SQLite3)
 target_include_directories(hone_choices SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+
+if(HONE_SUITE)
+  find_package(SQLiteCpp REQUIRED)
+  add_library(hone_results STATIC rows.cpp schema.cpp store.cpp trial.cpp upkeep.cpp)
+  target_link_libraries(hone_results PUBLIC hone_choices PRIVATE SQLiteCpp SQLite::SQLite3)
+endif()

@@ -127,4 +127,8 @@ std::span<const Choices::Row> Choices::rows_of(std::string_view problem_key) con
   return {found.begin(), found.end()};
 }
 
+void Choices::keep_if(const std::function<bool(const Setup&, const Choice&)>& is_kept) {
+  std::erase_if(rows_, [&](const Row& row) { return !is_kept(setup_of(row), row.choice); });
+}
+
 }  // namespace hone::internal

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,6 +35,8 @@ class Choices {
 
   std::span<const Row> rows() const { return rows_; }
   std::span<const Row> rows_of(std::string_view problem_key) const;
+
+  void keep_if(const std::function<bool(const Setup&, const Choice&)>& is_kept);
 
  private:
   std::vector<Setup> setups_;

@@ -43,7 +43,7 @@ Status check_seal(sqlite3* connection) {
   if (const std::size_t at = bytes.find(stored); at != std::string::npos) {
     if (checksum(bytes.replace(at, stored.size(), kBlankSeal)) == stored) return {};
   }
-  return bad_input("is damaged or was edited (its checksum is wrong); export it again");
+  return bad_input("is damaged or was edited (its checksum is wrong); remove it and export again");
 }
 
 }  // namespace

@@ -1,0 +1,107 @@
+#include "results/rows.hpp"
+
+#include <SQLiteCpp/VariadicBind.h>
+
+#include <algorithm>
+
+namespace hone::internal {
+namespace {
+
+template <typename... Fields>
+Id identity(const Fields&... fields) {
+  std::string content;
+  ((content += fmt::format("{}\x1f", fields)), ...);
+  return id_of(content);
+}
+
+Id model_id(const Setup& setup) {
+  return identity(to_string(setup.backend), setup.name, setup.traits);
+}
+
+template <typename... Values>
+void execute(SQLite::Database& database, const char* query, const Values&... values) {
+  SQLite::Statement statement(database, query);
+  SQLite::bind(statement, values...);
+  statement.exec();
+}
+
+void insert_keys(SQLite::Database& database, const Setup& setup, const std::string& problem) {
+  execute(database, "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?)", model_id(setup),
+          std::string(to_string(setup.backend)), setup.name, setup.traits);
+  execute(database, "INSERT OR IGNORE INTO setups VALUES (?, ?, ?, ?, ?)", id_of(setup),
+          model_id(setup), setup.driver, setup.threads, setup.cores);
+  execute(database, "INSERT OR IGNORE INTO problems VALUES (?, ?)", id_of(problem), problem);
+}
+
+// `query` gives the greatest date among the rows of one problem and setup.
+Timestamp after_standing(SQLite::Database& database, const char* query, const Setup& setup,
+                         const std::string& problem, Timestamp wanted) {
+  SQLite::Statement standing(database, query);
+  SQLite::bind(standing, id_of(problem), id_of(setup));
+  standing.executeStep();
+  return std::max(wanted, standing.getColumn(0).getInt64() + 1);
+}
+
+std::string json_list(const std::vector<double>& numbers) {
+  std::string text;
+  for (const double number : numbers)
+    text += fmt::format("{}{:.6g}", text.empty() ? "" : ",", number);
+  return "[" + text + "]";
+}
+
+}  // namespace
+
+Id id_of(const Setup& setup) {
+  return identity(model_id(setup), setup.driver, setup.threads, setup.cores);
+}
+
+void insert(SQLite::Database& database, const Setup& setup, Choice choice) {
+  insert_keys(database, setup, choice.problem);
+  auto& [problem, config, hash, seconds, default_seconds, gain, confirmed_at] = choice;
+  confirmed_at = after_standing(
+      database, "SELECT max(confirmed_at) FROM choices WHERE problem = ? AND setup = ?", setup,
+      problem, confirmed_at);
+  execute(database,
+          "INSERT OR REPLACE INTO choices VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?)",
+          id_of(problem), id_of(setup),
+          identity(config, hash, seconds, default_seconds, gain.ratio, gain.low, gain.high,
+                   confirmed_at),
+          config, hash, seconds, default_seconds, gain.ratio, gain.low, gain.high, confirmed_at);
+}
+
+void insert(SQLite::Database& database, const Setup& setup, const std::string& problem,
+            Search search) {
+  insert_keys(database, setup, problem);
+  auto& [strategy, hash, limit, budget, ended_at] = search;
+  ended_at =
+      after_standing(database, "SELECT max(ended_at) FROM searches WHERE problem = ? AND setup = ?",
+                     setup, problem, ended_at);
+  execute(database,
+          "INSERT OR REPLACE INTO searches VALUES (?, ?, ?, ?, ?, nullif(?, ?), nullif(?, ?), ?)",
+          id_of(problem), id_of(setup), strategy, identity(hash, limit, budget, ended_at), hash,
+          limit, Search::kNoLimit, budget, Search::kNoBudget, ended_at);
+}
+
+void insert(SQLite::Database& database, const Setup& setup, const std::string& problem,
+            std::span<const Trial> trials) {
+  insert_keys(database, setup, problem);
+  const Id problem_id = id_of(problem);
+  const Id setup_id = id_of(setup);
+  SQLite::Statement statement(database,
+                              "INSERT OR IGNORE INTO trials VALUES"
+                              " (?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, 0), ?)");
+  for (const Trial& trial : trials) {
+    const std::string samples = json_list(trial.samples);
+    const std::string outcome(to_string(trial.outcome));
+    SQLite::bind(statement, problem_id, setup_id,
+                 identity(trial.config, trial.source_hash, trial.strategy, outcome, trial.message,
+                          samples, trial.prepare_seconds, trial.tried_at),
+                 trial.config, trial.source_hash, trial.strategy, outcome, trial.message,
+                 trial.seconds(), samples, trial.prepare_seconds, trial.tried_at);
+    if (trial.outcome != Outcome::ok) statement.bind(9);
+    statement.exec();
+    statement.reset();
+  }
+}
+
+}  // namespace hone::internal

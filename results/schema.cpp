@@ -1,0 +1,81 @@
+#include "results/schema.hpp"
+
+#include <SQLiteCpp/Database.h>
+#include <SQLiteCpp/Transaction.h>
+
+#include <array>
+
+#include "results/format.hpp"
+
+namespace hone::internal {
+namespace {
+
+// The large tables are clustered by problem and setup and have no other index. So one problem's
+// rows lie together, and merging walks both files in one order.
+constexpr const char* kFormat1 = R"sql(
+CREATE TABLE seal (checksum TEXT NOT NULL);
+CREATE TABLE models (
+  id INTEGER PRIMARY KEY, backend TEXT NOT NULL, name TEXT NOT NULL, traits TEXT NOT NULL);
+CREATE TABLE setups (
+  id INTEGER PRIMARY KEY, model INTEGER NOT NULL REFERENCES models,
+  driver TEXT NOT NULL, threads INTEGER NOT NULL, cores TEXT NOT NULL);
+CREATE TABLE problems (id INTEGER PRIMARY KEY, key TEXT NOT NULL);
+CREATE TABLE choices (
+  problem INTEGER NOT NULL REFERENCES problems, setup INTEGER NOT NULL REFERENCES setups,
+  id INTEGER NOT NULL, config TEXT NOT NULL, source_hash TEXT NOT NULL,
+  seconds REAL NOT NULL, default_seconds REAL,
+  gain REAL NOT NULL, gain_low REAL NOT NULL, gain_high REAL NOT NULL,
+  confirmed_at INTEGER NOT NULL,
+  PRIMARY KEY (problem, setup)) WITHOUT ROWID;
+CREATE TABLE trials (
+  problem INTEGER NOT NULL REFERENCES problems, setup INTEGER NOT NULL REFERENCES setups,
+  id INTEGER NOT NULL, config TEXT NOT NULL, source_hash TEXT NOT NULL, strategy TEXT NOT NULL,
+  outcome TEXT NOT NULL, message TEXT, seconds REAL, samples TEXT NOT NULL,
+  prepare_seconds REAL, tried_at INTEGER NOT NULL,
+  PRIMARY KEY (problem, setup, id)) WITHOUT ROWID;
+CREATE TABLE searches (
+  problem INTEGER NOT NULL REFERENCES problems, setup INTEGER NOT NULL REFERENCES setups,
+  strategy TEXT NOT NULL, id INTEGER NOT NULL, space_hash TEXT NOT NULL,
+  trial_limit INTEGER, budget_seconds REAL, ended_at INTEGER NOT NULL,
+  PRIMARY KEY (problem, setup, strategy)) WITHOUT ROWID;
+CREATE VIEW choice_list AS
+  SELECT key AS problem, backend, name AS device, traits, driver, threads, cores, config,
+    source_hash, seconds, default_seconds, gain, gain_low, gain_high,
+    datetime(confirmed_at / 1000000, 'unixepoch') AS confirmed
+  FROM choices JOIN problems ON problems.id = choices.problem
+    JOIN setups ON setups.id = setup JOIN models ON models.id = model;
+CREATE VIEW trial_list AS
+  SELECT key AS problem, backend, name AS device, traits, driver, threads, cores,
+    substr(config, 1, instr(config || ' ', ' ') - 1) AS variant, config, source_hash, strategy,
+    outcome, message, seconds, samples, prepare_seconds,
+    datetime(tried_at / 1000000, 'unixepoch') AS tried
+  FROM trials JOIN problems ON problems.id = trials.problem
+    JOIN setups ON setups.id = setup JOIN models ON models.id = model;
+)sql";
+
+constexpr std::array kSteps{kFormat1};
+static_assert(kSteps.size() == kFormat);
+
+std::size_t format_of(SQLite::Database& database) {
+  return database.execAndGet("PRAGMA user_version").getUInt();
+}
+
+}  // namespace
+
+std::span<const char* const> schema_steps() { return kSteps; }
+
+void migrate(SQLite::Database& database, std::span<const char* const> steps) {
+  if (format_of(database) >= steps.size()) return;
+  SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);
+  // Another process may have done it while this one waited.
+  for (std::size_t format = format_of(database); format < steps.size(); ++format) {
+    database.exec(steps[format]);
+    database.exec(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};"
+                    "DELETE FROM seal",
+                    kApplicationId, format + 1));
+  }
+  transaction.commit();
+}
+
+}  // namespace hone::internal

@@ -1,0 +1,84 @@
+// The whole database, for the tuner and the `db` commands. Each call is one transaction, and any
+// number of processes on one machine may use one file.
+//
+// While trials are being added, the file has a write-ahead log, so that a commit waits for no disk
+// and blocks no reader. The last writer to leave folds the log back in: at rest it is one file.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "results/choices.hpp"
+#include "results/trial.hpp"
+
+namespace SQLite {
+class Database;
+}
+
+namespace hone::internal {
+
+struct PruneOptions {
+  bool old_drivers =
+      false;  // Also all rows of a problem that has a newer choice on another driver.
+  bool all_trials = false;
+  bool dry_run = false;
+};
+
+struct RowCounts {
+  Index choices = 0;
+  Index trials = 0;
+};
+
+class Store {
+ public:
+  enum class Access {
+    read,
+    write,   // Migrates an older format.
+    create,  // As `write`, and makes a file that is missing or empty.
+  };
+
+  // Errors name the path. A file that is refused is left as it was.
+  static Result<Store> open(const std::string& path, Access access);
+
+  Store(Store&& other) noexcept;
+  Store& operator=(Store&&) = delete;
+  ~Store();
+
+  Result<Choices> choices();
+  Result<RowCounts> counts();
+
+  // Oldest first.
+  Result<std::vector<Trial>> trials(const Setup& setup, const std::string& problem);
+  Status add(const Setup& setup, const std::string& problem, std::span<const Trial> trials);
+
+  Result<std::optional<Search>> search(const Setup& setup, const std::string& problem,
+                                       const std::string& strategy);
+
+  // Replaces the standing choice, and records the search that led to it if that has ended.
+  Status choose(const Setup& setup, const Choice& choice, const std::optional<Search>& search = {});
+  Status drop_choice(const Setup& setup, const std::string& problem);
+
+  // Adds the rows of other files to the one at `path`, which it makes if need be. Of two choices
+  // the newer wins, and then the greater identity. Gives how many rows were added or replaced.
+  static Result<RowCounts> merge(const std::string& path, std::span<const std::string> inputs);
+
+  // Removes the trials of a variant's source that a later source has superseded, and gives the
+  // space back. Gives how many rows went.
+  Result<RowCounts> prune(const PruneOptions& options);
+
+  // Writes a sealed file of these choices alone, atomically. It replaces only another such file.
+  static Status export_choices(const Choices& choices, const std::string& path);
+
+ private:
+  Store(std::string path, std::unique_ptr<SQLite::Database> database, Access access);
+
+  std::string path_;
+  std::unique_ptr<SQLite::Database> database_;
+  Access access_;
+  bool has_log_ = false;
+};
+
+}  // namespace hone::internal
