@@ -1,0 +1,49 @@
+#include "tuner/search/device_turn.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+namespace hone::internal {
+namespace {
+
+int open_lock(const DeviceInfo& device, std::string_view role) {
+  const char* folder = std::getenv("TMPDIR");
+  const bool is_cpu = device.backend == Backend::cpu || device.is_software;
+  const std::string path = fmt::format("{}/hone-{}.{}", folder != nullptr ? folder : "/tmp",
+                                       is_cpu ? "cpu" : fmt::format("gpu{}", device.index), role);
+  // Reading is enough to lock, so another user's file serves. Linux refuses O_CREAT on that.
+  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+  const int made = open(path.c_str(), kFlags | O_CREAT | O_EXCL, 0444);
+  if (made < 0) return open(path.c_str(), kFlags);
+  fchmod(made, 0444);
+  return made;
+}
+
+bool try_lock(int descriptor) {
+  return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+}  // namespace
+
+DeviceTurn::DeviceTurn(const DeviceInfo& device)
+    : gate_(open_lock(device, "gate")), device_(open_lock(device, "lock")) {}
+
+DeviceTurn::~DeviceTurn() {
+  close(gate_);
+  close(device_);
+}
+
+bool DeviceTurn::try_take() {
+  if (!try_lock(gate_) || !try_lock(device_)) return false;
+  flock(gate_, LOCK_UN);
+  return true;
+}
+
+void DeviceTurn::give_up() { flock(device_, LOCK_UN); }
+
+}  // namespace hone::internal

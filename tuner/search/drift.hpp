@@ -1,0 +1,43 @@
+// Notices when the device itself changes speed, from heat or a busy neighbour, by the times of one
+// config that is measured again and again: the pacer.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "tuner/search/tester.hpp"
+
+namespace hone::internal {
+
+class DriftWatch {
+ public:
+  static constexpr double kTolerance = 1.25;
+
+  // A pace is the least of this many of the pacer's samples.
+  static constexpr int kSamples = 3;
+
+  // `patience` is how long it may pause in all.
+  DriftWatch(Tester& tester, double patience) : tester_(&tester), patience_(patience) {}
+
+  // Gives a pace as a multiple of the usual one. A pace that isn't slow becomes part of the usual.
+  double judge(double pace);
+
+  static bool is_steady(double drift) { return drift <= kTolerance && drift >= 1 / kTolerance; }
+
+  // After a slow pace: pauses for longer and longer until the usual one is back. If patience ends
+  // first, the device has a new usual pace.
+  Status settle(const std::function<Result<double>()>& take_pace);
+
+  // For a new pacer.
+  void forget() { paces_.clear(); }
+
+  Index disturbances() const { return disturbances_; }
+
+ private:
+  Tester* tester_;
+  double patience_;
+  std::vector<double> paces_;  // Rising. Their median is the usual pace.
+  Index disturbances_ = 0;
+};
+
+}  // namespace hone::internal

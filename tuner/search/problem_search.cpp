@@ -1,0 +1,361 @@
+#include "tuner/search/problem_search.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "tuner/search/confirmation.hpp"
+#include "tuner/search/notebook.hpp"
+#include "tuner/search/strategy.hpp"
+#include "tuner/search/timing.hpp"
+
+namespace hone::internal {
+namespace {
+
+constexpr int kTrialSamples = 5;
+
+// A first sample this many times the best gets no second. A sweep is also a record, so it is laxer.
+constexpr double kHopeless = 1.5;
+constexpr double kHopelessInSweep = 4;
+
+// With fewer trials than this, a problem hasn't been tuned.
+constexpr Index kLeastTrials = 5;
+
+constexpr double kFinalistMargin = 1.25;
+constexpr std::array<Effort, 5> kEfforts{
+    {{8, 10, 30}, {6, 6, 18}, {4, 4, 12}, {2, 3, 6}, {1, 0, 3}}};
+
+// The shares of a problem's time that confirming and pausing may take, and the most seconds.
+constexpr double kConfirmingShare = 0.3;
+constexpr double kPausingShare = 0.2;
+constexpr double kMostConfirming = 20;
+constexpr double kMostPausing = 20;
+
+// The pace is taken this often, unless that would cost over a tenth of the time.
+constexpr double kPaceSeconds = 0.25;
+constexpr int kMostRepeats = 2;
+
+class ProblemSearch {
+ public:
+  ProblemSearch(const Assignment& assignment, JobReport& report)
+      : job_(assignment),
+        report_(report),
+        tester_(*assignment.tester),
+        default_(assignment.candidates->default_config()),
+        setup_(Setup::of(*assignment.device)),
+        notebook_(*assignment.store, setup_, *assignment.candidates, assignment.search.strategy,
+                  assignment.forgiven_before) {}
+
+  Status run() {
+    Status status = search();
+    // A trial that the deadline cut off leaves the others to be confirmed.
+    if (status.ok() || (drift_ && notebook_.store_status().ok() && tester_.is_out_of_time())) {
+      tester_.set_deadline(job_.deadline + job_.grace);
+      status = conclude();
+    }
+    if (drift_) report_.disturbances += drift_->disturbances();
+    HONE_TRY(notebook_.store_status());
+    HONE_TRY(store_status_);
+    if (!status.ok() && !tester_.is_out_of_time()) {
+      report_.state = JobReport::State::failed;
+      report_.error = status;
+    } else if (const auto* entry = notebook_.find(default_);
+               entry != nullptr && entry->outcome == Outcome::wrong) {
+      report_.error =
+          wrong_output("its default, {}, is wrong: {}", default_.text(), entry->message);
+    }
+    return {};
+  }
+
+ private:
+  enum class Ending { budget, limit, space };
+
+  const std::string& key() const { return job_.candidates->problem().key(); }
+
+  Status read_notebook() {
+    HONE_TRY(notebook_.read());
+    for (const auto& [text, entry] : notebook_.entries()) {
+      strategy_->observe(entry.config, entry.seconds);
+      best_ = std::min(best_, entry.seconds);
+    }
+    return {};
+  }
+
+  Status record(const Config& config, const Trial& trial) {
+    if (notebook_.find(config) == nullptr) ++report_.trials;
+    HONE_TRY(notebook_.record(config, trial));
+    strategy_->observe(config, notebook_.find(config)->seconds);
+    best_ = std::min(best_, trial.seconds());
+    if (trial.outcome == Outcome::ok) return {};
+    ++report_.failures;
+    if (job_.options->warn) {
+      job_.options->warn(fmt::format("{}: {}: {}: {}", key(), trial.config,
+                                     to_string(trial.outcome),
+                                     trial.message.substr(0, trial.message.find('\n'))));
+    }
+    return {};
+  }
+
+  // As a Sampler. A config that fails is recorded, and sets `has_lost_runner_`.
+  Result<double> sample(const Config& config, int count) {
+    HONE_ASSIGN(const Trial trial, tester_.measure(config, {.samples = count, .hold = true}));
+    if (trial.outcome == Outcome::ok && notebook_.find(config) != nullptr) return trial.seconds();
+    HONE_TRY(record(config, trial));
+    if (trial.outcome == Outcome::ok) return trial.seconds();
+    has_lost_runner_ = true;
+    return failure("{}", trial.message);
+  }
+
+  // The default, or if that fails, some config that works.
+  bool has_pacer() {
+    if (pacer_ && !notebook_.has_failed(*pacer_)) return true;
+    drift_->forget();
+    const std::vector<const Notebook::Entry*> ranking = notebook_.ranking();
+    if (ranking.empty()) return false;
+    pacer_ = ranking[0]->config;
+    return true;
+  }
+
+  Status begin() {
+    tester_.set_deadline(job_.deadline);
+    HONE_TRY(tester_.take_turn().status());
+    const double start = tester_.now();
+    tester_.select(job_.candidates->problem());
+    tester_.queue(default_);
+    strategy_ = make_strategy(job_.search.strategy, *job_.candidates, job_.similar,
+                              job_.options->seed ^ static_cast<std::uint64_t>(id_of(key())));
+    HONE_TRY(read_notebook());
+    for (const Config& config : notebook_.forgiven()) enqueue(config);
+    fill_queue();
+    HONE_TRY(tester_.load());
+
+    double pace = 0;
+    if (!notebook_.has_failed(default_)) {
+      HONE_TRY(tester_.first_compiled({&default_, 1}).status());
+      const double before = tester_.now();
+      const Result<double> first = sample(default_, kTrialSamples);
+      if (!first && !std::exchange(has_lost_runner_, false)) return first.status();
+      trial_cost_ = tester_.now() - before;
+      if (first) pacer_ = default_;
+      pace = first ? *first : 0;
+    }
+    default_seconds_ = pace;
+    const double least =
+        tester_.now() - start + kLeastTrials * trial_cost_ + confirming_cost(kEfforts.back());
+    end_ = job_.allot(pace, least);
+    share_ = end_ - start;
+    drift_.emplace(tester_, std::min(kPausingShare * share_, kMostPausing));
+    if (pacer_) drift_->judge(pace);
+    paced_at_ = tester_.now();
+    return {};
+  }
+
+  void enqueue(const Config& config) {
+    if (config == default_ || std::ranges::count(queue_, config) > 0) return;
+    queue_.push_back(config);
+    tester_.queue(config);
+  }
+
+  void fill_queue() {
+    while (queue_.size() < tester_.queue_length() && !is_spent_) {
+      const Index coming = std::ssize(queue_) + (notebook_.find(default_) == nullptr ? 1 : 0);
+      if (notebook_.trials() + coming >= job_.search.trial_limit) return;
+      const std::optional<Config> config = strategy_->propose();
+      is_spent_ = !config;
+      if (config) enqueue(*config);
+    }
+  }
+
+  // A sample is a batch and its warming. Each finalist is prepared and verified again first.
+  double confirming_cost(const Effort& effort) const {
+    const auto sample_cost = [](double seconds) {
+      return std::max(1.7 * Stopwatch::kBatchSeconds, seconds + std::min(seconds, 0.02));
+    };
+    const double fastest = std::isfinite(best_) ? best_ : 0;
+    return (effort.finalists + 1.0) * trial_cost_ +
+           (effort.samples() - effort.final_rounds) * sample_cost(fastest) +
+           effort.final_rounds * sample_cost(default_seconds_);
+  }
+
+  Effort effort_within(double seconds) const {
+    return *std::find_if(kEfforts.begin(), kEfforts.end() - 1, [&](const Effort& effort) {
+      return confirming_cost(effort) <= std::min(seconds, kMostConfirming);
+    });
+  }
+
+  Status search() {
+    HONE_TRY(begin());
+    // Openings are tried in order, so that a sweep's first trial of a variant is its default.
+    const auto openings = std::ssize(job_.candidates->entries());
+    for (Index done = 0;; ++done) {
+      tester_.set_deadline(job_.deadline);
+      HONE_ASSIGN(const bool others_ran, tester_.take_turn());
+      if (others_ran) HONE_TRY(read_notebook());
+      std::erase_if(queue_, [&](const Config& each) { return notebook_.find(each) != nullptr; });
+      fill_queue();
+      if (queue_.empty()) {
+        ending_ = is_spent_ ? Ending::space : Ending::limit;
+        return check_pace();
+      }
+      const bool has_enough = std::ssize(notebook_.entries()) >= kLeastTrials;
+      const double reserve =
+          confirming_cost(has_enough ? effort_within(kConfirmingShare * share_) : kEfforts.back());
+      const double start = tester_.now();
+      if (start + trial_cost_ + reserve > (has_enough ? end_ : job_.deadline)) return {};
+      tester_.set_deadline(job_.deadline - confirming_cost(kEfforts.back()));
+
+      const std::size_t choices = done < openings ? 1 : queue_.size();
+      HONE_ASSIGN(const std::size_t place, tester_.first_compiled({queue_.data(), choices}));
+      const Config config = std::move(queue_[place]);
+      queue_.erase(queue_.begin() + static_cast<Index>(place));
+      const double compiled = tester_.now();
+      HONE_ASSIGN(const bool works, try_config(config));
+      // The first figure came from the default, whose program may have been cached.
+      if (works)
+        trial_cost_ += (tester_.now() - compiled - trial_cost_) / std::min<Index>(done + 1, 8);
+      if (tester_.now() - paced_at_ > std::max(kPaceSeconds, 10 * pace_cost_)) {
+        HONE_TRY(check_pace());
+      }
+      const double trials_left = job_.search.trial_limit - notebook_.trials();
+      job_.progress(notebook_.trials(), default_seconds_ > 0 ? default_seconds_ / best_ : 1,
+                    trials_left * trial_cost_);
+    }
+  }
+
+  Result<bool> try_config(const Config& config) {
+    const double cutoff =
+        best_ * (job_.search.strategy == "exhaustive" ? kHopelessInSweep : kHopeless);
+    HONE_ASSIGN(const Trial trial, tester_.measure(config, {kTrialSamples, cutoff}));
+    HONE_TRY(record(config, trial));
+    if (trial.outcome == Outcome::ok) unchecked_.push_back(config);
+    return trial.outcome == Outcome::ok;
+  }
+
+  // Takes the pace. If it has drifted, waits that out and repeats the trials that it may have cost
+  // a place among the finalists.
+  Status check_pace() {
+    while (!unchecked_.empty() && has_pacer()) {
+      const double start = tester_.now();
+      const auto take_pace = [&] { return sample(*pacer_, DriftWatch::kSamples); };
+      const Result<double> pace = take_pace();
+      pace_cost_ = tester_.now() - start;
+      const double drift = pace ? drift_->judge(*pace) : 1;
+      const Status status =
+          drift > DriftWatch::kTolerance ? drift_->settle(take_pace) : pace.status();
+      if (std::exchange(has_lost_runner_, false)) continue;
+      HONE_TRY(status);
+      paced_at_ = tester_.now();
+
+      // A faster pace casts doubt on all that ran at the old one.
+      std::vector<Config> doubted = std::exchange(unchecked_, {});
+      if (drift <= DriftWatch::kTolerance)
+        checked_.insert(checked_.end(), doubted.begin(), doubted.end());
+      if (DriftWatch::is_steady(drift)) break;
+      if (drift < 1) doubted = std::exchange(checked_, {});
+      const double bar = best_ * kFinalistMargin * std::max(drift, 1 / drift);
+      for (const Config& config : doubted) {
+        if (tester_.now() + confirming_cost(effort_within(kConfirmingShare * share_)) > end_)
+          return {};
+        if (notebook_.find(config)->seconds > bar || ++repeats_[config.text()] > kMostRepeats)
+          continue;
+        HONE_TRY(try_config(config).status());
+      }
+    }
+    return {};
+  }
+
+  Contest contest() const {
+    Contest contest{.standing_is_stale = job_.standing_is_stale,
+                    .pacer = *pacer_,
+                    .effort = effort_within(end_ - tester_.now()),
+                    .end = end_};
+    if (!notebook_.has_failed(default_)) contest.fallback = default_;
+    if (job_.standing && !notebook_.has_failed(*job_.standing)) contest.standing = job_.standing;
+    const std::vector<const Notebook::Entry*> ranking = notebook_.ranking();
+    for (const Notebook::Entry* entry : ranking) {
+      if (contest.finalists.size() == contest.effort.finalists) break;
+      if (entry->seconds > kFinalistMargin * ranking[0]->seconds) break;
+      contest.finalists.push_back(entry->config);
+    }
+    return contest;
+  }
+
+  Status conclude() {
+    if (ending_ == Ending::budget && notebook_.entries().size() < 2) return {};
+    while (has_pacer()) {
+      const Result<Verdict> verdict = confirm(
+          contest(), [&](const Config& config, int count) { return sample(config, count); },
+          tester_, *drift_);
+      if (verdict) return store(*verdict);
+      if (!std::exchange(has_lost_runner_, false)) return verdict.status();
+    }
+    if (job_.standing && notebook_.has_failed(*job_.standing)) {
+      report_.choice.reset();
+      store_status_ = job_.store->drop_choice(setup_, key());
+    }
+    const Notebook::Entry& entry = *notebook_.find(default_);
+    return {entry.outcome == Outcome::wrong ? Code::wrong_output : Code::failure,
+            fmt::format("none of the {} configs tried works; the default: {}",
+                        notebook_.entries().size(), entry.message)};
+  }
+
+  Status store(const Verdict& verdict) {
+    if (!verdict.is_steady) {
+      if (job_.options->warn) {
+        job_.options->warn(key() + ": the device's speed never settled, so nothing was confirmed");
+      }
+      return {};
+    }
+    Search search = job_.search;
+    if (ending_ != Ending::limit) search.trial_limit = Search::kNoLimit;
+    if (ending_ != Ending::budget) search.budget_seconds = Search::kNoBudget;
+    search.ended_at = timestamp_now();
+    report_.state = JobReport::State::tuned;
+    report_.was_cut_short = ending_ == Ending::budget;
+    report_.choice = Choice{key(),
+                            verdict.config.text(),
+                            job_.candidates->find(verdict.config.variant)->variant->source_hash,
+                            verdict.seconds,
+                            verdict.default_seconds,
+                            verdict.gain,
+                            search.ended_at};
+    return store_status_ = job_.store->choose(setup_, *report_.choice, search);
+  }
+
+  const Assignment& job_;
+  JobReport& report_;
+  Tester& tester_;
+  const Config& default_;
+  Setup setup_;
+  Notebook notebook_;
+  Status store_status_;
+
+  std::unique_ptr<Strategy> strategy_;
+  std::vector<Config> queue_;  // Proposed, and perhaps compiling.
+  bool is_spent_ = false;      // The strategy has no more.
+  Ending ending_ = Ending::budget;
+  double best_ = kForever;
+  double default_seconds_ = 0;
+
+  double end_ = kForever;
+  double share_ = kForever;
+  double trial_cost_ = 0;
+
+  std::optional<DriftWatch> drift_;
+  std::optional<Config> pacer_;
+  double paced_at_ = 0;
+  double pace_cost_ = 0;
+  std::vector<Config> unchecked_;  // Tried since the pace was last taken.
+  std::vector<Config> checked_;    // Tried before that, at the usual pace.
+  std::map<std::string, int> repeats_;
+  bool has_lost_runner_ = false;
+};
+
+}  // namespace
+
+Status search_problem(const Assignment& assignment, JobReport& report) {
+  return ProblemSearch(assignment, report).run();
+}
+
+}  // namespace hone::internal

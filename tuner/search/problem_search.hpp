@@ -1,0 +1,36 @@
+// Tuning one problem on one device: trials in the strategy's order, then confirmation.
+#pragma once
+
+#include <functional>
+
+#include "kernels/core/candidates.hpp"
+#include "tuner/search/tuner.hpp"
+
+namespace hone::internal {
+
+struct Assignment {
+  Store* store;
+  Tester* tester;
+  const DeviceInfo* device;
+  const Candidates* candidates;
+  const TuneOptions* options;
+
+  Search search;  // What is asked for.
+  Timestamp forgiven_before = 0;
+  std::vector<Config> similar;
+  std::optional<Config> standing;  // The exact or stale choice.
+  bool standing_is_stale = false;
+
+  // Gives the time by which to be done, from the default's time and from the least that is worth
+  // spending on a problem like this. A few trials are made even past that, up to the deadline.
+  std::function<double(double default_seconds, double least_seconds)> allot;
+  double deadline = kForever;
+  double grace = 0;  // How far past the deadline confirmation may run.
+
+  std::function<void(Index trials, double gain, double seconds_left)> progress;
+};
+
+// Brings the report up to date. It fails only if the store does.
+Status search_problem(const Assignment& assignment, JobReport& report);
+
+}  // namespace hone::internal

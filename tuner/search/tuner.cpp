@@ -1,0 +1,267 @@
+#include "tuner/search/tuner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/verify/fixture.hpp"
+#include "tuner/runtime/lookup.hpp"
+#include "tuner/search/notebook.hpp"
+#include "tuner/search/problem_search.hpp"
+
+namespace hone::internal {
+namespace {
+
+constexpr std::size_t kSimilarConfigs = 6;
+
+// The share of the budget by which confirming a last problem may overrun it.
+constexpr double kGrace = 0.05;
+
+// What a problem costs before anything has been measured, in operations. Devices do about ten in
+// the time that they move a byte.
+double rough_cost(const Problem& problem) {
+  return problem.flops() + 10.0 * static_cast<double>(problem.bytes());
+}
+
+double weight_of(const Job& job) {
+  return rough_cost(job.problem) * static_cast<double>(job.count);
+}
+
+std::string space_hash(const Candidates& candidates, const DeviceInfo& device) {
+  std::string content = std::to_string(device.max_workspace);
+  for (const auto& [variant, space] : candidates.entries()) {
+    if (!space.refusal()) content += fmt::format(" {} {}", variant->name, variant->source_hash);
+  }
+  return fmt::format("{:016x}", static_cast<std::uint64_t>(id_of(content)));
+}
+
+// All the jobs of one device.
+class Shift {
+ public:
+  Shift(const Catalog& catalog, Store& store, Station station, std::span<const Job> jobs,
+        const TuneOptions& options, double budget_for_each)
+      : catalog_(&catalog),
+        store_(&store),
+        station_(std::move(station)),
+        jobs_(jobs),
+        options_(&options),
+        budget_for_each_(budget_for_each),
+        forgiven_before_(options.retry_failed ? timestamp_now() : 0),
+        reports_(jobs.size()) {}
+
+  double now() const { return station_.tester->now(); }
+  bool has_work() const { return !pending_.empty(); }
+
+  // Finds what is left to do: stale problems first, and then the costliest.
+  Status survey() {
+    HONE_TRY(read_choices());
+    std::vector<bool> is_stale(jobs_.size());
+    for (std::size_t i = 0; i < jobs_.size(); ++i) {
+      HONE_ASSIGN(const std::optional<Task> task, examine(i, false));
+      if (!task) continue;
+      pending_.push_back(i);
+      is_stale[i] = task->selection.source == ChoiceSource::stale;
+    }
+    std::ranges::stable_sort(pending_, std::greater{}, [&](std::size_t i) {
+      return std::pair<bool, double>(is_stale[i], weight_of(jobs_[i]));
+    });
+    return {};
+  }
+
+  Status work(double deadline, double run_deadline) {
+    deadline_ = deadline;
+    run_deadline_ = run_deadline;
+    const double start = now();
+    HONE_TRY(pass(false));
+    // Time that cheap problems didn't need goes back to those that were cut short.
+    std::erase_if(pending_, [&](std::size_t i) { return !reports_[i].was_cut_short; });
+    if (deadline - now() > std::max(0.1 * (deadline - start), 2 * least_seconds_)) {
+      HONE_TRY(pass(true));
+    }
+    return {};
+  }
+
+  // Also ends the workers and gives up the device.
+  std::vector<JobReport> finish() {
+    station_.tester.reset();
+    return std::move(reports_);
+  }
+
+ private:
+  struct Task {
+    Candidates candidates;
+    Selection selection;
+    Search search;
+  };
+
+  const DeviceInfo& device() const { return station_.device->info(); }
+
+  Status read_choices() {
+    HONE_ASSIGN(choices_, store_->choices());
+    return {};
+  }
+
+  // Nothing if there is nothing to do, and then the report says why.
+  Result<std::optional<Task>> examine(std::size_t i, bool is_second_pass) {
+    JobReport& report = reports_[i];
+    const Problem& problem = jobs_[i].problem;
+    Result<Candidates> candidates = Candidates::of(*catalog_, problem, *station_.device);
+    report.error = candidates ? Fixture::check_host_memory(problem) : candidates.status();
+    if (!report.error.ok()) {
+      report.state = JobReport::State::failed;
+      return std::optional<Task>();
+    }
+    Task task{*std::move(candidates)};
+    task.selection = lookup({&choices_, 1}, device(), task.candidates);
+    task.search = {options_->strategy, space_hash(task.candidates, device()), options_->trial_limit,
+                   budget_for_each_};
+    if (task.selection.source != ChoiceSource::exact) return std::optional(std::move(task));
+
+    report.choice = *task.selection.choice;
+    const Setup setup = Setup::of(device());
+    HONE_ASSIGN(const std::optional<Search> earlier,
+                store_->search(setup, problem.key(), options_->strategy));
+    if (is_second_pass || !earlier || !earlier->covers(task.search)) {
+      return std::optional(std::move(task));
+    }
+    if (options_->retry_failed) {
+      Notebook notebook(*store_, setup, task.candidates, options_->strategy, forgiven_before_);
+      HONE_TRY(notebook.read());
+      if (!notebook.forgiven().empty()) return std::optional(std::move(task));
+    }
+    report.state = JobReport::State::kept;
+    report.was_cut_short = std::isfinite(earlier->budget_seconds);
+    return std::optional<Task>();
+  }
+
+  // Each problem gets the least that is of use, and the rest is shared by time times count. Times
+  // of the problems to come are scaled from those measured so far.
+  double allot(std::size_t place, double start, double default_seconds, double least_seconds) {
+    least_seconds_ += (least_seconds - least_seconds_) / std::min(++allotments_, 4);
+    if (!std::isfinite(deadline_)) return kForever;
+    const Job& job = jobs_[pending_[place]];
+    double own = weight_of(job);
+    if (default_seconds > 0) {
+      measured_seconds_ += default_seconds;
+      measured_cost_ += rough_cost(job.problem);
+      own = default_seconds * static_cast<double>(job.count) * measured_cost_ / measured_seconds_;
+    }
+    double total = own;
+    for (std::size_t i = place + 1; i < pending_.size(); ++i)
+      total += weight_of(jobs_[pending_[i]]);
+    const auto others = static_cast<double>(pending_.size() - place - 1);
+    const double spare = deadline_ - start - least_seconds - others * least_seconds_;
+    return std::min(start + least_seconds + std::max(spare, 0.0) * own / total, deadline_);
+  }
+
+  Status pass(bool is_second_pass) {
+    Tester& tester = *station_.tester;
+    const double pass_start = now();
+    for (std::size_t place = 0; place < pending_.size(); ++place) {
+      tester.set_deadline(deadline_);
+      if (now() + least_seconds_ / 2 > deadline_ || tester.is_out_of_time()) break;
+      if (!tester.take_turn().ok()) break;
+      const std::size_t i = pending_[place];
+      JobReport& report = reports_[i];
+      // Earlier problems, and other tuners, have added choices.
+      HONE_TRY(read_choices());
+      HONE_ASSIGN(const std::optional<Task> task, examine(i, is_second_pass));
+      if (!task) continue;
+
+      const double start = now();
+      const auto show = [&](Index trials, double gain, double seconds_left, bool is_finished) {
+        const double each = place > 0 ? (start - pass_start) / static_cast<double>(place)
+                                      : now() - start + seconds_left;
+        const double estimate =
+            seconds_left + each * static_cast<double>(pending_.size() - place - 1);
+        if (!options_->progress) return;
+        options_->progress({&device(), &jobs_[i].problem, place + 1, pending_.size(), trials, gain,
+                            std::clamp(run_deadline_ - now(), 0.0, std::max(estimate, 0.0)),
+                            is_finished});
+      };
+      Assignment assignment{
+          .store = store_,
+          .tester = &tester,
+          .device = &device(),
+          .candidates = &task->candidates,
+          .options = options_,
+          .search = task->search,
+          .forgiven_before = forgiven_before_,
+          .similar = similar_configs({&choices_, 1}, device(), task->candidates, kSimilarConfigs),
+          .standing_is_stale = task->selection.source == ChoiceSource::stale,
+          .allot = [&](double seconds,
+                       double least) { return allot(place, start, seconds, least); },
+          .deadline = deadline_,
+          .grace = kGrace * options_->budget,
+          .progress = [&](Index trials, double gain,
+                          double left) { show(trials, gain, left, false); }};
+      if (task->selection.source <= ChoiceSource::stale)
+        assignment.standing = task->selection.config;
+      HONE_TRY(search_problem(assignment, report));
+      if (report.state == JobReport::State::tuned) {
+        show(report.trials, report.choice->gain.ratio, 0, true);
+      }
+      if (report.error.code() == Code::unavailable) break;
+    }
+    return {};
+  }
+
+  const Catalog* catalog_;
+  Store* store_;
+  Station station_;
+  std::span<const Job> jobs_;
+  const TuneOptions* options_;
+  double budget_for_each_;
+  Timestamp forgiven_before_;
+  std::vector<JobReport> reports_;
+  std::vector<std::size_t> pending_;
+  Choices choices_;
+
+  double deadline_ = kForever;
+  double run_deadline_ = kForever;
+  int allotments_ = 0;
+  double least_seconds_ = 0;
+  double measured_seconds_ = 0;
+  double measured_cost_ = 0;
+};
+
+}  // namespace
+
+Result<std::vector<std::vector<JobReport>>> tune(const Catalog& catalog, Store& store,
+                                                 std::vector<Station> stations,
+                                                 std::span<const Job> jobs,
+                                                 const TuneOptions& options) {
+  std::vector<std::vector<JobReport>> reports;
+  if (stations.empty()) return reports;
+  const double deadline = stations[0].tester->now() + options.budget - options.spent;
+  std::vector<Shift> shifts;
+  for (Station& station : stations) {
+    shifts.emplace_back(catalog, store, std::move(station), jobs, options,
+                        options.budget / static_cast<double>(jobs.size() * stations.size()));
+    HONE_TRY(shifts.back().survey());
+  }
+  // Devices share what is left equally: a slow one's time says nothing of what it is worth.
+  for (auto shift = shifts.begin(); shift != shifts.end(); ++shift) {
+    if (shift->has_work()) {
+      const auto sharers = std::count_if(shift, shifts.end(), std::mem_fn(&Shift::has_work));
+      const double now = shift->now();
+      HONE_TRY(shift->work(now + (deadline - now) / static_cast<double>(sharers), deadline));
+    }
+    reports.push_back(shift->finish());
+  }
+  return reports;
+}
+
+std::vector<Job> shard_of(std::vector<Job> jobs, Index number, Index parts) {
+  std::ranges::sort(jobs, std::greater{}, [](const Job& job) {
+    return std::pair<double, std::string_view>(weight_of(job), job.problem.key());
+  });
+  std::vector<Job> shard;
+  for (Index i = 0; i < std::ssize(jobs); ++i) {
+    // Dealt forwards and then backwards, so that the first part doesn't always get the costlier.
+    const Index part = i / parts % 2 == 0 ? i % parts : parts - 1 - i % parts;
+    if (part == number - 1) shard.push_back(std::move(jobs[i]));
+  }
+  return shard;
+}
+
+}  // namespace hone::internal
