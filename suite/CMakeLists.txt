@@ -1,0 +1,25 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB builtin_files CONFIGURE_DEPENDS workloads/builtin/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${builtin_files})
+foreach(path IN LISTS builtin_files)
+  cmake_path(GET path STEM name)
+  file(READ ${path} text)
+  string(APPEND builtin_entries "      {\"${name}\", R\"workload(${text})workload\"},\n")
+endforeach()
+configure_file(workloads/builtin.cpp.in builtin.cpp @ONLY)
+
+# What the commands share. None of it is hot, and it builds in half the time unoptimised.
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp files/*.cpp workloads/*.cpp)
+add_library(hone_suite STATIC ${sources} builtin.cpp onnx/absent.cpp)
+target_link_libraries(hone_suite PUBLIC hone_verify PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_source_files_properties(cli/command.cpp PROPERTIES
+  COMPILE_DEFINITIONS HONE_VERSION="${PROJECT_VERSION}")
+target_compile_options(hone_suite PRIVATE -O0)
+
+file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
+add_executable(hone_command main.cpp ${commands})
+set_target_properties(hone_command PROPERTIES OUTPUT_NAME hone)
+target_compile_options(hone_command PRIVATE -O0)
+target_link_libraries(hone_command PRIVATE hone_suite)

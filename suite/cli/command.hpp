@@ -1,0 +1,67 @@
+// A command declares its arguments as data, and command.cpp hands them to CLI11, which is too slow
+// to compile in every file.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "kernels/core/tensor.hpp"
+
+namespace hone::internal {
+
+// Takes one value as typed. An error is shown after the option's name.
+using Setter = std::function<Status(const std::string& text)>;
+
+struct Option {
+  // A flag, one value, any number of values, or a function that is called for each value.
+  using Target = std::variant<bool*, std::string*, std::vector<std::string>*, Setter>;
+
+  std::string name;  // "--db", or "WORKLOAD" for a positional argument.
+  std::string value_name;
+  std::string help;
+  Target target;
+  bool is_required = false;
+  bool is_repeatable = false;  // For a Setter.
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // The targets are members, which are set before run().
+  virtual std::vector<Option> options() = 0;
+
+  // Arguments that start with this and are not declared go to `passed`, and are no error.
+  virtual std::string_view passed_prefix() const { return {}; }
+
+  // The code is the exit status. The message, if there is one, goes to standard error.
+  virtual Status run() = 0;
+
+  std::vector<std::string> passed;
+};
+
+struct CommandEntry {
+  std::string name;  // "db merge" is a subcommand of "db", which comes earlier.
+  std::string summary;
+  std::unique_ptr<Command> (*make)() = nullptr;  // Null for a group of subcommands.
+};
+
+// Parses the arguments, runs the command that they name, and gives the exit status.
+int run_command_line(const std::vector<CommandEntry>& commands, int argc, char** argv);
+
+Option json_option(bool& json);
+
+Result<Index> parse_in_range(std::string_view text, Index lowest, Index highest);
+
+template <typename Integer>
+Setter integer_setter(Integer& target, Index lowest, Index highest) {
+  return [&target, lowest, highest](const std::string& text) -> Status {
+    HONE_ASSIGN(target, parse_in_range(text, lowest, highest));
+    return {};
+  };
+}
+
+}  // namespace hone::internal

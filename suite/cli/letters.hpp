@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace hone::internal {
+
+inline std::string lower_case(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
+}  // namespace hone::internal

@@ -1,0 +1,183 @@
+#include "suite/cli/options.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/core/text.hpp"
+#include "kernels/devices.hpp"
+#include "suite/cli/letters.hpp"
+#include "suite/cli/output.hpp"
+
+namespace hone::internal {
+namespace {
+
+constexpr Index kMaxCore = 4095;
+
+// Adds each item of a list such as "cpu,opencl" once.
+template <typename Item, typename Parse>
+Status parse_list(const std::string& text, Parse parse, std::vector<Item>& items) {
+  const std::string lowered = lower_case(text);
+  for (const std::string_view word : split(lowered, ',')) {
+    HONE_ASSIGN(const Item item, parse(word));
+    if (std::ranges::count(items, item) == 0) items.push_back(item);
+  }
+  return {};
+}
+
+// As taskset writes them: "0,2,4-7".
+Status parse_cores(const std::string& text, std::vector<int>& cores) {
+  for (const std::string_view range : split(text, ',')) {
+    const std::vector<std::string_view> ends = split(range, '-');
+    const Result<Index> first = parse_in_range(ends.front(), 0, kMaxCore);
+    const Result<Index> last = parse_in_range(ends.back(), 0, kMaxCore);
+    if (ends.size() > 2 || !first || !last || *last < *first) {
+      return bad_input("{} is not a list of cores, such as 0,2,4-7", quote(text));
+    }
+    for (Index core = *first; core <= *last; ++core) {
+      if (std::ranges::count(cores, core) == 0) cores.push_back(core);
+    }
+  }
+  return {};
+}
+
+Result<Index> parse_bytes(const std::string& text) {
+  const std::string lowered = lower_case(text);
+  const std::size_t digits = std::min(lowered.find_first_not_of("0123456789"), lowered.size());
+  const std::optional<Index> number = parse_integer(std::string_view(lowered).substr(0, digits));
+  const std::string unit = lowered.substr(digits + (lowered[digits] == ' ' ? 1 : 0));
+  for (int shift = 0; const std::string prefix : {"", "k", "m", "g"}) {
+    const bool matches = unit == prefix || unit == prefix + (shift == 0 ? "b" : "ib");
+    if (matches && number && *number < (Index{1} << (62 - shift))) return *number << shift;
+    shift += 10;
+  }
+  return bad_input("{} is not a size in bytes, KiB, MiB or GiB, such as 64MiB", quote(text));
+}
+
+}  // namespace
+
+Option json_option(bool& json) { return {"--json", "", "Print JSON", &json}; }
+
+Result<Index> parse_in_range(std::string_view text, Index lowest, Index highest) {
+  const std::optional<Index> number = parse_integer(text);
+  if (number && *number >= lowest && *number <= highest) return *number;
+  return bad_input("{} is not a whole number from {} to {}", quote(text), lowest, highest);
+}
+
+void DeviceArguments::declare(std::vector<Option>& options) {
+  const Setter set_backends = [this](const std::string& text) {
+    return parse_list(text, parse_backend, backends);
+  };
+  const Setter set_cores = [this](const std::string& text) {
+    return parse_cores(text, device.cores);
+  };
+  const Setter set_isa = [this](const std::string& text) -> Status {
+    device.isa = lower_case(text);
+    for (const char* known : {"avx512", "avx2", "neon", "scalar"}) {
+      if (device.isa == known) return {};
+    }
+    return bad_input("{} is not one of avx512, avx2, neon, scalar", quote(text));
+  };
+  const Setter set_workspace = [this](const std::string& text) -> Status {
+    HONE_ASSIGN(device.max_workspace, parse_bytes(text));
+    return {};
+  };
+  options.insert(options.end(),
+                 {{"--backend", "LIST", "Any of cpu,opencl,gles", set_backends, false, true},
+                  {"--device", "N", "A device of the backend, as 'hone devices' numbers them",
+                   integer_setter(device.index, 0, 1023)},
+                  {"--threads", "N", "The most CPU threads to use (one for each core)",
+                   integer_setter(device.threads, 1, 256)},
+                  {"--cores", "LIST", "The CPU cores allowed, such as 0,2,4-7 (all)", set_cores},
+                  {"--isa", "NAME", "avx512, avx2, neon or scalar (the best)", set_isa},
+                  {"--max-workspace", "SIZE", "The most workspace plus growth in weights (256MiB)",
+                   set_workspace}});
+}
+
+DeviceOptions DeviceArguments::options_for(Backend backend) const {
+  DeviceOptions options = device;
+  if (backend == Backend::cpu && backends != std::vector{Backend::cpu}) options.index.reset();
+  return options;
+}
+
+Result<std::vector<std::unique_ptr<Device>>> DeviceArguments::open_all(Status& missing) const {
+  std::vector<std::unique_ptr<Device>> devices;
+  std::vector<Backend> wanted = backends;
+  if (wanted.empty()) wanted.assign(kAllBackends.begin(), kAllBackends.end());
+  for (const Backend backend : wanted) {
+    Result<std::unique_ptr<Device>> opened = open_device(backend, options_for(backend));
+    if (opened) {
+      devices.push_back(*std::move(opened));
+      continue;
+    }
+    const Status status = opened.status().at(std::string(to_string(backend)));
+    if (status.code() == Code::bad_input) return status;
+    const bool was_asked_for = !backends.empty() || backend == Backend::cpu ||
+                               (device.index && list_devices(backend).ok());
+    note(was_asked_for ? "hone: " + status.message() : "leaving out " + status.message());
+    if (was_asked_for) missing = {Code::unavailable, ""};
+  }
+  if (devices.empty()) return missing;
+  return devices;
+}
+
+Result<std::unique_ptr<Device>> DeviceArguments::open_one() const {
+  if (backends.size() > 1) return bad_input("--backend: this command takes one backend");
+  return open_device(backends.empty() ? Backend::cpu : backends[0], device);
+}
+
+WorkloadArguments::WorkloadArguments(Layouts layouts) {
+  if (layouts == Layouts::both) loading.defaults.layouts = {Layout::nchw, Layout::nhwc};
+}
+
+void WorkloadArguments::declare(std::vector<Option>& options) {
+  options.push_back({"WORKLOAD", "",
+                     "A workload file, an .onnx model, a built-in workload or a quoted problem",
+                     &sources, true});
+  declare_defaults(options);
+  declare_dimensions(options);
+}
+
+void WorkloadArguments::declare_defaults(std::vector<Option>& options) {
+  const Setter set_layouts = [this](const std::string& text) {
+    loading.defaults.layouts.clear();
+    return parse_list(text, parse_layout, loading.defaults.layouts);
+  };
+  const Setter set_dtype = [this](const std::string& text) -> Status {
+    HONE_ASSIGN(loading.defaults.dtype, parse_dtype(lower_case(text)));
+    return {};
+  };
+  options.push_back({"--layout", "LIST", "nchw or nhwc, for problems that name none", set_layouts});
+  options.push_back(
+      {"--dtype", "TYPE", "f32, f16, u8, i8 or i32, for problems that name none", set_dtype});
+}
+
+void WorkloadArguments::declare_dimensions(std::vector<Option>& options) {
+  const Setter set = [this](const std::string& text) -> Status {
+    const std::size_t equals = text.rfind('=');
+    if (equals == std::string::npos || equals == 0) {
+      return bad_input("{} is not of the form NAME=N, such as batch=1", quote(text));
+    }
+    HONE_ASSIGN(const Index size, parse_in_range(text.substr(equals + 1), 1, kMaxElements));
+    if (loading.dimensions.emplace(text.substr(0, equals), size).second) return {};
+    return bad_input("{} is given twice", quote(text.substr(0, equals)));
+  };
+  options.push_back(
+      {"--dim", "NAME=N", "The size of a model's symbolic dimension", set, false, true});
+}
+
+Result<std::vector<Workload>> WorkloadArguments::load() const {
+  HONE_ASSIGN(std::vector<Workload> workloads, load_workloads(sources, loading));
+  for (const Workload& workload : workloads) {
+    for (const std::string& line : workload.notes) note(workload.name + ": " + line);
+  }
+  return workloads;
+}
+
+Status graver(Status a, Status b) {
+  constexpr std::array kRising{Code::ok,          Code::failure,    Code::bad_input,
+                               Code::unavailable, Code::regression, Code::wrong_output};
+  const bool second = std::ranges::find(kRising, b.code()) > std::ranges::find(kRising, a.code());
+  return second ? std::move(b) : std::move(a);
+}
+
+}  // namespace hone::internal

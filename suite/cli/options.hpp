@@ -1,0 +1,56 @@
+// The options that several commands share.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/core/device.hpp"
+#include "suite/cli/command.hpp"
+#include "suite/workloads/workload.hpp"
+
+namespace hone::internal {
+
+// --backend, --device, --threads, --cores, --isa and --max-workspace.
+struct DeviceArguments {
+  std::vector<Backend> backends;  // Those named, each once. Empty if none was.
+  DeviceOptions device;
+
+  void declare(std::vector<Option>& options);
+
+  // Without --backend, --device counts among the GPUs of each backend and leaves the CPU be.
+  DeviceOptions options_for(Backend backend) const;
+
+  // The backends named, or else every one that is present. One that is named and missing is
+  // reported and left out, and `missing` becomes Code::unavailable, for the command to return once
+  // it has served the others. Fails if no device opens.
+  Result<std::vector<std::unique_ptr<Device>>> open_all(Status& missing) const;
+
+  // The one backend named, or else the CPU.
+  Result<std::unique_ptr<Device>> open_one() const;
+};
+
+// WORKLOAD..., --layout, --dtype and --dim.
+struct WorkloadArguments {
+  enum class Layouts { nchw, both };  // What the command takes without --layout.
+
+  explicit WorkloadArguments(Layouts layouts);
+
+  std::vector<std::string> sources;
+  LoadOptions loading;
+
+  void declare(std::vector<Option>& options);
+
+  // --layout and --dtype alone, or --dim alone.
+  void declare_defaults(std::vector<Option>& options);
+  void declare_dimensions(std::vector<Option>& options);
+
+  // Says on standard error which nodes of a model were skipped.
+  Result<std::vector<Workload>> load() const;
+};
+
+// Of two outcomes, the one that decides the exit status: wrong output, then a regression, then a
+// missing device, then bad input, then any other failure.
+Status graver(Status a, Status b);
+
+}  // namespace hone::internal

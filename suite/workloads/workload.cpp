@@ -1,0 +1,176 @@
+#include "suite/workloads/workload.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "kernels/core/text.hpp"
+#include "suite/cli/letters.hpp"
+#include "suite/files/file.hpp"
+#include "suite/onnx/import.hpp"
+
+namespace hone::internal {
+namespace {
+
+constexpr Index kMaxFileBytes = Index{16} << 20;
+
+// The longest concat, swept a few times, fits. It bounds what parsing one line can cost.
+constexpr std::size_t kMaxLineBytes = 256 << 10;
+
+// Each problem of a sweep repeats the rest of its line, so a short file can describe a huge
+// workload. This bounds its size when written out, and with that its memory and time.
+constexpr Index kMaxSweptBytes = Index{64} << 20;
+
+class LayerSet {
+ public:
+  void add(Layer layer) {
+    const auto [known, is_new] = positions_.emplace(layer.problem.key(), layers_.size());
+    if (is_new) {
+      layers_.push_back(std::move(layer));
+    } else {
+      layers_[known->second].count += layer.count;
+    }
+  }
+
+  std::vector<Layer> take() { return std::move(layers_); }
+
+ private:
+  std::vector<Layer> layers_;
+  std::unordered_map<std::string, std::size_t> positions_;
+};
+
+// At most how many bytes the line's problems take, written out one by one.
+double swept_bytes(const Phrase& phrase) {
+  double points = 1;
+  double bytes = 0;
+  for (const Phrase::Setting& setting : phrase.settings) {
+    const double values = std::ranges::count(setting.value, ',') + 1;
+    points *= values;
+    bytes += setting.name.size() + setting.value.size() / values;
+  }
+  return points > kMaxProblems ? 0 : points * bytes;  // The parser names that limit.
+}
+
+class Loader {
+ public:
+  explicit Loader(const LoadOptions& options) : options_(options) {}
+
+  Result<Workload> load(const std::string& source);
+  Status check_dimensions_used() const;
+
+ private:
+  Status add_line(std::string_view line);
+  Status add_text(std::string_view text, const std::string& name);
+  Status add_source(const std::string& source, Workload& workload);
+
+  const LoadOptions& options_;
+  LayerSet layers_;
+  Index room_ = kMaxProblems;
+  double bytes_ = 0;
+  std::set<std::string> dimensions_;
+};
+
+Status Loader::add_line(std::string_view line) {
+  line = line.substr(0, line.find('#'));
+  if (line.find_first_not_of(" \t\v\f\r\n") == std::string_view::npos) return {};
+  if (line.size() > kMaxLineBytes) {
+    return bad_input("the line is past the limit of {} bytes", kMaxLineBytes);
+  }
+  HONE_ASSIGN(const Phrase phrase, parse_phrase(line));
+  bytes_ += swept_bytes(phrase);
+  if (bytes_ > kMaxSweptBytes) {
+    return bad_input("swept out, the workload is past the limit of {} MiB", kMaxSweptBytes >> 20);
+  }
+  HONE_ASSIGN(std::vector<Layer> layers, parse_sweep(line, options_.defaults, room_));
+  room_ -= std::ssize(layers);
+  for (Layer& layer : layers) layers_.add(std::move(layer));
+  return {};
+}
+
+Status Loader::add_text(std::string_view text, const std::string& name) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return bad_input("{}: it is UTF-16; save it as UTF-8", name);
+  }
+  if (text.find('\0') != std::string_view::npos) {
+    return bad_input("{}: it is not UTF-8 text; a model's name must end in .onnx", name);
+  }
+  for (Index number = 1; !text.empty(); ++number) {
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);  // Also where files were joined.
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    if (const Status status = add_line(text.substr(0, end)); !status) {
+      return status.at(fmt::format("{}:{}", name, number));
+    }
+    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+  }
+  return {};
+}
+
+Status Loader::add_source(const std::string& source, Workload& workload) {
+  const std::string lowered = lower_case(source);
+  if (lowered.ends_with(".onnx")) {
+    HONE_ASSIGN(const ImportedModel model, import_model(source, options_.dimensions));
+    dimensions_.insert(model.dimensions.begin(), model.dimensions.end());
+    workload.notes = model.notes;
+    for (const std::string& line : model.lines) HONE_TRY(add_line(line).at(source));
+    return {};
+  }
+  std::vector<std::string> names;
+  for (const BuiltinWorkload& builtin : builtin_workloads()) {
+    if (builtin.name == lowered && !is_regular_file(source)) return add_text(builtin.text, source);
+    names.emplace_back(builtin.name);
+  }
+  if (access(source.c_str(), F_OK) == 0) {
+    HONE_ASSIGN(const std::string text, read_file(source, kMaxFileBytes, "a workload file"));
+    return add_text(text, source);
+  }
+  if (source.find('=') != std::string::npos && source.find('/') == std::string::npos) {
+    return add_line(source);
+  }
+  return bad_input(
+      "{} is not a file, a built-in workload ({}) or a problem in quotes, such as 'gemm m=1 n=8 "
+      "k=8'",
+      quote(source), join(names, ", "));
+}
+
+Result<Workload> Loader::load(const std::string& source) {
+  Workload workload{.name = source};
+  layers_ = {};
+  HONE_TRY(add_source(source, workload));
+  workload.layers = layers_.take();
+  if (!workload.layers.empty()) return workload;
+  workload.notes.insert(workload.notes.begin(), "it holds no problems");
+  return bad_input("{}: {}", source, join(workload.notes, "; "));
+}
+
+Status Loader::check_dimensions_used() const {
+  for (const auto& [name, size] : options_.dimensions) {
+    if (dimensions_.contains(name)) continue;
+    return bad_input("--dim: no model given has a dimension named {}", quote(name));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<Workload>> load_workloads(std::span<const std::string> sources,
+                                             const LoadOptions& options) {
+  Loader loader(options);
+  std::vector<Workload> workloads;
+  for (const std::string& source : sources) {
+    HONE_ASSIGN(workloads.emplace_back(), loader.load(source));
+  }
+  HONE_TRY(loader.check_dimensions_used());
+  return workloads;
+}
+
+std::vector<Layer> distinct_layers(std::span<const Workload> workloads) {
+  LayerSet layers;
+  for (const Workload& workload : workloads) {
+    for (const Layer& layer : workload.layers) layers.add(layer);
+  }
+  return layers.take();
+}
+
+}  // namespace hone::internal
