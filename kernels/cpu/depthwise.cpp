@@ -28,19 +28,22 @@ class Depthwise final : public NhwcKernel {
       : conv_(conv),
         tile_pixels_(config.number("tile_pixels")),
         blocks_(channel_blocks(conv, config)),
-        block_channels_(round_up(divide_up(conv.channels, blocks_), 16)),
         by_rows_(config.word("split") == "rows"),
-        kernel_(direct_kernels(device.isa()).depthwise),
+        slides_(config.word("method") == "slide"),
+        kernels_(direct_kernels(device.isa())),
         weights_(std::move(weights)),
         row_runs_(row_runs(conv)),
         column_runs_(column_runs(conv)),
-        rows_(conv.output.height),
         schedule_(device, config, conv.batch * conv.output.height * blocks_) {
     for (const TapRun& run : row_runs_) {
       for (Index i = 0; i < run.count; ++i) {
-        rows_[run.output + i * run.output_step] = {&run, run.input + i * run.input_step};
+        rows_.push_back({&run, run.input + i * run.input_step, run.output + i * run.output_step});
       }
     }
+    // Under dilation, rows that share their input follow each other.
+    const Index dilation = conv.stride.height == 1 ? conv.dilation.height : 1;
+    std::ranges::sort(rows_, {},
+                      [&](const Row& row) { return std::pair(row.output % dilation, row.output); });
   }
 
   void run(const float* input, float* output, float* /*workspace*/) const override {
@@ -64,39 +67,74 @@ class Depthwise final : public NhwcKernel {
   struct Row {
     const TapRun* run;
     Index input;
+    Index output;
   };
 
-  void compute(const float* input, float* output, Index row, Index block) const {
+  void compute(const float* input, float* output, Index index, Index block) const {
     const Index channels = conv_.channels;
     const Index pitch = weight_pitch(conv_);
-    const Index channel = block * block_channels_;
-    const auto [rows, y] = rows_[row % conv_.output.height];
-    const Index input_row = row / conv_.output.height * conv_.input.height + y;
+    // Blocks start on cache lines, and the last takes the odd channels.
+    const auto edge = [&](Index i) {
+      return i == blocks_ ? channels : channels / 16 * i / blocks_ * 16;
+    };
+    const Index channel = edge(block);
+    const Index image = index / conv_.output.height;
+    const Row& row = rows_[index % conv_.output.height];
     const float* bias = weights_->floats() + channel;
+    const DepthwiseRun whole{
+        .input = input + (image * conv_.input.height + row.input) * conv_.input.width * channels +
+                 channel,
+        .output = output +
+                  (image * conv_.output.height + row.output) * conv_.output.width * channels +
+                  channel,
+        .channels = edge(block + 1) - channel,
+        .weights = bias + (1 + row.run->tap * conv_.kernel.width) * pitch,
+        .bias = bias,
+        .rows = {row.run->taps, row.run->tap_input_step * conv_.input.width * channels,
+                 row.run->tap_step * conv_.kernel.width * pitch},
+        .activation = conv_.activation};
+    if (slides_ && row.run->taps > 0) return slide(whole);
     for (const TapRun& columns : column_runs_) {
-      kernel_(
-          {.input = input + (input_row * conv_.input.width + columns.input) * channels + channel,
-           .input_step = columns.input_step * channels,
-           .output = output + (row * conv_.output.width + columns.output) * channels + channel,
-           .output_step = columns.output_step * channels,
-           .pixels = columns.count,
-           .channels = std::min(block_channels_, channels - channel),
-           .weights = bias + (1 + rows->tap * conv_.kernel.width + columns.tap) * pitch,
-           .bias = bias,
-           .rows = {rows->taps, rows->tap_input_step * conv_.input.width * channels,
-                    rows->tap_step * conv_.kernel.width * pitch},
-           .columns = {columns.taps, columns.tap_input_step * channels, columns.tap_step * pitch},
-           .activation = conv_.activation},
-          tile_pixels_);
+      DepthwiseRun run = whole;
+      run.input += columns.input * channels;
+      run.input_step = columns.input_step * channels;
+      run.output += columns.output * channels;
+      run.output_step = columns.output_step * channels;
+      run.pixels = columns.count;
+      run.weights += columns.tap * pitch;
+      run.columns = {columns.taps, columns.tap_input_step * channels, columns.tap_step * pitch};
+      kernels_.depthwise(run, tile_pixels_);
+    }
+  }
+
+  void slide(const DepthwiseRun& whole) const {
+    const Index dilation = conv_.dilation.width;
+    for (Index phase = 0; phase < std::min(dilation, conv_.output.width); ++phase) {
+      const Index pixels = divide_up(conv_.output.width - phase, dilation);
+      const Index parts = divide_up(pixels, tile_pixels_);
+      for (Index part = 0, first = 0; part < parts; ++part) {
+        const Index last = pixels * (part + 1) / parts;
+        const Index x = phase + first * dilation;
+        const Index middle = x - conv_.pad.left + dilation;
+        DepthwiseSlide work{whole, middle >= dilation,
+                            middle + (last - first) * dilation < conv_.input.width};
+        work.run.input += middle * conv_.channels;
+        work.run.output += x * conv_.channels;
+        work.run.input_step = work.run.output_step = dilation * conv_.channels;
+        work.run.pixels = last - first;
+        work.run.columns.weight_step = weight_pitch(conv_);
+        kernels_.slide(work);
+        first = last;
+      }
     }
   }
 
   Convolution conv_;
   Index tile_pixels_;
   Index blocks_;
-  Index block_channels_;
   bool by_rows_;
-  void (*kernel_)(const DepthwiseRun&, Index);
+  bool slides_;
+  DirectKernels kernels_;
   std::unique_ptr<HostBuffer> weights_;
   std::vector<TapRun> row_runs_;
   std::vector<TapRun> column_runs_;
@@ -113,7 +151,20 @@ Space space(const Problem& problem, const CpuDevice& device) {
   // The rows under the kernel should fit in a quarter of a megabyte.
   const Index reach = (conv.kernel.height - 1) * conv.dilation.height + 1;
   Space space;
-  space.axis("tile_pixels", up_to(conv.output.width, {4, 8}))
+  const bool can_slide = !conv.transposed && conv.kernel.width == 3 && conv.kernel.height <= 3 &&
+                         conv.stride.width == 1 && conv.channels >= lanes_of(device.isa()) &&
+                         std::max(conv.pad.left, conv.pad.right) <= conv.dilation.width;
+  space
+      .axis("method",
+            can_slide ? std::vector<Value>{"slide", "tiles"} : std::vector<Value>{"tiles"})
+      .axis("tile_pixels",
+            up_to(conv.output.width,
+                  can_slide ? std::vector<Index>{4, 8, 16, 32, 64} : std::vector<Index>{4, 8}),
+            can_slide ? (conv.channels % 128 == 0 ? 8 : 32) : 4)
+      .require("a tile has at most 8 pixels",
+               [](const Config& c) {
+                 return c.word("method") == "slide" || c.number("tile_pixels") <= 8;
+               })
       .axis("block_channels", up_to(conv.channels, {32, 64, 128, 256, 512, 1024}),
             65536 / reach / conv.input.width)
       .launch_axis("split", {"rows", "channels"})

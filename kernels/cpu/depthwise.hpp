@@ -6,7 +6,9 @@
 
 namespace hone::internal::cpu {
 
-// Parameters: `tile_pixels`, `block_channels`, and `split`, by rows or by channels.
+// Parameters: `method`, which keeps either tiles of outputs or, as it slides along a row, the
+// weights in registers; `tile_pixels`, the length of a tile or a slide; `block_channels`; and
+// `split`, by rows or by channels.
 Algorithm depthwise_algorithm();
 
 }  // namespace hone::internal::cpu

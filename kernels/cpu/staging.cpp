@@ -10,8 +10,8 @@ class Pass {
       : view_(conv, shape, device.isa()),
         channels_(shape[1]),
         pixels_(shape[2] * shape[3]),
-        part_channels_(conv.layout == Layout::nhwc ? channels_ : std::min<Index>(channels_, 32)),
-        part_pixels_(divide_up(pixels_, divide_up(pixels_ * part_channels_, 4096))),
+        part_channels_(conv.layout == Layout::nhwc ? channels_ : std::min<Index>(channels_, 64)),
+        part_pixels_(round_up(divide_up(pixels_, divide_up(pixels_ * part_channels_, 4096)), 16)),
         schedule_(
             device, config,
             shape[0] * divide_up(pixels_, part_pixels_) * divide_up(channels_, part_channels_)),

@@ -7,11 +7,13 @@
 
 namespace hone::internal::cpu {
 
+// For outputs that are past the caches of most CPUs.
+inline bool streams_by_default(Index output_bytes) { return output_bytes >= Index{28} << 20; }
+
 // Adds the axis `stream`. Arm cores find such writes by themselves.
 inline void add_stream_axis(Space& space, Isa isa, Index output_bytes) {
-  constexpr Index kPastMostCaches = Index{24} << 20;
   if (isa == Isa::avx2 || isa == Isa::avx512) {
-    space.axis("stream", {0, 1}, output_bytes >= kPastMostCaches ? 1 : 0);
+    space.axis("stream", {0, 1}, streams_by_default(output_bytes) ? 1 : 0);
   }
 }
 

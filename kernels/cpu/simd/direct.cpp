@@ -87,6 +87,77 @@ void depthwise(const DepthwiseRun& run, Index tile_pixels) {
   depthwise_tiles<1, 4>(run);
 }
 
+template <int kRows, typename Finish>
+HWY_INLINE void slide_with(const DepthwiseSlide& given, Finish finish) {
+  const DepthwiseRun run = given.run;
+  const Index step = run.input_step;
+  for (Index next = 0; next < run.channels; next += kLanes) {
+    const Index c = std::min(next, run.channels - kLanes);
+    Vector weights[3][kRows];
+    HONE_UNROLL
+    for (int x = 0; x < 3; ++x) {
+      HONE_UNROLL
+      for (int y = 0; y < kRows; ++y) {
+        weights[x][y] =
+            load(run.weights + y * run.rows.weight_step + x * run.columns.weight_step + c);
+      }
+    }
+    Vector column[kRows];
+    const auto fetch = [&](const float* from) HWY_ATTR {
+      HONE_UNROLL
+      for (int y = 0; y < kRows; ++y) column[y] = load(from + y * run.rows.input_step);
+    };
+    const auto add = [&](int x, Vector sum) HWY_ATTR {
+      HONE_UNROLL
+      for (int y = 0; y < kRows; ++y) sum = hn::MulAdd(weights[x][y], column[y], sum);
+      return sum;
+    };
+    const float* input = run.input + c;
+    float* output = run.output + c;
+    const Vector bias = load(run.bias + c);
+    Vector current = bias;
+    if (given.has_before) {
+      fetch(input - step);
+      current = add(0, current);
+    }
+    fetch(input);
+    current = add(1, current);
+    Vector following = add(0, bias);
+    for (Index left = run.pixels - 1; left > 0; --left, output += run.output_step) {
+      input += step;
+      fetch(input);
+      // Hardware finds these strides too late, since each pass is short.
+      __builtin_prefetch(input + (kRows - 1) * run.rows.input_step + 16);
+      __builtin_prefetch(output + 16, 1);
+      store(finish(add(2, current)), output);
+      current = add(1, following);
+      following = add(0, bias);
+    }
+    if (given.has_after) {
+      fetch(input + step);
+      current = add(2, current);
+    }
+    store(finish(current), output);
+  }
+}
+
+template <int kRows>
+HWY_NOINLINE void slide_rows(const DepthwiseSlide& slide) {
+  const Activation activation = slide.run.activation;
+  if (activation.kind == Activation::Kind::none) {
+    slide_with<kRows>(slide, [](Vector sum) HWY_ATTR { return sum; });
+  } else if (Clamp::covers(activation)) {
+    slide_with<kRows>(slide, Clamp(activation));
+  } else {
+    slide_with<kRows>(slide, [&](Vector sum) HWY_ATTR { return activate(sum, activation); });
+  }
+}
+
+void slide(const DepthwiseSlide& slide) {
+  const Index rows = slide.run.rows.count;
+  (rows == 3 ? slide_rows<3> : (rows == 2 ? slide_rows<2> : slide_rows<1>))(slide);
+}
+
 template <int kPlanes, int kRows>
 HWY_INLINE void planar_tile(const PlanarBand& band, const Clamp& clamp, Index row, Index x) {
   Vector sums[kPlanes][kRows];
@@ -194,7 +265,7 @@ void activate_all(float* values, Index count, const Activation& activation) {
 
 }  // namespace
 
-DirectKernels kernels() { return {depthwise, planar, add_runs, activate_all}; }
+DirectKernels kernels() { return {depthwise, slide, planar, add_runs, activate_all}; }
 
 }  // namespace hone::internal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -28,6 +28,16 @@ struct DepthwiseRun {
   Activation activation;
 };
 
+// A run whose kernel is three taps wide, and whose pixels are one tap apart. The weights stay in
+// registers while it slides along, so each input is loaded once for each row of the kernel. It has
+// at least one vector of channels and at most three rows, and `input` is under the first pixel's
+// middle tap. The taps beyond either end may be padding.
+struct DepthwiseSlide {
+  DepthwiseRun run;
+  bool has_before;
+  bool has_after;
+};
+
 // Rows of a few output planes in NCHW. Vectors run along a row, so each step of depth loads one
 // from a padded copy of the input and multiplies it by one weight of each plane.
 struct PlanarBand {
@@ -52,6 +62,7 @@ constexpr int planar_tile_rows(Index planes) {
 
 struct DirectKernels {
   void (*depthwise)(const DepthwiseRun& run, Index tile_pixels);  // 4 or 8.
+  void (*slide)(const DepthwiseSlide& slide);
   void (*planar)(const PlanarBand& band);
 
   // Adds `count` runs of `length` floats to runs that may overlap each other.

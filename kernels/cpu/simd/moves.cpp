@@ -68,7 +68,7 @@ void copy_runs(const Box& box, const T* from, T* to) {
       std::memcpy(target, source, length * sizeof(T));
     });
   }
-  for_each_row(box, from, to, [=](const T* source, T* target) HWY_ATTR {
+  const auto run = [=](const T* source, T* target) HWY_ATTR {
     if constexpr (kBytes == kWidest) {
       cover<kStep>(length,
                    [=](Index at) HWY_ATTR { copy_bytes<kBytes>(source + at, target + at); });
@@ -76,39 +76,12 @@ void copy_runs(const Box& box, const T* from, T* to) {
       copy_bytes<kBytes>(source, target);
       copy_bytes<kBytes>(source + length - kStep, target + length - kStep);
     }
-  });
-}
-
-template <typename T>
-void copy_elements(const Box& box, const T* from, T* to) {
-  const auto [columns, rows, layers] = box;
-  constexpr Index kMostOffsets = 64;
-  const Index count = columns.size * rows.size;
-  const bool dense = columns.target_stride == 1 && rows.target_stride == columns.size;
-  if (!dense || count > kMostOffsets || layers.size < 4) {
-    return for_each_row(box, from, to, [along = columns](const T* source, T* target) HWY_ATTR {
-      for (Index i = 0; i < along.size; ++i) {
-        target[i * along.target_stride] = source[i * along.source_stride];
-      }
-    });
-  }
-  // Loops of two or three would cost more than their bodies. Four layers share each offset.
-  Index offsets[kMostOffsets];
-  for (Index row = 0; row < rows.size; ++row) {
-    for (Index i = 0; i < columns.size; ++i) {
-      offsets[row * columns.size + i] = row * rows.source_stride + i * columns.source_stride;
-    }
-  }
-  cover<4>(layers.size, [&offsets, from, to, count, along = layers](Index layer) HWY_ATTR {
-    const T* source = from + layer * along.source_stride;
-    T* target = to + layer * along.target_stride;
-    for (Index i = 0; i < count; ++i) {
-      const T* element = source + offsets[i];
-      HONE_UNROLL
-      for (int j = 0; j < 4; ++j) {
-        target[j * along.target_stride + i] = element[j * along.source_stride];
-      }
-    }
+  };
+  if (box.rows.size != 2) return for_each_row(box, from, to, run);
+  // Blocks of two are the commonest, and a loop of two costs more than a short run.
+  for_each_layer(box, from, to, [=, rows = box.rows](const T* source, T* target) HWY_ATTR {
+    run(source, target);
+    run(source + rows.source_stride, target + rows.target_stride);
   });
 }
 
@@ -168,39 +141,44 @@ void copy_alternate(D d, const Box& box, const T* from, T* to) {
 }
 
 // Tiles are 16 bytes of source by one vector of target. Each half of a vector is transposed on its
-// own by rounds of interleaving, so no shuffle crosses halves.
+// own by rounds of interleaving, so no shuffle crosses halves. Tiles go along the source, which
+// keeps few of its rows in use at once: their stride is often a power of two.
 template <typename D, typename T, typename Source>
-HWY_INLINE void transpose(D d, Source source_of, Index columns, Index rows, T* to, Index stride) {
+HWY_NOINLINE void transpose(D d, Source source_of, Index columns, Index rows, T* to, Index stride) {
   constexpr Index kRows = 16 / sizeof(T);
   constexpr Index kColumns = hn::MaxLanes(D{});
-  cover<kRows>(rows, [=](Index row) HWY_ATTR __attribute__((always_inline)) {
-    cover<kColumns>(columns, [=](Index column) HWY_ATTR __attribute__((always_inline)) {
+  for (Index next = 0; next < columns; next += kColumns) {
+    const Index column = std::min(next, columns - kColumns);
+    const T* sources[kColumns];
+    HONE_UNROLL
+    for (Index i = 0; i < kColumns; ++i) sources[i] = source_of(column + i);
+    cover<kRows>(rows, [&](Index row) HWY_ATTR __attribute__((always_inline)) {
       hn::Vec<D> tile[kRows];
       HONE_UNROLL
       for (Index i = 0; i < kRows; ++i) {
-        const auto low = hn::LoadU(Narrow<T>{}, source_of(column + i) + row);
+        const auto low = hn::LoadU(Narrow<T>{}, sources[i] + row);
         if constexpr (kColumns == kRows) {
           tile[i] = low;
         } else {
-          tile[i] =
-              hn::Combine(d, hn::LoadU(Narrow<T>{}, source_of(column + kRows + i) + row), low);
+          tile[i] = hn::Combine(d, hn::LoadU(Narrow<T>{}, sources[kRows + i] + row), low);
         }
       }
       HONE_UNROLL
       for (Index round = 1; round < kRows; round *= 2) {
-        hn::Vec<D> next[kRows];
+        hn::Vec<D> mixed[kRows];
         HONE_UNROLL
         for (Index i = 0; i < kRows / 2; ++i) {
-          next[2 * i] = hn::InterleaveLower(d, tile[i], tile[i + kRows / 2]);
-          next[2 * i + 1] = hn::InterleaveUpper(d, tile[i], tile[i + kRows / 2]);
+          mixed[2 * i] = hn::InterleaveLower(d, tile[i], tile[i + kRows / 2]);
+          mixed[2 * i + 1] = hn::InterleaveUpper(d, tile[i], tile[i + kRows / 2]);
         }
         HONE_UNROLL
-        for (Index i = 0; i < kRows; ++i) tile[i] = next[i];
+        for (Index i = 0; i < kRows; ++i) tile[i] = mixed[i];
       }
+      T* const target = to + row * stride + column;
       HONE_UNROLL
-      for (Index i = 0; i < kRows; ++i) hn::StoreU(tile[i], d, to + (row + i) * stride + column);
+      for (Index i = 0; i < kRows; ++i) hn::StoreU(tile[i], d, target + i * stride);
     });
-  });
+  }
 }
 
 // False if no vector loop of this width fits the box.
@@ -237,7 +215,81 @@ bool shuffle(D d, const Box& box, const T* from, T* to) {
   return true;
 }
 
+// Permutes the first vector of each layer out of the few vectors that its source spans.
+template <int kSources, typename D, typename T>
+void permute_layers(D d, const Box& box, const Index* offsets, Index span, const T* from, T* to) {
+  constexpr Index kStep = hn::MaxLanes(D{});
+  Index starts[kSources];
+  decltype(hn::SetTableIndices(d, static_cast<const T*>(nullptr))) indices[kSources];
+  hn::Mask<D> masks[kSources];
+  HONE_UNROLL
+  for (int i = 0; i < kSources; ++i) {
+    starts[i] = std::min(i * kStep, span - kStep);
+    T lanes[kStep];
+    T taken[kStep];
+    for (Index lane = 0; lane < kStep; ++lane) {
+      lanes[lane] = (offsets[lane] - starts[i]) & (kStep - 1);
+      taken[lane] = offsets[lane] >= starts[i] ? 1 : 0;
+    }
+    indices[i] = hn::SetTableIndices(d, lanes);
+    masks[i] = hn::Eq(hn::LoadU(d, taken), hn::Set(d, 1));
+  }
+  const Index count = box.columns.size * box.rows.size;
+  for_each_layer(box, from, to, [&](const T* source, T* target) HWY_ATTR {
+    auto vector = hn::TableLookupLanes(hn::LoadU(d, source), indices[0]);
+    HONE_UNROLL
+    for (int i = 1; i < kSources; ++i) {
+      vector = hn::IfThenElse(
+          masks[i], hn::TableLookupLanes(hn::LoadU(d, source + starts[i]), indices[i]), vector);
+    }
+    hn::StoreU(vector, d, target);
+    for (Index i = kStep; i < count; ++i) target[i] = source[offsets[i]];
+  });
+}
+
 #endif
+
+template <typename T>
+void copy_elements(const Box& box, const T* from, T* to) {
+  const auto [columns, rows, layers] = box;
+  constexpr Index kMostOffsets = 64;
+  const Index count = columns.size * rows.size;
+  const bool dense = columns.target_stride == 1 && rows.target_stride == columns.size;
+  if (!dense || count > kMostOffsets || layers.size < 4) {
+    return for_each_row(box, from, to, [along = columns](const T* source, T* target) HWY_ATTR {
+      for (Index i = 0; i < along.size; ++i) {
+        target[i * along.target_stride] = source[i * along.source_stride];
+      }
+    });
+  }
+  // Loops of two or three would cost more than their bodies, so a layer goes by a table.
+  Index offsets[kMostOffsets];
+  for (Index i = 0; i < count; ++i) {
+    offsets[i] = i / columns.size * rows.source_stride + i % columns.size * columns.source_stride;
+  }
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (sizeof(T) == 4) {
+    constexpr Index kStep = hn::MaxLanes(Wide<T>{});
+    const Index span =
+        (rows.size - 1) * rows.source_stride + (columns.size - 1) * columns.source_stride + 1;
+    if (count >= kStep && count < 2 * kStep && span >= kStep && span <= 4 * kStep) {
+      return (span <= 3 * kStep ? permute_layers<3, Wide<T>, T>
+                                : permute_layers<4, Wide<T>, T>)({}, box, offsets, span, from, to);
+    }
+  }
+#endif
+  cover<4>(layers.size, [&offsets, from, to, count, along = layers](Index layer) HWY_ATTR {
+    const T* source = from + layer * along.source_stride;
+    T* target = to + layer * along.target_stride;
+    for (Index i = 0; i < count; ++i) {
+      const T* element = source + offsets[i];
+      HONE_UNROLL
+      for (int j = 0; j < 4; ++j) {
+        target[j * along.target_stride + i] = element[j * along.source_stride];
+      }
+    }
+  });
+}
 
 template <typename T>
 void copy_as(const Box& box, const void* source, void* target) {

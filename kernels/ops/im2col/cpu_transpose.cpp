@@ -25,7 +25,7 @@ struct Blocking {
         bands(divide_up(conv.output.height, rows)),
         band(conv, conv.channels, rows, conv.output.width, isa, false),
         streams(config.number("stream") != 0),
-        pixels(streams ? 16 / size : conv.output.width) {}
+        pixels(config.number("block_pixels")) {}
 
   // In elements: the band, a band of ones, and the pixels that wait to be streamed.
   Index ones_offset() const { return band.elements(); }
@@ -109,6 +109,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
   };
   Space space;
   space.axis("block_rows", up_to(conv.output.height, {1, 2, 4, 8, 16}), 4);
+  space.axis("block_pixels", up_to(conv.output.width, {8, 16, 32, 64}), 16);
   add_stream_axis(space, device.isa(), problem.bytes_of(problem.output()));
   space
       .require("a band of the input must fit in cache",

@@ -20,9 +20,12 @@ constexpr Index kMostStreamedBlock = 16384;
 constexpr std::size_t kMostLoops = 8;
 
 // One copy's dimensions: a box's columns, rows and layers, then the rest from the inside out.
-std::vector<Dimension> box_first(const StridedCopy& copy) {
+std::vector<Dimension> box_first(const StridedCopy& copy, bool in_input_order = false) {
   std::vector<Dimension> loops = copy.merged().dimensions;
   std::ranges::reverse(loops);
+  if (in_input_order && loops[0].source_stride == 1) {
+    std::ranges::stable_sort(loops, {}, &Dimension::source_stride);
+  }
   const auto contiguous = std::ranges::find(loops, 1, &Dimension::source_stride);
   // Where both contiguous dimensions are too short for a vector, elements go one at a time, and
   // are best written in order.
@@ -44,16 +47,17 @@ class Boxes {
  public:
   Boxes(const StridedCopy& copy, const Config& config, Index element_size)
       : input_(copy.input), source_(copy.source_offset), target_(copy.target_offset) {
-    const std::vector<Dimension> dimensions = box_first(copy);
+    const bool in_input_order = config.word("order") == "input";
+    const std::vector<Dimension> dimensions = box_first(copy, in_input_order);
     box_ = {dimensions[0], dimensions[1], dimensions[2]};
+    const Index tile = config.find("tile") != nullptr ? config.number("tile") : 64;
     Index room = config.number("block") / element_size;
     for (int i = 0; const Dimension& dimension : dimensions) {
       Index most = i < 3 ? std::max<Index>(room, 1) : 1;
       if (i == 0 && box_.columns.source_stride > 1 && box_.rows.source_stride == 1) {
-        most = is_transpose(dimensions) && config.number("tile") > 0
-                   ? config.number("tile")
-                   : std::max<Index>(room / std::min<Index>(box_.rows.size, 16), 16);
+        most = std::max<Index>(room / std::min(box_.rows.size, tile), 16);
       }
+      if (i == 1 && is_transpose(dimensions)) most = std::min(most, tile);
       Index step = divide_up(dimension.size, divide_up(dimension.size, most));
       if (step > 16) step = std::min({round_up(step, 16), most, dimension.size});
       room /= step;
@@ -66,7 +70,7 @@ class Boxes {
       count_ *= count;
       ++i;
     }
-    const auto stride = config.word("order") == "input" ? &Loop::source_step : &Loop::target_step;
+    const auto stride = in_input_order ? &Loop::source_step : &Loop::target_step;
     std::ranges::stable_sort(loops_, {}, stride);
   }
 
@@ -230,12 +234,16 @@ Space space(const Problem& problem, const CpuDevice& device) {
   const std::vector<Dimension> loops =
       box_first(std::ranges::max(copies, {}, &StridedCopy::elements));
   Space space;
-  space.axis("block", up_to(bytes, {4096, kMostStreamedBlock, 65536}), kMostStreamedBlock);
-  if (is_transpose(loops)) space.axis("tile", up_to(loops[0].size, {16, 32, 64, 128, 256}), 64);
+  space.axis("block", up_to(bytes, {4096, kMostStreamedBlock, 65536}),
+             streams_by_default(bytes) ? kMostStreamedBlock : 65536);
+  if (is_transpose(loops)) space.axis("tile", up_to(loops[1].size, {16, 32, 64, 128, 256}), 64);
   if (!std::ranges::is_sorted(loops.begin(), std::ranges::find(loops, 1, &Dimension::size), {},
                               &Dimension::source_stride) &&
       bytes > 4096) {
-    space.axis("order", {"output", "input"});
+    // Dealing one row out to several should read it once.
+    const bool deals = loops[0].source_stride > 1 && loops[1].size <= 4 &&
+                       loops[1].source_stride == 1 && loops[0].size > 4;
+    space.axis("order", {"output", "input"}, deals ? "input" : "output");
   }
   add_stream_axis(space, device.isa(), bytes);
   space.require("a streamed block must fit the first-level cache", [](const Config& c) {
