@@ -32,6 +32,12 @@ add_library(hone_kernels STATIC ${sources} devices.cpp catalog.cpp)
 target_link_libraries(hone_kernels PUBLIC hone_settings PRIVATE PkgConfig::cpuinfo)
 target_include_directories(hone_kernels SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 
+target_compile_definitions(hone_kernels PUBLIC
+  HONE_OPENCL=$<BOOL:${HONE_OPENCL}> HONE_GLES=$<BOOL:${HONE_GLES}>)
+if(HONE_OPENCL OR HONE_GLES)
+  include(gpu/backends.cmake)
+endif()
+
 add_library(hone_verify STATIC verify/host_tensor.cpp verify/reference.cpp verify/fixture.cpp)
 target_link_libraries(hone_verify PUBLIC hone_kernels)
 

@@ -1,0 +1,31 @@
+# Adds the GPU engines, their programs and the chosen backends to hone_kernels. No driver's library
+# is linked: libOpenCL is opened at run time, and libepoxy opens libEGL.
+file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cpp)
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     gpu/programs/*.cl ops/*/*.cl opencl/*.cl gles/*.glsl)
+list(JOIN programs "," program_list)
+list(TRANSFORM programs PREPEND ${PROJECT_SOURCE_DIR}/)
+add_custom_command(
+  OUTPUT programs.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${program_list}
+          -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/programs.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed_programs.cmake
+  DEPENDS ${programs} ${PROJECT_SOURCE_DIR}/cmake/embed_programs.cmake
+  VERBATIM)
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED) # Only the header is used.
+target_sources(hone_kernels PRIVATE ${gpu_sources} programs.cpp)
+target_include_directories(hone_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(hone_kernels PRIVATE ${CMAKE_DL_LIBS})
+
+if(HONE_OPENCL)
+  find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+  target_sources(hone_kernels PRIVATE opencl/device.cpp opencl/library.cpp)
+  target_include_directories(hone_kernels SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+endif()
+
+if(HONE_GLES)
+  pkg_check_modules(epoxy REQUIRED IMPORTED_TARGET epoxy)
+  target_sources(hone_kernels PRIVATE gles/context.cpp gles/device.cpp)
+  target_link_libraries(hone_kernels PRIVATE PkgConfig::epoxy)
+endif()

@@ -1,0 +1,57 @@
+// Floats, whether f32 or f16 stores them, and the activation. An index counts a buffer's units:
+// single elements for the scalar accessors, and fours for the others.
+
+#define ZEROS make_float4(0.0f, 0.0f, 0.0f, 0.0f)
+
+FUNCTION float decode(uint4 bits, int bytes) {
+  return bytes == 2 ? from_half(bits.x) : as_float(bits.x);
+}
+
+FUNCTION float4 decode4(uint4 bits, int bytes) {
+  if (bytes == 4) return as_float4(bits);
+  return make_float4(from_half(bits.x), from_half(bits.x >> 16), from_half(bits.y),
+                     from_half(bits.y >> 16));
+}
+
+FUNCTION uint4 encode(float value, int bytes) {
+  return make_uint4(bytes == 2 ? to_half(value) : as_uint(value), 0u, 0u, 0u);
+}
+
+FUNCTION uint4 encode4(float4 values, int bytes) {
+  if (bytes == 4) return as_uint4(values);
+  return make_uint4(to_halves(values.x, values.y), to_halves(values.z, values.w), 0u, 0u);
+}
+
+#define read_source(i) decode(load_source(i), SOURCE_ELEMENT)
+#define read_source4(i) decode4(load_source(i), SOURCE_ELEMENT)
+#define read_second(i) decode(load_second(i), SECOND_ELEMENT)
+#define read_second4(i) decode4(load_second(i), SECOND_ELEMENT)
+#define read_constants(i) decode(load_constants(i), CONSTANTS_ELEMENT)
+#define read_constants4(i) decode4(load_constants(i), CONSTANTS_ELEMENT)
+#define write_target(i, value) store_target(i, encode(value, TARGET_ELEMENT))
+#define write_target4(i, values) store_target(i, encode4(values, TARGET_ELEMENT))
+
+FUNCTION float lane_of(float4 values, int lane) {
+  return lane == 0 ? values.x : lane == 1 ? values.y : lane == 2 ? values.z : values.w;
+}
+
+FUNCTION float activate(float value) {
+#if defined(RELU)
+  return max(value, 0.0f);
+#elif defined(RELU6)
+  return clamp(value, 0.0f, 6.0f);
+#elif defined(LEAKY_RELU)
+  return value < 0.0f ? value * as_float(SLOPE_BITS) : value;
+#elif defined(SIGMOID)
+  return 1.0f / (1.0f + exp(min(-value, 80.0f)));  // GLSL need not have infinities.
+#elif defined(HARDSWISH)
+  return value * clamp(value * (1.0f / 6.0f) + 0.5f, 0.0f, 1.0f);
+#else
+  return value;
+#endif
+}
+
+FUNCTION float4 activate4(float4 values) {
+  return make_float4(activate(values.x), activate(values.y), activate(values.z),
+                     activate(values.w));
+}

@@ -1,0 +1,118 @@
+// Where the factors of a matrix product come from. The reduction runs over taps and then channels,
+// and a term is four channels of one tap. No matrix of patches is ever stored.
+
+#define CHANNEL_QUADS DIVIDE_UP(CHANNELS, 4)
+#if CHANNELS < 4
+#define LANES CHANNELS
+#else
+#define LANES 4
+#endif
+
+// The taps that a layer uses along one axis. Tap j has the weight `first + j * TAP_STEP`, and grid
+// point p reads the input at `p * STRIDE + origin + j * DILATION`.
+STRUCT(Taps, int first; int count; int origin;);
+
+// Where a row's window starts: in the source, and in its image.
+STRUCT(Window, int index; int y; int x;);
+
+// A term's place in a window and among the channels, and its first row of weights.
+STRUCT(Term, bool exists; int y; int x; int quad; int weights;);
+
+FUNCTION Taps taps_of(int phase, int size, int origin, int spread, int tap_step, int dilation) {
+  Taps taps;
+  taps.first = 0;
+  taps.count = size;
+  taps.origin = origin;
+#if BY_PHASE
+  // A phase has the taps that land on it. They recur, so one of the first few starts them.
+  taps.count = 0;
+#pragma unroll
+  for (int tap = 0; tap < min(size, tap_step); ++tap) {
+    int reach = phase + origin + tap * dilation * (spread / tap_step);
+    if (modulo(max(reach, -reach), spread) == 0) {
+      taps.first = tap;
+      taps.count = DIVIDE_UP(size - tap, tap_step);
+      taps.origin = reach / spread;
+    }
+  }
+#endif
+  return taps;
+}
+
+FUNCTION Window window_of(int layer, int unclamped_row, Taps down, Taps across) {
+  int row = min(unclamped_row, ROWS - 1);
+  int pixel = modulo(row, GRID_PIXELS);
+  Window window;
+  window.y = quotient(pixel, GRID_WIDTH) * STRIDE_Y + down.origin;
+  window.x = modulo(pixel, GRID_WIDTH) * STRIDE_X + across.origin;
+  window.index = quotient(row, GRID_PIXELS) * (SOURCE_IMAGE / SOURCE_WIDTH) +
+                 quotient(layer, PHASES) * (SOURCE_GROUP / SOURCE_WIDTH) +
+                 (window.y * IN_WIDTH + window.x) * (SOURCE_PIXEL / SOURCE_WIDTH);
+  return window;
+}
+
+// The term at `offset` within a step of STEP terms.
+FUNCTION Term term_of(int layer, int step_index, int offset, Taps down, Taps across) {
+  Term term;
+#if CHANNEL_QUADS % STEP == 0
+  // The whole step is in one tap, so most of this is the same for every term.
+  int tap = quotient(step_index, CHANNEL_QUADS / STEP);
+  term.quad = modulo(step_index, CHANNEL_QUADS / STEP) * STEP + offset;
+  term.exists = true;
+#else
+  int tap = quotient(step_index * STEP + offset, CHANNEL_QUADS);
+  term.quad = modulo(step_index * STEP + offset, CHANNEL_QUADS);
+  term.exists = tap < down.count * across.count;
+#endif
+#if BY_PHASE && DIVIDE_UP(KERNEL_WIDTH, TAP_STEP_X) <= 2
+  int tap_y = across.count == 2 ? tap >> 1 : tap;  // Spares a division by a variable.
+#elif KERNEL_HEIGHT > 1
+  int tap_y = quotient(tap, across.count);
+#else
+  int tap_y = 0;
+#endif
+  int tap_x = KERNEL_WIDTH > 1 ? tap - tap_y * across.count : 0;
+  term.y = tap_y * DILATION_Y;
+  term.x = tap_x * DILATION_X;
+  int weight_tap = (quotient(layer, PHASES) * KERNEL_HEIGHT + down.first + tap_y * TAP_STEP_Y) *
+                       KERNEL_WIDTH + across.first + tap_x * TAP_STEP_X;
+  term.weights = (weight_tap * CHANNEL_QUADS + term.quad) * LANES;
+  return term;
+}
+
+FUNCTION float4 read_term(OPERANDS, Window window, Term term) {
+  bool exists = term.exists;
+#if IS_PADDED
+  exists = exists && is_within(window.y + term.y, IN_HEIGHT) &&
+           is_within(window.x + term.x, IN_WIDTH);
+#endif
+  int index = window.index + (term.y * IN_WIDTH + term.x) * (SOURCE_PIXEL / SOURCE_WIDTH) +
+              term.quad * (4 * SOURCE_CHANNEL / SOURCE_WIDTH);
+  float4 values = ZEROS;
+  if (exists) {
+#if SOURCE_WIDTH == 4
+    values = read_source4(index);
+#else
+    int left = CHANNELS % 4 == 0 ? 4 : CHANNELS - term.quad * 4;
+    values.x = read_source(index);
+    if (LANES > 1 && left > 1) values.y = read_source(index + SOURCE_CHANNEL);
+    if (LANES > 2 && left > 2) values.z = read_source(index + 2 * SOURCE_CHANNEL);
+    if (LANES > 3 && left > 3) values.w = read_source(index + 3 * SOURCE_CHANNEL);
+#endif
+  }
+  return values;
+}
+
+FUNCTION float4 read_weights(OPERANDS, Term term, int lane, int quad) {
+  int index = (term.weights + lane) * COLUMN_QUADS +
+              (COLUMN_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad : min(quad, COLUMN_QUADS - 1));
+  float4 values = ZEROS;
+  if (term.exists) {
+#if HAS_IMAGE
+    values = load_texel(modulo(index, IMAGE_WIDTH), quotient(index, IMAGE_WIDTH));
+#else
+    values = read_constants4(GROUPS * COLUMN_QUADS + index);
+#endif
+  }
+  return values;
+}

@@ -1,0 +1,103 @@
+// One channel in and one out for each group. It is bound by memory, so each invocation makes a tile
+// of outputs from one read of the inputs under them.
+#include "kernels/gpu/images.hpp"
+
+namespace hone::internal::conv {
+namespace {
+
+using namespace gpu;
+
+constexpr Index kMostTaps = 81;
+constexpr Index kMostValues = 200;  // Sums and weights in registers.
+constexpr Index kMostStride = 4;
+
+// In NHWC a vector is four channels. In NCHW it is four pixels of a row, on each side that allows.
+struct Widths {
+  Index source = 1;
+  Index weights = 1;
+  Index target = 1;
+};
+
+Widths widths_of(const Convolution& c, Index tile_width, Index vector) {
+  if (vector == 1) return {};
+  if (c.layout == Layout::nhwc) return c.channels % 4 == 0 ? Widths{4, 4, 4} : Widths{};
+  if (c.dilation.width > 1) return {};
+  return {.source = c.input.width % 4 == 0 && tile_width * c.stride.width % 4 == 0 ? 4 : 1,
+          .target = c.output.width % 4 == 0 && tile_width % 4 == 0 ? 4 : 1};
+}
+
+Space space(const Problem& problem, const Limits& limits) {
+  const Convolution c = Convolution::of(problem);
+  if (!c.is_depthwise()) return Space::none("needs as many groups as channels and outputs");
+  if (c.kernel.area() > kMostTaps || std::max(c.stride.height, c.stride.width) > kMostStride) {
+    return Space::none(
+        fmt::format("needs at most {} taps and a stride of {}", kMostTaps, kMostStride));
+  }
+  if (images_per_dispatch(c, limits) == 0 ||
+      c.channels * (c.kernel.area() + 1) * element_bytes(c.dtype) > limits.usable_window()) {
+    return Space::none(kImageTooLarge);
+  }
+  const Index outputs = element_count(problem.output());
+  const bool fills_device = outputs > limits.compute_units * 16384;
+  const bool is_planar = c.layout == Layout::nchw;
+  const Widths widest = widths_of(c, 4, 4);
+  const bool has_vectors = widest.source > 1 || widest.target > 1;
+  const Index width = is_planar ? (has_vectors ? 4 : 1) : (fills_device ? 2 : 1);
+  return Space{}
+      .axis("tile_height", up_to(divide_up(c.output.height, c.dilation.height), {1, 2, 3, 4, 6, 8}),
+            fills_device ? 4 : 2)
+      .axis("tile_width", up_to(divide_up(c.output.width, c.dilation.width), {1, 2, 4, 8}), width)
+      .axis("vector", {1, 4}, has_vectors ? 4 : 1)
+      .launch_axis("group_size", group_sizes(outputs, limits), 128)
+      .require("no side can be taken in vectors with this tile",
+               [c](const Config& config) {
+                 const Widths widths = widths_of(c, config.number("tile_width"), 4);
+                 return config.number("vector") == 1 || widths.source > 1 || widths.target > 1;
+               })
+      .require("the tile and the weights need too many registers",
+               [c](const Config& config) {
+                 const Index tile = config.number("tile_height") * config.number("tile_width");
+                 const Index lanes = widths_of(c, 1, config.number("vector")).weights;
+                 return tile <= 32 && (tile + c.kernel.area()) * lanes <= kMostValues;
+               })
+      .merit(20);
+}
+
+Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
+  const Convolution c = Convolution::of(problem);
+  const Size2 tile{config.number("tile_height"), config.number("tile_width")};
+  const Size2 tiles{spaced_tiles(c.output.height, tile.height, c.dilation.height),
+                    spaced_tiles(c.output.width, tile.width, c.dilation.width)};
+  const Widths widths = widths_of(c, tile.width, config.number("vector"));
+  const Index taps = c.kernel.area();
+  Plan launches;
+  const Region constants = launches.add_constant(
+      (taps + 1) * c.channels, c.dtype,
+      [taps, channels = c.channels](const HostWeights& given, std::span<float> packed) {
+        for (Index i = 0; i < taps * channels; ++i) {
+          packed[i % taps * channels + i / taps] = given.weights[i];
+        }
+        std::copy(given.bias.begin(), given.bias.end(), packed.begin() + taps * channels);
+      });
+  for (const ImageRun& run : image_runs(problem, c, images_per_dispatch(c, limits))) {
+    Launch& launch = launches.add(Launch::over(
+        "kernels/ops/conv/depthwise.cl", run.images * c.channels / widths.weights * tiles.area(),
+        config.number("group_size")));
+    define_geometry(launch, c);
+    launch.define("IMAGES", run.images)
+        .define("CHANNELS", c.channels)
+        .define("TILE_HEIGHT", "TILE_WIDTH", tile)
+        .define("TILES_Y", "TILES_X", tiles)
+        .define(c.activation)
+        .bind(Role::source, run.input, widths.source)
+        .bind(Role::constants, constants, widths.weights)
+        .bind(Role::target, run.output, widths.target);
+  }
+  return launches;
+}
+
+}  // namespace
+
+Algorithm gpu_depthwise() { return gpu::planned(space, plan); }
+
+}  // namespace hone::internal::conv

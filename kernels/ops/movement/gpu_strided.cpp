@@ -1,0 +1,73 @@
+// Each copy in one launch that walks the target or the source in order. It wins when the other side
+// has runs too, or interleaves only a few.
+#include <algorithm>
+#include <set>
+
+#include "kernels/gpu/copy.hpp"
+
+namespace hone::internal::movement {
+namespace {
+
+using namespace gpu;
+
+// Past this many shapes, the copies share programs and take their sizes as parameters.
+constexpr std::size_t kMostPrograms = 8;
+
+// How many streams the other side is read or written in, while one side is walked in order.
+Index streams(const Transfer& transfer, Side walked) {
+  return transfer.copy.dimensions[order_on(transfer.copy, walked).back()].size;
+}
+
+Space space(const Problem& problem, const Limits& limits) {
+  std::array<Index, 2> widest{};  // Following the target, and the source.
+  bool reorders = false;
+  Transfer largest;
+  for (const StridedCopy& copy : fitted_copies(problem, limits)) {
+    const Transfer transfer = Transfer::of(problem, copy);
+    for (const int side : {0, 1}) {
+      widest[side] = std::max(widest[side], widest_vector(transfer, side == 1));
+    }
+    reorders = reorders || transfer.reorders();
+    if (copy.elements() >= largest.copy.elements()) largest = transfer;
+  }
+  const bool prefers_source = largest.reorders() && streams(largest, kSource) <= 4 &&
+                              streams(largest, kSource) < streams(largest, kTarget);
+  std::vector<Value> vectors;
+  for (Index bytes = element_bytes(problem.dtype()); bytes <= kWidestVector; bytes *= 2) {
+    vectors.emplace_back(bytes);
+  }
+  const Index items = divide_up(largest.copy.elements() * largest.target.element, kWidestVector);
+  const bool fills_device = items > limits.compute_units * 4096;
+  return Space{}
+      .axis("order",
+            reorders ? std::vector<Value>{"target", "source"} : std::vector<Value>{"target"},
+            prefers_source ? "source" : "target")
+      .axis("vector", vectors, widest[prefers_source ? 1 : 0])
+      .axis("tile", up_to(divide_up(items, 32), {1, 2, 4, 8}), fills_device ? 2 : 1)
+      .launch_axis("group_size", group_sizes(items, limits), 256)
+      .require("no run is that many bytes long and aligned", [widest](const Config& config) {
+        return config.number("vector") <= widest[config.word("order") == "source" ? 1 : 0];
+      });
+}
+
+Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
+  const std::vector<StridedCopy> copies = fitted_copies(problem, limits);
+  std::set<Shape> shapes;
+  for (const StridedCopy& copy : copies) {
+    shapes.insert(listed(copy, order_on(copy, kTarget), &StridedCopy::Dimension::size));
+  }
+  const Walk walk{.follows_source = config.word("order") == "source",
+                  .vector = config.number("vector"),
+                  .tile = config.number("tile"),
+                  .group_size = config.number("group_size"),
+                  .is_specialised = shapes.size() <= kMostPrograms};
+  Plan launches;
+  for (const StridedCopy& copy : copies) add_copy(launches, Transfer::of(problem, copy), walk);
+  return launches;
+}
+
+}  // namespace
+
+Algorithm gpu_strided() { return gpu::planned(space, plan); }
+
+}  // namespace hone::internal::movement
