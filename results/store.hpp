@@ -69,8 +69,11 @@ class Store {
   // space back. Gives how many rows went.
   Result<RowCounts> prune(const PruneOptions& options);
 
-  // Writes a sealed file of these choices alone, atomically. It replaces only another such file.
-  static Status export_choices(const Choices& choices, const std::string& path);
+  // The bytes of a sealed file of these choices alone. The same choices give the same bytes.
+  static Result<std::string> snapshot(const Choices& choices);
+
+  // Refuses a path at which a snapshot would replace anything but another.
+  static Status check_replaceable(const std::string& path);
 
  private:
   Store(std::string path, std::unique_ptr<SQLite::Database> database, Access access);

@@ -4,7 +4,6 @@
 #include <array>
 #include <filesystem>
 
-#include "kernels/core/files.hpp"
 #include "results/rows.hpp"
 #include "results/schema.hpp"
 #include "results/store.hpp"
@@ -145,15 +144,18 @@ Result<RowCounts> Store::prune(const PruneOptions& options) {
   });
 }
 
-Status Store::export_choices(const Choices& choices, const std::string& path) {
+Status Store::check_replaceable(const std::string& path) {
+  if (std::error_code error; std::filesystem::file_size(path, error) == 0 || error) return {};
+  HONE_ASSIGN(const Store standing, open(path, Access::read));
   return guarded(path, [&]() -> Status {
-    if (std::error_code error; std::filesystem::file_size(path, error) > 0 && !error) {
-      HONE_ASSIGN(const Store standing, open(path, Access::read));
-      if (standing.database_->execAndGet("SELECT count(*) FROM seal").getInt() == 0) {
-        return bad_input(
-            "{}: is a tuning database, which an export would replace; name another file", path);
-      }
-    }
+    if (standing.database_->execAndGet("SELECT count(*) FROM seal").getInt() > 0) return {};
+    return bad_input("{}: is a tuning database, which an export would replace; name another file",
+                     path);
+  });
+}
+
+Result<std::string> Store::snapshot(const Choices& choices) {
+  return guarded("the export", [&]() -> Result<std::string> {
     SQLite::Database memory(":memory:", SQLITE_OPEN_READWRITE);
     memory.exec("PRAGMA page_size = 2048");
     migrate(memory);
@@ -166,10 +168,10 @@ Status Store::export_choices(const Choices& choices, const std::string& path) {
     sqlite3_int64 size = 0;
     const std::unique_ptr<unsigned char, void (*)(void*)> data(
         sqlite3_serialize(memory.getHandle(), "main", &size, 0), sqlite3_free);
-    if (data == nullptr) return failure("{}: there is too little memory to export it", path);
+    if (data == nullptr) return failure("out of memory");
     std::string bytes(reinterpret_cast<const char*>(data.get()), size);
     seal(bytes);
-    return write_file_atomically(path, bytes);
+    return bytes;
   });
 }
 

@@ -7,6 +7,15 @@ int main(int argc, char** argv) {
       {
           {"devices", "List the devices of each backend", devices_command},
           {"space", "Print every legal config of a problem", space_command},
+          {"tune", "Find the fastest config for each problem, and store it", tune_command},
+          {"worker", "", worker_command},
+          {"explain", "Show the config that an app would get, and why", explain_command},
+          {"db", "Merge, export, list, compare or prune databases"},
+          {"db merge", "Add databases to another; the newest choice wins", db_merge_command},
+          {"db export", "Write a small sealed file of choices alone", db_export_command},
+          {"db list", "List the choices", db_list_command},
+          {"db diff", "List the choices whose configs differ", db_diff_command},
+          {"db prune", "Remove the trials of superseded sources", db_prune_command},
       },
       argc, argv);
 }

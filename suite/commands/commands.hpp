@@ -10,4 +10,13 @@ namespace hone::internal {
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> space_command();
 
+std::unique_ptr<Command> tune_command();
+std::unique_ptr<Command> worker_command();
+std::unique_ptr<Command> explain_command();
+std::unique_ptr<Command> db_merge_command();
+std::unique_ptr<Command> db_export_command();
+std::unique_ptr<Command> db_list_command();
+std::unique_ptr<Command> db_diff_command();
+std::unique_ptr<Command> db_prune_command();
+
 }  // namespace hone::internal

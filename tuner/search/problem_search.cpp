@@ -201,8 +201,9 @@ class ProblemSearch {
       const bool has_enough = std::ssize(notebook_.entries()) >= kLeastTrials;
       const double reserve =
           confirming_cost(has_enough ? effort_within(kConfirmingShare * share_) : kEfforts.back());
-      const double start = tester_.now();
-      if (start + trial_cost_ + reserve > (has_enough ? end_ : job_.deadline)) return {};
+      const bool fits =
+          tester_.now() + trial_cost_ + reserve <= (has_enough ? end_ : job_.deadline);
+      if (!fits && notebook_.entries().size() >= 2) return {};
       tester_.set_deadline(job_.deadline - confirming_cost(kEfforts.back()));
 
       const std::size_t choices = done < openings ? 1 : queue_.size();

@@ -130,6 +130,7 @@ class Worker {
 int serve_tuner(const Catalog& catalog) {
   // Even a hung worker dies with the tuner. Had that gone already, the channel is closed.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, "hone-worker");
   const rlimit no_core_files{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
 

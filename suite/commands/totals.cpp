@@ -1,0 +1,31 @@
+#include "suite/commands/totals.hpp"
+
+#include <algorithm>
+
+namespace hone::internal {
+
+std::vector<Total> totals_of(const Workload& workload,
+                             const std::function<const Choice*(const Problem&)>& choice_of) {
+  const bool is_one_list = std::ranges::all_of(workload.layers, &Layer::in_every_layout);
+  std::vector<Total> totals;
+  for (const Layout layout : {Layout::nchw, Layout::nhwc}) {
+    Total total{is_one_list ? "any" : to_string(layout)};
+    bool is_used = is_one_list && totals.empty();
+    for (const Layer& layer : workload.layers) {
+      if (!layer.in_every_layout && layer.problem.layout() != layout) continue;
+      is_used = is_used || !layer.in_every_layout;
+      ++total.layers;
+      const Choice* choice = choice_of(layer.problem);
+      if (choice == nullptr) continue;
+      ++total.covered;
+      const auto count = static_cast<double>(layer.count);
+      total.seconds += count * choice->seconds;
+      total.default_seconds += count * choice->seconds * choice->gain.ratio;
+      total.has_gain = total.has_gain || choice->gain.low > 1;
+    }
+    if (is_used) totals.push_back(total);
+  }
+  return totals;
+}
+
+}  // namespace hone::internal

@@ -1,0 +1,25 @@
+// What `hone tune` prints when it ends.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "suite/workloads/workload.hpp"
+#include "tuner/search/tuner.hpp"
+
+namespace hone::internal {
+
+struct TuneSummary {
+  std::span<const Workload> workloads;
+  std::span<const Job> jobs;
+  std::vector<DeviceInfo> devices;
+  std::vector<std::vector<JobReport>> reports;  // For each device and job.
+
+  void print_tables() const;
+  void print_json() const;
+};
+
+// "1.42x", or "no gain".
+std::string format_gain(const Gain& gain);
+
+}  // namespace hone::internal
