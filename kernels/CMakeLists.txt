@@ -25,12 +25,15 @@ add_custom_command(
   DEPENDS ${hashed} ${PROJECT_SOURCE_DIR}/cmake/generate_catalog.cmake
   VERBATIM)
 
-pkg_check_modules(cpuinfo REQUIRED IMPORTED_TARGET libcpuinfo)
+# Debian's cpuinfo has a broken CMake package, and a -dev package that can't be installed for two
+# architectures at once, so a cross-build finds the library by its run-time name.
+find_path(CPUINFO_INCLUDE_DIR cpuinfo.h REQUIRED)
+find_library(CPUINFO_LIBRARY NAMES cpuinfo libcpuinfo.so.0 REQUIRED)
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED) # Only Highway's headers are used.
 
 add_library(hone_kernels STATIC ${sources} devices.cpp catalog.cpp)
-target_link_libraries(hone_kernels PUBLIC hone_settings PRIVATE PkgConfig::cpuinfo)
-target_include_directories(hone_kernels SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
+target_link_libraries(hone_kernels PUBLIC hone_settings PRIVATE ${CPUINFO_LIBRARY})
+target_include_directories(hone_kernels SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR} ${CPUINFO_INCLUDE_DIR})
 
 target_compile_definitions(hone_kernels PUBLIC
   HONE_OPENCL=$<BOOL:${HONE_OPENCL}> HONE_GLES=$<BOOL:${HONE_GLES}>)
