@@ -230,6 +230,12 @@ Space space(const Problem& problem, const CpuDevice& device) {
   const std::vector<Index> block_panels{1, 2, 4, 8};
   const auto blocking = [=](const Config& c) { return Blocking(conv, c, isa); };
 
+  const auto footprint = [=](const Config& c) {
+    const Blocking b = blocking(c);
+    return Footprint{staging_bytes(conv) + 4 * b.workspace(),
+                     Panels::bytes(isa, b.plan.panel_sizes(isa), b.tile)};
+  };
+
   Space space;
   space.axis("outputs", {sides.begin(), sides.end()}, best.m);
   add_tile_axis(space, isa, 24, conv.out_channels);
@@ -245,11 +251,12 @@ Space space(const Problem& problem, const CpuDevice& device) {
                          c.number("block_tiles") < 2 * divide_up(b.plan.tiles(), pieces)) &&
                         c.number("block_panels") < 2 * b.panels;
                })
-      .footprint([=](const Config& c) {
-        const Blocking b = blocking(c);
-        return Footprint{staging_bytes(conv) + 4 * b.workspace(),
-                         Panels::bytes(isa, b.plan.panel_sizes(isa), b.tile)};
-      })
+      .require("would take more than five times the memory of the layer's own tensors",
+               [=, most = std::max<Index>(5 * problem.bytes(), 1 << 20)](const Config& c) {
+                 const auto [workspace, weights] = footprint(c);
+                 return workspace + weights < most;
+               })
+      .footprint(footprint)
       // Few channels leave vectors part empty, which the estimate doesn't count.
       .merit(std::min(conv.channels, conv.out_channels) < 16
                  ? 0

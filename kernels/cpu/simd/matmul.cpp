@@ -25,7 +25,10 @@ HWY_INLINE void add_lane(Vector (&sums)[kRows][kVectors], const Vector (&a)[kRow
     const Vector column = load(b + v * kLanes);
     HONE_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      sums[r][v] = Vector(vfmaq_laneq_f32(sums[r][v].raw, column.raw, a[r].raw, kLane));
+      // With the intrinsic, GCC 12 moves sums between registers inside the loop.
+      float32x4_t sum = sums[r][v].raw;
+      asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(column.raw), "w"(a[r].raw), "i"(kLane));
+      sums[r][v] = Vector(sum);
     }
   }
 }
@@ -35,7 +38,7 @@ template <int kRows, int kVectors>
 HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const (&a)[kRows],
                             Index k, Index end, const float* b, Index b_stride) {
 #if HWY_TARGET == HWY_NEON
-  for (; k + 4 <= end; k += 4, b += 4 * b_stride) {
+  for (const Index whole = end - (end - k) % 4; k != whole; k += 4, b += 4 * b_stride) {
     Vector four[kRows];
     HONE_UNROLL
     for (int r = 0; r < kRows; ++r) four[r] = load(a[r] + k);
