@@ -18,6 +18,8 @@ set_source_files_properties(cli/command.cpp PROPERTIES
   COMPILE_DEFINITIONS HONE_VERSION="${PROJECT_VERSION}")
 target_compile_options(hone_suite PRIVATE -O0)
 
+add_subdirectory(peers)
+
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(hone_command main.cpp ${commands})
 set_target_properties(hone_command PROPERTIES OUTPUT_NAME hone)

@@ -1,0 +1,62 @@
+#include <boost/process/child.hpp>
+#include <boost/process/io.hpp>
+#include <boost/process/pipe.hpp>
+#include <filesystem>
+
+#include "suite/peers/peer.hpp"
+
+namespace hone::internal::peers {
+namespace {
+
+namespace process = boost::process;
+
+// See onednn_main.cpp for the other end.
+struct Server {
+  Server(const std::string& program, const Problem& problem, int threads, std::error_code& error)
+      : child(program, problem.key(), std::to_string(threads),
+              process::std_in<requests, process::std_out> replies, error) {}
+
+  std::string reply() {
+    std::string line;
+    return std::getline(replies, line) ? line : "error it ended without an answer";
+  }
+
+  process::opstream requests;
+  process::ipstream replies;
+  process::child child;
+};
+
+Status error_in(const std::string& reply) {
+  return failure("oneDNN: {}", reply.substr(reply.find(' ') + 1));
+}
+
+Result<std::vector<Peer>> start(const Problem& problem, Device& device) {
+  const std::string_view op = problem.op().name;
+  if (device.info().backend != Backend::cpu || problem.dtype() != DataType::f32 ||
+      (op != "conv" && op != "deconv" && op != "gemm")) {
+    return std::vector<Peer>{};
+  }
+  std::error_code error;
+  const auto program =
+      std::filesystem::read_symlink("/proc/self/exe", error).replace_filename("hone-onednn");
+  const auto server = std::make_shared<Server>(program, problem, device.info().threads, error);
+  if (error) {
+    return unavailable("oneDNN is not timed: {}: {}; `make peers` builds it", program.string(),
+                       error.message());
+  }
+  const std::string greeting = server->reply();
+  if (!greeting.starts_with("ready ")) return error_in(greeting).at(problem.key());
+  const auto sample = [server]() -> Result<double> {
+    server->requests << '\n' << std::flush;
+    const std::string reply = server->reply();
+    if (reply.starts_with("error ")) return error_in(reply);
+    return std::stod(reply);
+  };
+  return std::vector<Peer>{{"oneDNN", sample, greeting.substr(greeting.find(' ') + 1)}};
+}
+
+}  // namespace
+
+PeerSource onednn() { return start; }
+
+}  // namespace hone::internal::peers
