@@ -9,4 +9,7 @@ if(HONE_SUITE)
     worker_process.cpp worker_tester.cpp)
   target_link_libraries(hone_search
     PUBLIC hone_results hone_lookup hone_timing PRIVATE hone_verify Boost::headers)
+  if(HONE_TESTS)
+    add_subdirectory(tests)
+  endif()
 endif()

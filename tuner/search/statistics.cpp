@@ -26,7 +26,7 @@ double typical_seconds(std::span<const double> samples) {
   return std::exp(trimmed_mean(logarithms));
 }
 
-Gain paired_gain(std::span<const double> before, std::span<const double> after) {
+Gain paired_gain(std::span<const double> before, std::span<const double> after, double confidence) {
   std::vector<double> gains(before.size());
   for (std::size_t i = 0; i < gains.size(); ++i) gains[i] = std::log(before[i] / after[i]);
   const double mean = trimmed_mean(gains);
@@ -38,8 +38,8 @@ Gain paired_gain(std::span<const double> before, std::span<const double> after) 
   double squares = 0;
   for (const double gain : gains) squares += (gain - centre) * (gain - centre);
   const auto kept = static_cast<double>(gains.size() - 2 * cut);
-  const double margin =
-      quantile(boost::math::students_t(kept - 1), 0.975) * std::sqrt(squares / (kept * (kept - 1)));
+  const double margin = quantile(boost::math::students_t(kept - 1), (1 + confidence) / 2) *
+                        std::sqrt(squares / (kept * (kept - 1)));
   return {std::exp(mean), std::exp(mean - margin), std::exp(mean + margin)};
 }
 

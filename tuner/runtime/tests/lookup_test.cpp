@@ -1,0 +1,120 @@
+#include "tuner/runtime/lookup.hpp"
+
+#include "kernels/core/syntax.hpp"
+#include "results/store.hpp"
+#include "results/tests/scratch.hpp"
+#include "tuner/search/described_device.hpp"
+
+namespace hone::internal {
+namespace {
+
+constexpr const char* kLayer = "conv input=1x64x56x56 out=64 kernel=3 pad=1";
+
+Setup laptop(int threads = 4, const std::string& driver = "") {
+  return {Backend::cpu, "Laptop 7", "avx2 zen3", driver, threads, "8"};
+}
+
+Space tiled_space(const Problem& /*problem*/, const Device& device) {
+  return Space{}
+      .axis("tile", {2, 4, 8})
+      .axis("threads", up_to(device.info().threads, {1, 2, 4, 8}), 8);
+}
+
+struct Layers : Scratch {
+  void store(const std::string& problem, const std::string& config, const Setup& setup = laptop(),
+             const std::string& hash = "today", Timestamp at = 1) {
+    require_ok(
+        must(Store::open(path(std::to_string(layers.size())), Store::Access::create))
+            .choose(setup, {must(parse_problem(problem)).key(), config, hash, 1e-3, 2e-3, {}, at}));
+  }
+
+  void end_layer() { layers.push_back(must(Choices::open(path(std::to_string(layers.size()))))); }
+
+  std::string answer(const std::string& problem = kLayer, const Setup& setup = laptop()) {
+    DescribedDevice device(setup);
+    last = lookup(layers, device.info(),
+                  must(Candidates::of(catalog, must(parse_problem(problem)), device)));
+    return fmt::format("{}: {}", to_string(last.source), last.config.text());
+  }
+
+  Catalog catalog{{"conv", Backend::cpu, "tiled", "today", {.space = tiled_space}}};
+  std::vector<Choices> layers;
+  Selection last;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(choice_lookup, Layers)
+
+BOOST_AUTO_TEST_CASE(goes_exact_stale_nearest_default) {
+  BOOST_CHECK_EQUAL(answer(), "default: tiled tile=2 threads=4");
+  store("conv input=1x64x28x28 out=64 kernel=3 pad=1", "tiled tile=4 threads=2");
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(), "nearest: tiled tile=4 threads=2");
+  BOOST_CHECK(last.seconds() == 0 && last.reason.find("28x28") != std::string::npos);
+  store(kLayer, "tiled tile=8 threads=1", laptop(), "yesterday");
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(), "stale: tiled tile=8 threads=1");
+  BOOST_CHECK(last.reason.find("source of tiled") != std::string::npos);
+  store(kLayer, "tiled tile=8");
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(), "exact: tiled tile=8 threads=4");
+  BOOST_CHECK_EQUAL(last.seconds(), 1e-3);
+}
+
+BOOST_AUTO_TEST_CASE(a_later_layer_wins_unless_it_is_stale) {
+  store(kLayer, "tiled tile=2", laptop(), "today", 9);
+  end_layer();
+  store(kLayer, "tiled tile=4");
+  end_layer();
+  store(kLayer, "tiled tile=8", laptop(), "yesterday");
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(), "exact: tiled tile=4 threads=4");
+}
+
+BOOST_AUTO_TEST_CASE(a_new_driver_gets_the_newest_older_choice) {
+  store(kLayer, "tiled tile=4", laptop(4, "v1"), "today", 1);
+  store(kLayer, "tiled tile=8", laptop(4, "v2"), "today", 2);
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(kLayer, laptop(4, "v3")), "stale: tiled tile=8 threads=4");
+  BOOST_CHECK_EQUAL(last.reason, "tuned under driver v2, not v3");
+  BOOST_CHECK_EQUAL(answer(kLayer, laptop(4, "v1")), "exact: tiled tile=4 threads=4");
+}
+
+BOOST_AUTO_TEST_CASE(keeps_to_the_thread_limit_and_uses_a_higher_one) {
+  store(kLayer, "tiled tile=8 threads=4");
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(kLayer, laptop(2)), "nearest: tiled tile=8 threads=2");
+  BOOST_CHECK_EQUAL(answer(kLayer, laptop(8)), "nearest: tiled tile=8 threads=8");
+}
+
+BOOST_AUTO_TEST_CASE(never_gives_a_stored_config_that_is_not_legal) {
+  store(kLayer, "tiled tile=7 threads=64");
+  store("conv input=1x3x8x8 out=4 kernel=1", "removed tile=2");
+  store("conv input=1x512x7x7 out=512 kernel=7 groups=512", "=== not a config");
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(), "nearest: tiled tile=8 threads=4");
+  BOOST_CHECK(last.reason.find("not legal") != std::string::npos);
+  BOOST_CHECK_EQUAL(answer("conv input=1x3x8x8 out=4 kernel=1"), "default: tiled tile=2 threads=4");
+  BOOST_CHECK_EQUAL(answer("conv input=1x512x7x7 out=512 kernel=7 groups=512"),
+                    "default: tiled tile=2 threads=4");
+}
+
+BOOST_AUTO_TEST_CASE(prefers_another_activation_to_another_device_and_that_to_an_unlike_shape) {
+  store("conv input=1x64x56x56 out=64 kernel=3 pad=1 groups=64", "tiled tile=2 threads=1");
+  store(std::string(kLayer) + " layout=nhwc", "tiled tile=2 threads=2");
+  store(kLayer, "tiled tile=4 threads=1", {Backend::cpu, "Phone", "neon a76", "", 4, "8"});
+  store(kLayer, "tiled tile=4 threads=2", {Backend::opencl, "Laptop 7", "avx2 zen3"});
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(), "default: tiled tile=2 threads=4");
+  store(kLayer, "tiled tile=8 threads=1", {Backend::cpu, "Laptop 5", "avx2 zen3", "", 4, "8"});
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(), "nearest: tiled tile=8 threads=1");
+  store(std::string(kLayer) + " act=relu", "tiled tile=8 threads=2");
+  end_layer();
+  BOOST_CHECK_EQUAL(answer(), "nearest: tiled tile=8 threads=2");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace hone::internal
