@@ -16,6 +16,9 @@ namespace hone::internal {
 inline constexpr std::array<std::string_view, 4> kStrategies{"guided", "exhaustive", "random",
                                                              "launch"};
 
+// How many choices for similar problems a guided search starts from.
+inline constexpr std::size_t kSimilarConfigs = 6;
+
 class Strategy {
  public:
   virtual ~Strategy() = default;

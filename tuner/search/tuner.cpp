@@ -7,11 +7,10 @@
 #include "tuner/runtime/lookup.hpp"
 #include "tuner/search/notebook.hpp"
 #include "tuner/search/problem_search.hpp"
+#include "tuner/search/strategy.hpp"
 
 namespace hone::internal {
 namespace {
-
-constexpr std::size_t kSimilarConfigs = 6;
 
 // The share of the budget by which confirming a last problem may overrun it.
 constexpr double kGrace = 0.05;
