@@ -1,3 +1,4 @@
+find_package(benchmark REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -11,9 +12,11 @@ endforeach()
 configure_file(workloads/builtin.cpp.in builtin.cpp @ONLY)
 
 # What the commands share. None of it is hot, and it builds in half the time unoptimised.
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp files/*.cpp workloads/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp files/*.cpp workloads/*.cpp)
 add_library(hone_suite STATIC ${sources} builtin.cpp onnx/absent.cpp)
-target_link_libraries(hone_suite PUBLIC hone_verify PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(hone_suite
+  PUBLIC hone_lookup hone_timing hone_verify
+  PRIVATE benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(cli/command.cpp PROPERTIES
   COMPILE_DEFINITIONS HONE_VERSION="${PROJECT_VERSION}")
 target_compile_options(hone_suite PRIVATE -O0)
@@ -25,3 +28,7 @@ add_executable(hone_command main.cpp ${commands})
 set_target_properties(hone_command PROPERTIES OUTPUT_NAME hone)
 target_compile_options(hone_command PRIVATE -O0)
 target_link_libraries(hone_command PRIVATE hone_search hone_suite)
+
+# What `make` builds: all but the tests.
+add_custom_target(hone_programs)
+add_dependencies(hone_programs hone_command)

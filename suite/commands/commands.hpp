@@ -3,12 +3,18 @@
 
 #include <memory>
 
+#include "kernels/core/variant.hpp"
 #include "suite/cli/command.hpp"
 
 namespace hone::internal {
 
 std::unique_ptr<Command> devices_command();
+std::unique_ptr<Command> import_command();
 std::unique_ptr<Command> space_command();
+std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> verify_command();
+std::unique_ptr<Command> verify_command_for(Catalog catalog);
+std::unique_ptr<Command> bench_command();
 
 std::unique_ptr<Command> tune_command();
 std::unique_ptr<Command> worker_command();

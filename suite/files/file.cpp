@@ -1,32 +1,37 @@
 #include "suite/files/file.hpp"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
 
+#include "kernels/core/files.hpp"
+
 namespace hone::internal {
 namespace {
 
-using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclose(file); })>;
-
-bool write_parts(std::FILE* file, const std::vector<std::string_view>& parts) {
-  for (const std::string_view part : parts) {
-    if (std::fwrite(part.data(), 1, part.size(), file) != part.size()) return false;
-  }
-  return std::fflush(file) == 0;
-}
+struct Closer {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Closer>;
 
 }  // namespace
 
 bool is_regular_file(const std::string& path) {
   struct stat facts{};
   return stat(path.c_str(), &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  struct stat first{};
+  struct stat second{};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 Result<std::string> read_file(const std::string& path, Index max_bytes, std::string_view kind) {
@@ -52,26 +57,20 @@ Result<std::string> read_file(const std::string& path, Index max_bytes, std::str
   return bytes;
 }
 
-Status write_file(const std::string& path, const std::vector<std::string_view>& parts) {
+Status write_output(const std::string& path, std::string_view bytes) {
   struct stat facts{};
-  const bool exists = stat(path.c_str(), &facts) == 0;
-  const bool is_stream = exists && !S_ISREG(facts.st_mode);
-  // A symbolic link stays, and the file that it names is replaced.
-  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr),
-                                                         std::free);
-  const std::string target = real != nullptr ? real.get() : path;
-  const std::string written = is_stream ? path : fmt::format("{}.{}.tmp", target, getpid());
-  const File file(std::fopen(written.c_str(), is_stream ? "wb" : "wbx"));
-  if (file == nullptr) return bad_input("{}: can't write it: {}", path, std::strerror(errno));
-  if (exists && !is_stream) fchmod(fileno(file.get()), facts.st_mode & 0777);
-  if (write_parts(file.get(), parts) &&
-      (is_stream ||
-       (fsync(fileno(file.get())) == 0 && std::rename(written.c_str(), target.c_str()) == 0))) {
+  if (stat(path.c_str(), &facts) != 0) return write_file_atomically(path, bytes);
+  if (S_ISREG(facts.st_mode)) {
+    std::array<char, PATH_MAX> real{};
+    return write_file_atomically(realpath(path.c_str(), real.data()) ? real.data() : path, bytes);
+  }
+  const File file(std::fopen(path.c_str(), "wb"));
+  if (file != nullptr && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+      std::fflush(file.get()) == 0) {
     return {};
   }
-  Status status = failure("{}: can't write it: {}", path, std::strerror(errno));
-  if (!is_stream) std::remove(written.c_str());
-  return status;
+  return {file == nullptr ? Code::bad_input : Code::failure,
+          fmt::format("{}: can't be written: {}", path, std::strerror(errno))};
 }
 
 }  // namespace hone::internal

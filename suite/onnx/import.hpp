@@ -9,10 +9,15 @@
 
 namespace hone::internal {
 
+struct ImportedLayer {
+  std::string key;  // It names no layout, and a data type only if that is not f32.
+  Index count = 1;
+
+  std::string line() const { return count == 1 ? key : fmt::format("{} count={}", key, count); }
+};
+
 struct ImportedModel {
-  // Each distinct layer once, in the model's order, with its count. None names a layout, and only
-  // those that are not f32 name a data type.
-  std::vector<std::string> lines;
+  std::vector<ImportedLayer> layers;    // Each once, in the model's order.
   std::vector<std::string> notes;       // On the nodes that were skipped, and why.
   std::vector<std::string> dimensions;  // The names of the inputs' symbolic dimensions.
 };

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 #include <unordered_map>
 
 #include "kernels/core/text.hpp"
@@ -58,7 +57,7 @@ class Loader {
   explicit Loader(const LoadOptions& options) : options_(options) {}
 
   Result<Workload> load(const std::string& source);
-  Status check_dimensions_used() const;
+  const std::vector<std::string>& dimensions() const { return dimensions_; }
 
  private:
   Status add_line(std::string_view line);
@@ -69,7 +68,7 @@ class Loader {
   LayerSet layers_;
   Index room_ = kMaxProblems;
   double bytes_ = 0;
-  std::set<std::string> dimensions_;
+  std::vector<std::string> dimensions_;
 };
 
 Status Loader::add_line(std::string_view line) {
@@ -111,9 +110,9 @@ Status Loader::add_source(const std::string& source, Workload& workload) {
   const std::string lowered = lower_case(source);
   if (lowered.ends_with(".onnx")) {
     HONE_ASSIGN(const ImportedModel model, import_model(source, options_.dimensions));
-    dimensions_.insert(model.dimensions.begin(), model.dimensions.end());
+    dimensions_.insert(dimensions_.end(), model.dimensions.begin(), model.dimensions.end());
     workload.notes = model.notes;
-    for (const std::string& line : model.lines) HONE_TRY(add_line(line).at(source));
+    for (const ImportedLayer& layer : model.layers) HONE_TRY(add_line(layer.line()).at(source));
     return {};
   }
   std::vector<std::string> names;
@@ -144,15 +143,15 @@ Result<Workload> Loader::load(const std::string& source) {
   return bad_input("{}: {}", source, join(workload.notes, "; "));
 }
 
-Status Loader::check_dimensions_used() const {
-  for (const auto& [name, size] : options_.dimensions) {
-    if (dimensions_.contains(name)) continue;
+}  // namespace
+
+Status check_dimensions_used(const LoadOptions& options, const std::vector<std::string>& names) {
+  for (const auto& [name, size] : options.dimensions) {
+    if (std::ranges::count(names, name) > 0) continue;
     return bad_input("--dim: no model given has a dimension named {}", quote(name));
   }
   return {};
 }
-
-}  // namespace
 
 Result<std::vector<Workload>> load_workloads(std::span<const std::string> sources,
                                              const LoadOptions& options) {
@@ -161,7 +160,7 @@ Result<std::vector<Workload>> load_workloads(std::span<const std::string> source
   for (const std::string& source : sources) {
     HONE_ASSIGN(workloads.emplace_back(), loader.load(source));
   }
-  HONE_TRY(loader.check_dimensions_used());
+  HONE_TRY(check_dimensions_used(options, loader.dimensions()));
   return workloads;
 }
 

@@ -25,6 +25,9 @@ struct Workload {
 Result<std::vector<Workload>> load_workloads(std::span<const std::string> sources,
                                              const LoadOptions& options);
 
+// Refuses a --dim that is none of the models' `names`, since it is likely misspelt.
+Status check_dimensions_used(const LoadOptions& options, const std::vector<std::string>& names);
+
 // Each problem of the workloads once, with its counts added.
 std::vector<Layer> distinct_layers(std::span<const Workload> workloads);
 

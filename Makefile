@@ -1,0 +1,48 @@
+# Each target installs the Debian 12 packages that it lacks, then builds.
+#
+#   make           build/bin/hone and libhone
+#   make test      the tests
+#   make demo      tunes a few real layers on every backend present, and runs an example app
+#   make lint      clang-format and clang-tidy
+#
+# CMAKE_FLAGS are passed to CMake: make CMAKE_FLAGS=-DHONE_ONNX=OFF
+
+BUILD_PACKAGES := g++ cmake ninja-build pkgconf libbenchmark-dev libboost-dev libboost-test-dev \
+  libcli11-dev libcpuinfo-dev libepoxy-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev \
+  libsqlite3-dev libsqlitecpp-dev libxxhash-dev nlohmann-json3-dev ocl-icd-opencl-dev
+# PoCL and Mesa's llvmpipe serve where there is no GPU.
+DRIVER_PACKAGES := pocl-opencl-icd libegl1 libegl-mesa0 libgles2 libopengl0 libgl1-mesa-dri
+TEST_PACKAGES := libonnx-testdata
+LINT_PACKAGES := clang-format-19 clang-tidy-19 git
+
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+INSTALL_PACKAGES := scripts/install-packages
+
+.PHONY: all configure test demo lint clean
+.NOTPARALLEL:
+
+all: configure
+	cmake --build build -j $(JOBS) --target hone_programs
+
+configure:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+	cmake --preset default --log-level=WARNING $(CMAKE_FLAGS)
+
+test: configure
+	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES) $(TEST_PACKAGES)
+	cmake --build build -j $(JOBS)
+	ctest --test-dir build -j $(JOBS) --output-on-failure --label-exclude slow
+
+demo: all
+	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES)
+	rm -f build/demo.db build/demo.db-wal build/demo.db-shm
+	build/bin/hone devices
+	build/bin/hone tune suite/workloads/demo.txt --layout nhwc --db build/demo.db --budget 90s
+
+lint: configure
+	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
+	.ci/lint
+
+clean:
+	rm -rf build

@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "suite/bench/harness.hpp"
+#include "suite/cli/database_argument.hpp"
+#include "suite/cli/options.hpp"
+#include "suite/cli/output.hpp"
+#include "suite/commands/commands.hpp"
+#include "tuner/runtime/lookup.hpp"
+
+namespace hone::internal {
+namespace {
+
+std::string benchmark_name(const Device& device, const Problem& problem) {
+  return fmt::format("{}/{}", to_string(device.info().backend), problem.key());
+}
+
+// A workload's time in one layout, from the median of each of its layers, if all were measured.
+void note_total(const Workload& workload, const Device& device, Layout layout,
+                const std::map<std::string, double>& medians) {
+  double total = 0;
+  Index count = 0;
+  for (const Layer& layer : workload.layers) {
+    if (!layer.in_every_layout && layer.problem.layout() != layout) continue;
+    const auto median = medians.find(benchmark_name(device, layer.problem));
+    if (median == medians.end()) return;
+    total += median->second * layer.count;
+    count += layer.count;
+  }
+  if (count < 2) return;
+  note(fmt::format("{} on {} in {}: {} for {} layers", workload.name,
+                   to_string(device.info().backend), to_string(layout), format_seconds(total),
+                   count));
+}
+
+class BenchCommand final : public Command {
+ public:
+  std::vector<Option> options() override {
+    std::vector<Option> options{database_.option(), json_option(json_)};
+    workloads_.declare(options);
+    devices_.declare(options);
+    return options;
+  }
+
+  std::string_view passed_prefix() const override { return "--benchmark_"; }
+
+  Status run() override {
+    passed.insert(passed.begin(), "--benchmark_time_unit=us");
+    if (json_) passed.emplace_back("--benchmark_format=json");
+    HONE_TRY(configure_benchmarks(passed));
+    HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
+    HONE_ASSIGN(choices_, database_.open());
+    Status outcome;
+    HONE_ASSIGN(const auto devices, devices_.open_all(outcome));
+    return graver(outcome, benchmark(workloads, devices));
+  }
+
+ private:
+  Status benchmark(const std::vector<Workload>& workloads,
+                   const std::vector<std::unique_ptr<Device>>& devices) const {
+    Status outcome;
+    const auto fail = [&](const Status& status) {
+      note("hone: " + status.message());
+      outcome = graver(outcome, {status.code(), ""});
+    };
+    const Catalog catalog = builtin_variants();
+    std::deque<Candidates> spaces;
+    std::vector<BenchmarkCase> cases;
+    for (const auto& device : devices) {
+      for (const Layer& layer : distinct_layers(workloads)) {
+        Result<Candidates> found = Candidates::of(catalog, layer.problem, *device);
+        if (!found) {
+          fail(found.status());
+          continue;
+        }
+        const Candidates& candidates = spaces.emplace_back(*std::move(found));
+        const Selection chosen = lookup(choices_, device->info(), candidates);
+        cases.push_back({benchmark_name(*device, layer.problem), &candidates, device.get(),
+                         chosen.config,
+                         fmt::format("{}: {}", to_string(chosen.source), chosen.config.text())});
+      }
+    }
+    if (cases.empty()) return outcome;
+
+    HONE_ASSIGN(std::vector<Measurement> measurements, run_benchmarks(cases));
+    std::map<std::string, double> medians;
+    for (std::size_t i = 0; i < cases.size(); ++i) {
+      auto& [status, samples] = measurements[i];
+      if (!status) fail(status.at(cases[i].name));
+      if (!status || samples.empty()) continue;
+      std::ranges::sort(samples);
+      medians[cases[i].name] = samples[samples.size() / 2];
+    }
+    for (const Workload& workload : workloads) {
+      for (const auto& device : devices) {
+        for (const Layout layout : workloads_.loading.defaults.layouts) {
+          note_total(workload, *device, layout, medians);
+        }
+      }
+    }
+    return outcome;
+  }
+
+  DatabaseArgument database_;
+  WorkloadArguments workloads_{WorkloadArguments::Layouts::both};
+  DeviceArguments devices_;
+  bool json_ = false;
+  std::vector<Choices> choices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_command() { return std::make_unique<BenchCommand>(); }
+
+}  // namespace hone::internal

@@ -1,0 +1,157 @@
+#include <algorithm>
+
+#include "kernels/verify/fixture.hpp"
+#include "suite/cli/database_argument.hpp"
+#include "suite/cli/options.hpp"
+#include "suite/cli/output.hpp"
+#include "suite/commands/commands.hpp"
+#include "tuner/runtime/lookup.hpp"
+
+namespace hone::internal {
+namespace {
+
+// What became of one problem on one device.
+struct Verdict {
+  struct Failure {
+    std::string config;  // Empty if no config could be tried.
+    Status status;
+  };
+
+  std::string config;  // The one tried, unless all were.
+  Index passed = 0;
+  double error = 0;  // The largest among those that passed, as a share of the scale.
+  std::vector<Failure> failures;
+};
+
+// A problem's operands and their reference, which every device shares.
+struct Truth {
+  explicit Truth(const Problem& problem)
+      : operands(random_operands(problem, 1)), reference(problem, operands) {}
+
+  Operands operands;
+  Reference reference;
+};
+
+std::string_view result_of(const Verdict& verdict) {
+  if (verdict.failures.empty()) return "ok";
+  const bool is_wrong = std::ranges::any_of(verdict.failures, [](const Verdict::Failure& each) {
+    return each.status.code() == Code::wrong_output;
+  });
+  return is_wrong ? "wrong" : "failed";
+}
+
+class VerifyCommand final : public Command {
+ public:
+  explicit VerifyCommand(Catalog catalog) : catalog_(std::move(catalog)) {}
+
+  std::vector<Option> options() override {
+    std::vector<Option> options{
+        database_.option(),
+        {"--all-configs", "", "Check every legal config, not only the default", &all_configs_},
+        json_option(json_)};
+    workloads_.declare(options);
+    devices_.declare(options);
+    return options;
+  }
+
+  Status run() override {
+    if (all_configs_ && !database_.paths.empty()) {
+      return bad_input("--db and --all-configs both choose the configs; give one of them");
+    }
+    HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
+    HONE_ASSIGN(choices_, database_.open());
+    Status outcome;
+    HONE_ASSIGN(const auto devices, devices_.open_all(outcome));
+    Index checks = 0;
+    Index failed = 0;
+    for (const Layer& layer : distinct_layers(workloads)) {
+      std::optional<Truth> truth;
+      for (const auto& device : devices) {
+        Verdict verdict;
+        if (Status status = verify(layer.problem, *device, truth, verdict); !status) {
+          verdict.failures.push_back({"", std::move(status)});
+        }
+        report(layer.problem, device->info(), verdict);
+        checks += verdict.passed;
+        failed += std::ssize(verdict.failures);
+        for (const auto& each : verdict.failures) {
+          outcome = graver(outcome, {each.status.code(), ""});
+        }
+      }
+    }
+    if (json_) Json::list(items_).print();
+    note(fmt::format("{} passed and {} failed", counted(checks, "check"), failed));
+    return outcome;
+  }
+
+ private:
+  Status verify(const Problem& problem, Device& device, std::optional<Truth>& truth,
+                Verdict& verdict) const {
+    HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog_, problem, device));
+    HONE_TRY(Fixture::check_host_memory(problem));
+    if (!truth) truth.emplace(problem);
+    HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, truth->operands));
+    const std::vector<Config> configs =
+        all_configs_ ? candidates.all()
+                     : std::vector{lookup(choices_, device.info(), candidates).config};
+    if (!all_configs_) verdict.config = configs[0].text();
+    for (const Config& config : configs) {
+      Result<Prepared> prepared = candidates.prepare(config, fixture.weights());
+      const Result<double> error =
+          prepared ? fixture.check(*prepared, truth->reference) : prepared.status();
+      if (error) {
+        ++verdict.passed;
+        verdict.error = std::max(verdict.error, *error);
+      } else {
+        verdict.failures.push_back({config.text(), error.status()});
+      }
+    }
+    return {};
+  }
+
+  void report(const Problem& problem, const DeviceInfo& device, const Verdict& verdict) {
+    const std::string_view backend = to_string(device.backend);
+    const std::string tried = all_configs_
+                                  ? counted(verdict.passed + std::ssize(verdict.failures), "config")
+                                  : verdict.config;
+    if (!json_) {
+      const std::string error = verdict.passed > 0 ? fmt::format("{:.1e}", verdict.error) : "-";
+      print_line(fmt::format("{:6}  {:6}  {:7}  {}  [{}]", result_of(verdict), backend, error,
+                             problem.key(), tried));
+    }
+    std::vector<Json> failures;
+    for (const auto& [config, status] : verdict.failures) {
+      const std::string place =
+          config.empty() ? "" : fmt::format("{}: {}: ", problem.key(), config);
+      note(fmt::format("hone: {}: {}{}", backend, place, status.message()));
+      failures.push_back(Json::object(
+          {{"config", config.empty() ? Json() : config}, {"message", status.message()}}));
+    }
+    items_.push_back(Json::object({{"problem", problem.key()},
+                                   {"backend", backend},
+                                   {"config", verdict.config.empty() ? Json() : verdict.config},
+                                   {"result", result_of(verdict)},
+                                   {"passed", verdict.passed},
+                                   {"error", verdict.passed > 0 ? verdict.error : Json()},
+                                   {"failures", Json::list(failures)}}));
+  }
+
+  Catalog catalog_;
+  DatabaseArgument database_;
+  WorkloadArguments workloads_{WorkloadArguments::Layouts::both};
+  DeviceArguments devices_;
+  bool all_configs_ = false;
+  bool json_ = false;
+  std::vector<Choices> choices_;
+  std::vector<Json> items_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> verify_command() { return verify_command_for(builtin_variants()); }
+
+std::unique_ptr<Command> verify_command_for(Catalog catalog) {
+  return std::make_unique<VerifyCommand>(std::move(catalog));
+}
+
+}  // namespace hone::internal
