@@ -4,14 +4,15 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 
+#include "kernels/core/text.hpp"
 #include "results/records.hpp"
 
 namespace hone::internal {
 namespace {
 
 constexpr std::size_t kHeaderBytes = 100;
+constexpr std::size_t kFormatOffset = 60;
 constexpr std::size_t kApplicationIdOffset = 68;
 
 std::uint32_t big_endian(std::string_view bytes) {
@@ -34,6 +35,13 @@ Result<std::string> first_text(sqlite3* connection, const char* query) {
   if (code != SQLITE_ROW) return sqlite_error(connection);
   const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(raw, 0));
   return std::string(text != nullptr ? text : "null");
+}
+
+Status check_format(Index format) {
+  if (format < 1) return bad_input("is damaged (its format is {})", format);
+  if (format <= kFormat) return {};
+  return bad_input("has format {}, newer than the format {} of this hone; upgrade hone", format,
+                   kFormat);
 }
 
 Status check_seal(sqlite3* connection) {
@@ -84,13 +92,10 @@ Status check_file(sqlite3* connection) {
   if (big_endian(header.substr(kApplicationIdOffset, 4)) != kApplicationId) {
     return bad_input("is not a hone database, but another program's; name another file");
   }
+  HONE_TRY(check_format(big_endian(header.substr(kFormatOffset, 4))));
+  // A log may hold a newer header.
   HONE_ASSIGN(const std::string format, first_text(connection, "PRAGMA user_version"));
-  const long number = std::strtol(format.c_str(), nullptr, 10);
-  if (number > kFormat) {
-    return bad_input("has format {}, newer than the format {} of this hone; upgrade hone", number,
-                     kFormat);
-  }
-  if (number < 1) return bad_input("is damaged (its format is {})", number);
+  HONE_TRY(check_format(parse_integer(format).value_or(0)));
   return check_seal(connection);
 }
 

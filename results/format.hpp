@@ -31,8 +31,8 @@ std::string literal_path(const std::string& path);
 // The first `limit` bytes of a connection's file, read past SQLite's locks and logs.
 Result<std::string> file_bytes(sqlite3* connection, std::size_t limit = std::string::npos);
 
-// Refuses a file that is foreign, of a newer format, or sealed and changed since. A foreign file is
-// refused by its header, before SQLite can recover it or put a log beside it.
+// Refuses a file that is foreign, of a newer format, or sealed and changed since. The first two are
+// refused by their header, before SQLite can recover them or put a log beside them.
 Status check_file(sqlite3* connection);
 
 // Fills in the blank seal of a serialised database.

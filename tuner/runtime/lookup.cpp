@@ -27,8 +27,8 @@ Result<Config> legal_config(const Choice& choice, const Candidates& candidates) 
 }
 
 // This problem's own choice. Without one, `refusal` says why a stored one can't be used.
-std::optional<Selection> own_choice(std::span<const Choices> layers, const DeviceInfo& device,
-                                    const Candidates& candidates, std::string& refusal) {
+std::optional<Selection> find_own(std::span<const Choices> layers, const DeviceInfo& device,
+                                  const Candidates& candidates, std::string& refusal) {
   std::optional<Selection> stale;
   for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
     const bool later_layer_has_stale = stale.has_value();
@@ -112,7 +112,7 @@ std::string_view to_string(ChoiceSource source) {
 Selection lookup(std::span<const Choices> layers, const DeviceInfo& device,
                  const Candidates& candidates) {
   std::string refusal;
-  if (std::optional<Selection> own = own_choice(layers, device, candidates, refusal)) {
+  if (std::optional<Selection> own = find_own(layers, device, candidates, refusal)) {
     return *std::move(own);
   }
   for (const Neighbour& neighbour : neighbours(layers, device, candidates.problem())) {
@@ -124,6 +124,12 @@ Selection lookup(std::span<const Choices> layers, const DeviceInfo& device,
   }
   return {candidates.default_config(), ChoiceSource::fallback,
           (layers.empty() ? "there is no database" : "nothing like it has been tuned") + refusal};
+}
+
+std::optional<Selection> own_choice(std::span<const Choices> layers, const DeviceInfo& device,
+                                    const Candidates& candidates) {
+  std::string refusal;
+  return find_own(layers, device, candidates, refusal);
 }
 
 std::vector<Config> similar_configs(std::span<const Choices> layers, const DeviceInfo& device,

@@ -1,6 +1,7 @@
 // Which config an app gets for a problem, and why. It only reads, so threads may call it at once.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,6 +35,10 @@ struct Selection {
 // Among choices of one source, a later layer wins. `device` is the one that `candidates` is for.
 Selection lookup(std::span<const Choices> layers, const DeviceInfo& device,
                  const Candidates& candidates);
+
+// As lookup(), but only an exact or a stale choice. It takes no longer in a larger database.
+std::optional<Selection> own_choice(std::span<const Choices> layers, const DeviceInfo& device,
+                                    const Candidates& candidates);
 
 // Up to `limit` distinct legal configs from the most similar choices, nearest first, however far
 // those are. A search starts from them.

@@ -218,7 +218,8 @@ class ProblemSearch {
       if (tester_.now() - paced_at_ > std::max(kPaceSeconds, 10 * pace_cost_)) {
         HONE_TRY(check_pace());
       }
-      const double trials_left = job_.search.trial_limit - notebook_.trials();
+      const double trials_left = std::min(job_.search.trial_limit - notebook_.trials(),
+                                          strategy_->remaining().value_or(Search::kNoLimit));
       job_.progress(notebook_.trials(), default_seconds_ > 0 ? default_seconds_ / best_ : 1,
                     trials_left * trial_cost_);
     }

@@ -24,6 +24,10 @@ class InOrder final : public Strategy {
 
   void observe(const Config& config, double /*seconds*/) override { seen_.insert(config.text()); }
 
+  std::optional<Index> remaining() const override {
+    return std::ssize(configs_) - static_cast<Index>(next_);
+  }
+
  private:
   std::vector<Config> configs_;
   std::size_t next_ = 0;

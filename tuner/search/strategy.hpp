@@ -30,6 +30,9 @@ class Strategy {
   // Takes any legal config, proposed or not, and a later time replaces an earlier one. A failure is
   // infinitely slow.
   virtual void observe(const Config& config, double seconds) = 0;
+
+  // About how many more it can propose, if it knows.
+  virtual std::optional<Index> remaining() const { return std::nullopt; }
 };
 
 // `name` is one of kStrategies. `similar` is where the guided search starts. `candidates` must

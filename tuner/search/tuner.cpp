@@ -110,7 +110,7 @@ class Shift {
       return std::optional<Task>();
     }
     Task task{*std::move(candidates)};
-    task.selection = lookup({&choices_, 1}, device(), task.candidates);
+    task.selection = own_choice({&choices_, 1}, device(), task.candidates).value_or(Selection{});
     task.search = {options_->strategy, space_hash(task.candidates, device()), options_->trial_limit,
                    budget_for_each_};
     if (task.selection.source != ChoiceSource::exact) return std::optional(std::move(task));

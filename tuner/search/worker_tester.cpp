@@ -148,12 +148,14 @@ class WorkerTester final : public Tester {
     configs_run_ = 0;
     for (int attempt = 1;; ++attempt) {
       HONE_ASSIGN(worker_, WorkerProcess::start(options_.command));
-      HONE_ASSIGN(const Reply reply,
-                  ask(open_request(device_.backend, options_.device), kPatientSeconds));
-      if (reply.outcome == Outcome::ok && reply.fields == Message{device_.name}) return {};
+      const Result<Reply> reply =
+          ask(open_request(device_.backend, options_.device), kPatientSeconds);
+      if (reply && reply->outcome == Outcome::ok && reply->fields == Message{device_.name})
+        return {};
       worker_.reset();
+      HONE_TRY(reply.status());
       if (attempt == kOpenAttempts) {
-        return unavailable("a worker can't open {}: {}", device_.name, join(reply.fields, " "));
+        return unavailable("a worker can't open {}: {}", device_.name, join(reply->fields, " "));
       }
       pause(kReopenSeconds);
     }
