@@ -12,6 +12,7 @@
 
 #include "kernels/core/syntax.hpp"
 #include "kernels/core/text.hpp"
+#include "kernels/cpu/memory.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/ops/conv/convolution.hpp"
 #include "kernels/verify/reference.hpp"
@@ -105,8 +106,15 @@ Status serve(std::string_view line, int threads) {
   const dnnl::primitive_desc chosen = choose(problem, conv, given, engine);
 
   Operands operands = random_operands(problem, 1);
+  // oneDNN's tensors get the same kind of pages as hone's.
+  std::vector<std::unique_ptr<cpu::HostBuffer>> buffers;
+  const auto allocate = [&](const memory::desc& desc) {
+    auto buffer = cpu::HostBuffer::allocate(static_cast<Index>(desc.get_size()));
+    if (!buffer) throw std::bad_alloc();
+    return memory(desc, engine, buffers.emplace_back(*std::move(buffer))->data());
+  };
   const auto reordered = [&](memory from, const memory::desc& desc) {
-    memory to(desc, engine);
+    memory to = allocate(desc);
     dnnl::reorder(from, to).execute(stream, from, to);
     stream.wait();
     return to;
@@ -116,7 +124,7 @@ Status serve(std::string_view line, int threads) {
       {DNNL_ARG_WEIGHTS,
        reordered({given.weights, engine, operands[1].data()}, chosen.weights_desc(0))},
       {DNNL_ARG_BIAS, {given.bias, engine, operands[2].data()}},
-      {DNNL_ARG_DST, {chosen.dst_desc(0), engine}}};
+      {DNNL_ARG_DST, allocate(chosen.dst_desc(0))}};
   const dnnl::primitive primitive(chosen);
   const auto run = [&] {
     primitive.execute(stream, arguments);

@@ -136,22 +136,20 @@ class Copy final : public Kernel {
       : size_(element_bytes(problem.dtype())),
         streams_(config.number("stream") != 0),
         moves_(moves_for(device.isa())),
-        schedule_(device, config, cut(problem.op().copies(problem), config)) {}
+        units_(cut(problem.op().copies(problem), config)),
+        schedule_(device, config, units_) {}
 
   Status run(const Arguments& arguments) override {
     schedule_.run([&](Piece piece) {
-      if (!images_.empty()) {
-        for (Index image = piece.begin; image < piece.end; ++image) {
-          for (std::size_t i = 0; i < parts_.size(); ++i) {
-            move(parts_[i], 0, parts_[i].count(), arguments, image * images_[i].source_stride,
-                 image * images_[i].target_stride);
+      for (Index unit = piece.begin; unit < piece.end; ++unit) {
+        for (std::size_t i = 0; i < parts_.size(); ++i) {
+          const Index boxes = parts_[i].count();
+          if (images_.empty()) {
+            move(parts_[i], boxes * unit / units_, boxes * (unit + 1) / units_, arguments, 0, 0);
+          } else {
+            move(parts_[i], 0, boxes, arguments, unit * images_[i].source_stride,
+                 unit * images_[i].target_stride);
           }
-        }
-      } else {
-        auto i = std::ranges::upper_bound(starts_, piece.begin) - starts_.begin() - 1;
-        for (; starts_[i] < piece.end; ++i) {
-          move(parts_[i], std::max<Index>(piece.begin - starts_[i], 0),
-               std::min(piece.end, starts_[i + 1]) - starts_[i], arguments, 0, 0);
         }
       }
       if (streams_) moves_.fence();
@@ -160,15 +158,16 @@ class Copy final : public Kernel {
   }
 
  private:
-  // Gives the size of the window.
+  // Gives the size of the window. A unit is an image, or else an equal share of every copy, so that
+  // copies which alternate in the output write each cache line while it is still at hand.
   Index cut(std::vector<StridedCopy> copies, const Config& config) {
     const bool by_batch = config.word("split") == "batch";
+    Index boxes = 0;
     for (StridedCopy& copy : copies) {
       if (by_batch) images_.push_back(std::exchange(copy.dimensions[0], {}));
-      parts_.emplace_back(copy, config, size_);
-      starts_.push_back(starts_.back() + parts_.back().count());
+      boxes += parts_.emplace_back(copy, config, size_).count();
     }
-    return by_batch ? images_[0].size : starts_.back();
+    return by_batch ? images_[0].size : divide_up(boxes, std::ssize(copies));
   }
 
   void move(const Boxes& part, Index first, Index last, const Arguments& arguments,
@@ -222,8 +221,8 @@ class Copy final : public Kernel {
   bool streams_;
   Moves moves_;
   std::vector<Boxes> parts_;
-  std::vector<Index> starts_{0};   // Each part's first box in the window, and then the end.
   std::vector<Dimension> images_;  // Each part's batch, when the split is by batch.
+  Index units_;
   Schedule schedule_;
 };
 
@@ -252,8 +251,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
   space.launch_axis("split",
                     batch > 1 ? std::vector<Value>{"rows", "batch"} : std::vector<Value>{"rows"});
   add_threading(space, problem, device, [=, parts = std::ssize(copies)](const Config& c) {
-    return c.word("split") == "batch" ? batch
-                                      : std::max(parts, divide_up(bytes, c.number("block")));
+    return c.word("split") == "batch" ? batch : divide_up(bytes, parts * c.number("block"));
   });
   return space;
 }
