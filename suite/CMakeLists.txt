@@ -27,7 +27,7 @@ file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(hone_command main.cpp ${commands})
 set_target_properties(hone_command PROPERTIES OUTPUT_NAME hone)
 target_compile_options(hone_command PRIVATE -O0)
-target_link_libraries(hone_command PRIVATE hone_search hone_suite)
+target_link_libraries(hone_command PRIVATE hone_peers hone_search hone_suite)
 
 # What `make` builds: all but the tests.
 add_custom_target(hone_programs)

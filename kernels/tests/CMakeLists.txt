@@ -14,3 +14,12 @@ if(HONE_TESTS AND CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch
   add_test(NAME neon_loops COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_neon_loops.py
            $<FILTER:$<TARGET_OBJECTS:hone_kernels>,INCLUDE,simd/matmul>)
 endif()
+
+# Oclgrind reports a bad access or a race, and still exits with 0.
+if(HONE_TESTS AND HONE_OPENCL)
+  add_test(NAME kernel_tests.under_oclgrind
+           COMMAND oclgrind --data-races --check-api $<TARGET_FILE:kernel_tests>
+                   --run_test=on_opencl/gives*,random* -- --most-flops=400000)
+  set_tests_properties(kernel_tests.under_oclgrind PROPERTIES
+    LABELS slow FAIL_REGULAR_EXPRESSION "Invalid |data race|divergence|OCLGRIND|Oclgrind - ")
+endif()

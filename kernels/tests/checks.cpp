@@ -124,6 +124,7 @@ void check_large_layer_space(Device& device) {
 void check_random_configs(Device& device, int cases) {
   const Catalog catalog = builtin_variants();
   const Index wanted = cases * parse_integer(flag("--rounds=", "1")).value();
+  const Index most_flops = parse_integer(flag("--most-flops=", "40000000")).value();
   std::mt19937_64 random(parse_integer(flag("--seed=", "1")).value() * 1000 + cases);
   for (const Operator& op : operators()) {
     int variants = 0;
@@ -134,7 +135,7 @@ void check_random_configs(Device& device, int cases) {
       if (name.find(flag("--only=", "")) == std::string::npos) continue;
       Index done = 0;
       for (Index drawn = 0; done < wanted && drawn < 1000 * wanted; ++drawn) {
-        const Problem problem = random_problem(op, random);
+        const Problem problem = random_problem(op, random, most_flops);
         if (variant.algorithm.space(problem, device).refusal()) continue;
         const Candidates candidates = must(Candidates::of(catalog, problem, device));
         const std::optional<Config> config = random_config(*candidates.find(variant.name), random);

@@ -2,6 +2,7 @@
 //   --rounds=N   multiplies the number of random cases
 //   --seed=N     draws other cases
 //   --only=TEXT  keeps to the variants whose "operator/variant" holds the text
+//   --most-flops=N  keeps to smaller problems, for a slow simulator
 //   --cases=DIR  stands for kernels/tests/cases, on a machine without the source
 #pragma once
 

@@ -144,11 +144,11 @@ class Draw {
 
 }  // namespace
 
-Problem random_problem(const Operator& op, std::mt19937_64& random) {
+Problem random_problem(const Operator& op, std::mt19937_64& random, Index most_flops) {
   Result<Problem> problem = failure("none was drawn");
   for (int attempt = 0; attempt < 1000; ++attempt) {
     problem = parse_problem(Draw(random).line(op));
-    if (problem && problem->flops() < 4e7 && problem->bytes() < 2'000'000) break;
+    if (problem && std::max(problem->flops(), 20.0 * problem->bytes()) < most_flops) break;
   }
   return must(std::move(problem));
 }

@@ -7,6 +7,7 @@
 
 namespace hone::internal {
 
-Problem random_problem(const Operator& op, std::mt19937_64& random);
+// A byte counts as 20 operations.
+Problem random_problem(const Operator& op, std::mt19937_64& random, Index most_flops);
 
 }  // namespace hone::internal

@@ -7,6 +7,7 @@
 #include "suite/cli/options.hpp"
 #include "suite/cli/output.hpp"
 #include "suite/commands/commands.hpp"
+#include "suite/peers/side_by_side.hpp"
 #include "tuner/runtime/lookup.hpp"
 
 namespace hone::internal {
@@ -38,6 +39,9 @@ class BenchCommand final : public Command {
  public:
   std::vector<Option> options() override {
     std::vector<Option> options{database_.option(), json_option(json_)};
+    options.push_back(
+        {"--peers", "",
+         "Time other libraries and the device's ceilings beside hone, and print ratios", &peers_});
     workloads_.declare(options);
     devices_.declare(options);
     return options;
@@ -46,6 +50,8 @@ class BenchCommand final : public Command {
   std::string_view passed_prefix() const override { return "--benchmark_"; }
 
   Status run() override {
+    if (peers_ && !passed.empty())
+      return bad_input("--peers does its own timing, so it takes no {}", passed[0]);
     passed.insert(passed.begin(), "--benchmark_time_unit=us");
     if (json_) passed.emplace_back("--benchmark_format=json");
     HONE_TRY(configure_benchmarks(passed));
@@ -53,7 +59,8 @@ class BenchCommand final : public Command {
     HONE_ASSIGN(choices_, database_.open());
     Status outcome;
     HONE_ASSIGN(const auto devices, devices_.open_all(outcome));
-    return graver(outcome, benchmark(workloads, devices));
+    return graver(outcome, peers_ ? peers::bench_side_by_side(workloads, devices, choices_, json_)
+                                  : benchmark(workloads, devices));
   }
 
  private:
@@ -106,6 +113,7 @@ class BenchCommand final : public Command {
   WorkloadArguments workloads_{WorkloadArguments::Layouts::both};
   DeviceArguments devices_;
   bool json_ = false;
+  bool peers_ = false;
   std::vector<Choices> choices_;
 };
 
