@@ -163,7 +163,7 @@ class ExportCommand final : public Command {
     }
     HONE_TRY(Store::check_replaceable(output_));
     HONE_ASSIGN(const std::string bytes, Store::snapshot(choices));
-    HONE_TRY(write_file(output_, {bytes}));
+    HONE_TRY(write_output(output_, bytes));
     if (json_) {
       Json::object({{"choices", choices.rows().size()}, {"bytes", bytes.size()}}).print();
     } else {
