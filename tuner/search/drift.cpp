@@ -1,6 +1,7 @@
 #include "tuner/search/drift.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace hone::internal {
 namespace {
@@ -11,7 +12,7 @@ constexpr double kLongestPause = 3;
 }  // namespace
 
 double DriftWatch::judge(double pace) {
-  const double drift = paces_.empty() ? 1 : pace / paces_[paces_.size() / 2];
+  const double drift = paces_.empty() ? 1 : pace / usual();
   if (!is_steady(drift)) ++disturbances_;
   if (drift > kTolerance) return drift;
   if (!is_steady(drift)) paces_.clear();  // It was the earlier paces that were disturbed.
@@ -19,20 +20,32 @@ double DriftWatch::judge(double pace) {
   return drift;
 }
 
-Status DriftWatch::settle(const std::function<Result<double>()>& take_pace) {
-  const double usual = paces_[paces_.size() / 2];
+Status DriftWatch::settle(const TakePace& take_pace) {
   for (double pause = kFirstPause;; pause *= 2) {
     const double start = tester_->now();
-    // Half of what patience is left is kept for the next time.
-    const bool is_last = pause > std::min(patience_ / 4, kLongestPause);
+    // The pauses double, so this keeps some patience for the next time.
+    const bool is_last = pause > std::min(patience_ / 2, kLongestPause);
     if (!is_last) tester_->pause(pause);
     HONE_ASSIGN(const double pace, take_pace());
     patience_ -= tester_->now() - start;
-    if (pace <= kTolerance * usual) return {};
+    if (pace <= kTolerance * usual()) return {};
     if (!is_last) continue;
+    lost_pace_ = std::min(lost_pace_, usual());
     paces_ = {pace};
     return {};
   }
+}
+
+Status DriftWatch::recover(const TakePace& take_pace) {
+  patience_ = std::max(patience_, 0.0) + std::exchange(reserve_, 0);
+  if (paces_.empty() || usual() <= kTolerance * lost_pace_) return {};
+  paces_ = {lost_pace_};
+  return settle(take_pace);
+}
+
+void DriftWatch::forget() {
+  paces_.clear();
+  lost_pace_ = kForever;
 }
 
 }  // namespace hone::internal

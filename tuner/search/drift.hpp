@@ -16,27 +16,38 @@ class DriftWatch {
   // A pace is the least of this many of the pacer's samples.
   static constexpr int kSamples = 3;
 
-  // `patience` is how long it may pause in all.
-  DriftWatch(Tester& tester, double patience) : tester_(&tester), patience_(patience) {}
+  using TakePace = std::function<Result<double>()>;
+
+  // `patience` is how long it may pause in all: half while searching, and half while confirming.
+  DriftWatch(Tester& tester, double patience)
+      : tester_(&tester), patience_(patience / 2), reserve_(patience / 2) {}
 
   // Gives a pace as a multiple of the usual one. A pace that isn't slow becomes part of the usual.
   double judge(double pace);
 
   static bool is_steady(double drift) { return drift <= kTolerance && drift >= 1 / kTolerance; }
 
+  // Needs a pace to have been judged.
+  double usual() const { return paces_[paces_.size() / 2]; }
+
   // After a slow pace: pauses for longer and longer until the usual one is back. If patience ends
   // first, the device has a new usual pace.
-  Status settle(const std::function<Result<double>()>& take_pace);
+  Status settle(const TakePace& take_pace);
+
+  // Before confirming: if it has settled for a slower pace than it once had, waits for that again.
+  Status recover(const TakePace& take_pace);
 
   // For a new pacer.
-  void forget() { paces_.clear(); }
+  void forget();
 
   Index disturbances() const { return disturbances_; }
 
  private:
   Tester* tester_;
   double patience_;
-  std::vector<double> paces_;  // Rising. Their median is the usual pace.
+  double reserve_;
+  std::vector<double> paces_;    // Rising. Their median is the usual pace.
+  double lost_pace_ = kForever;  // The fastest usual pace that was given up.
   Index disturbances_ = 0;
 };
 

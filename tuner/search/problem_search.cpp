@@ -34,7 +34,8 @@ constexpr double kMostPausing = 20;
 
 // The pace is taken this often, unless that would cost over a tenth of the time.
 constexpr double kPaceSeconds = 0.25;
-constexpr int kMostRepeats = 2;
+constexpr int kMostRepeats = 3;
+constexpr std::size_t kRepeatsAtOnce = 8;
 
 class ProblemSearch {
  public:
@@ -71,12 +72,27 @@ class ProblemSearch {
  private:
   enum class Ending { budget, limit, space };
 
+  // Of a config's trials in this run.
+  struct Conditions {
+    double pace = kForever;  // The best that any had: the slower of those before and after it.
+    int trials = 0;
+  };
+
   const std::string& key() const { return job_.candidates->problem().key(); }
+
+  // Its time as it would have been at the pace at which this run began. That is only a guess, so it
+  // steers the search and nominates finalists, but is never stored.
+  double adjusted(const Notebook::Entry& entry) const {
+    const auto found = conditions_.find(entry.config.text());
+    if (found == conditions_.end()) return entry.seconds;
+    const double drift = found->second.pace / first_pace_;
+    return DriftWatch::is_steady(drift) ? entry.seconds : entry.seconds / drift;
+  }
 
   Status read_notebook() {
     HONE_TRY(notebook_.read());
     for (const auto& [text, entry] : notebook_.entries()) {
-      strategy_->observe(entry.config, entry.seconds);
+      strategy_->observe(entry.config, adjusted(entry));
       best_ = std::min(best_, entry.seconds);
     }
     return {};
@@ -85,7 +101,7 @@ class ProblemSearch {
   Status record(const Config& config, const Trial& trial) {
     if (notebook_.find(config) == nullptr) ++report_.trials;
     HONE_TRY(notebook_.record(config, trial));
-    strategy_->observe(config, notebook_.find(config)->seconds);
+    strategy_->observe(config, adjusted(*notebook_.find(config)));
     best_ = std::min(best_, trial.seconds());
     if (trial.outcome == Outcome::ok) return {};
     ++report_.failures;
@@ -111,6 +127,8 @@ class ProblemSearch {
   bool has_pacer() {
     if (pacer_ && !notebook_.has_failed(*pacer_)) return true;
     drift_->forget();
+    conditions_.clear();
+    first_pace_ = last_pace_ = 0;
     const std::vector<const Notebook::Entry*> ranking = notebook_.ranking();
     if (ranking.empty()) return false;
     pacer_ = ranking[0]->config;
@@ -140,7 +158,7 @@ class ProblemSearch {
       if (first) pacer_ = default_;
       pace = first ? *first : 0;
     }
-    default_seconds_ = pace;
+    default_seconds_ = first_pace_ = last_pace_ = pace;
     const double least =
         tester_.now() - start + kLeastTrials * trial_cost_ + confirming_cost(kEfforts.back());
     end_ = job_.allot(pace, least);
@@ -196,14 +214,14 @@ class ProblemSearch {
       fill_queue();
       if (queue_.empty()) {
         ending_ = is_spent_ ? Ending::space : Ending::limit;
-        return check_pace();
+        return recover();
       }
       const bool has_enough = std::ssize(notebook_.entries()) >= kLeastTrials;
       const double reserve =
           confirming_cost(has_enough ? effort_within(kConfirmingShare * share_) : kEfforts.back());
       const bool fits =
           tester_.now() + trial_cost_ + reserve <= (has_enough ? end_ : job_.deadline);
-      if (!fits && notebook_.entries().size() >= 2) return {};
+      if (!fits && notebook_.entries().size() >= 2) return recover();
       tester_.set_deadline(job_.deadline - confirming_cost(kEfforts.back()));
 
       const std::size_t choices = done < openings ? 1 : queue_.size();
@@ -230,41 +248,67 @@ class ProblemSearch {
         best_ * (job_.search.strategy == "exhaustive" ? kHopelessInSweep : kHopeless);
     HONE_ASSIGN(const Trial trial, tester_.measure(config, {kTrialSamples, cutoff}));
     HONE_TRY(record(config, trial));
-    if (trial.outcome == Outcome::ok) unchecked_.push_back(config);
+    if (trial.outcome == Outcome::ok) unpaced_.push_back(config);
     return trial.outcome == Outcome::ok;
   }
 
-  // Takes the pace. If it has drifted, waits that out and repeats the trials that it may have cost
-  // a place among the finalists.
+  DriftWatch::TakePace take_pace() {
+    return [this]() -> Result<double> {
+      HONE_ASSIGN(last_pace_, sample(*pacer_, DriftWatch::kSamples));
+      return last_pace_;
+    };
+  }
+
+  // Takes the pace, waits out a slow one, and repeats the trials that drift may have cost a place
+  // among the finalists.
   Status check_pace() {
-    while (!unchecked_.empty() && has_pacer()) {
+    for (bool is_first = true; (is_first || !unpaced_.empty()) && has_pacer(); is_first = false) {
       const double start = tester_.now();
-      const auto take_pace = [&] { return sample(*pacer_, DriftWatch::kSamples); };
-      const Result<double> pace = take_pace();
+      const double before = last_pace_;
+      const Result<double> pace = take_pace()();
       pace_cost_ = tester_.now() - start;
-      const double drift = pace ? drift_->judge(*pace) : 1;
-      const Status status =
-          drift > DriftWatch::kTolerance ? drift_->settle(take_pace) : pace.status();
-      if (std::exchange(has_lost_runner_, false)) continue;
+      const bool is_slow = pace && drift_->judge(*pace) > DriftWatch::kTolerance;
+      const Status status = is_slow ? drift_->settle(take_pace()) : pace.status();
+      if (std::exchange(has_lost_runner_, false)) return {};
       HONE_TRY(status);
       paced_at_ = tester_.now();
-
-      // A faster pace casts doubt on all that ran at the old one.
-      std::vector<Config> doubted = std::exchange(unchecked_, {});
-      if (drift <= DriftWatch::kTolerance)
-        checked_.insert(checked_.end(), doubted.begin(), doubted.end());
-      if (DriftWatch::is_steady(drift)) break;
-      if (drift < 1) doubted = std::exchange(checked_, {});
-      const double bar = best_ * kFinalistMargin * std::max(drift, 1 / drift);
-      for (const Config& config : doubted) {
+      if (first_pace_ == 0) first_pace_ = *pace;
+      for (const Config& config : std::exchange(unpaced_, {})) {
+        Conditions& conditions = conditions_[config.text()];
+        conditions.pace = std::min(conditions.pace, std::max(before, *pace));
+        ++conditions.trials;
+        strategy_->observe(config, adjusted(*notebook_.find(config)));
+      }
+      for (const Config& config : doubted()) {
         if (tester_.now() + confirming_cost(effort_within(kConfirmingShare * share_)) > end_)
           return {};
-        if (notebook_.find(config)->seconds > bar || ++repeats_[config.text()] > kMostRepeats)
-          continue;
         HONE_TRY(try_config(config).status());
       }
     }
     return {};
+  }
+
+  Status recover() {
+    if (!has_pacer()) return {};
+    const Status status = drift_->recover(take_pace());
+    if (std::exchange(has_lost_runner_, false)) return {};
+    HONE_TRY(status);
+    return check_pace();
+  }
+
+  // The fastest few that have only run at a slow pace, and would be finalists but for that.
+  std::vector<Config> doubted() const {
+    std::vector<Config> configs;
+    for (const Notebook::Entry* entry : notebook_.ranking()) {
+      const auto found = conditions_.find(entry->config.text());
+      if (found == conditions_.end() || found->second.trials > kMostRepeats) continue;
+      const double drift = found->second.pace / drift_->usual();
+      if (drift <= DriftWatch::kTolerance || entry->seconds > best_ * kFinalistMargin * drift)
+        continue;
+      configs.push_back(entry->config);
+      if (configs.size() == kRepeatsAtOnce) break;
+    }
+    return configs;
   }
 
   Contest contest() const {
@@ -274,10 +318,12 @@ class ProblemSearch {
                     .end = end_};
     if (!notebook_.has_failed(default_)) contest.fallback = default_;
     if (job_.standing && !notebook_.has_failed(*job_.standing)) contest.standing = job_.standing;
-    const std::vector<const Notebook::Entry*> ranking = notebook_.ranking();
+    std::vector<const Notebook::Entry*> ranking = notebook_.ranking();
+    std::ranges::stable_sort(ranking, {},
+                             [&](const Notebook::Entry* each) { return adjusted(*each); });
     for (const Notebook::Entry* entry : ranking) {
       if (contest.finalists.size() == contest.effort.finalists) break;
-      if (entry->seconds > kFinalistMargin * ranking[0]->seconds) break;
+      if (adjusted(*entry) > kFinalistMargin * adjusted(*ranking[0])) break;
       contest.finalists.push_back(entry->config);
     }
     return contest;
@@ -348,9 +394,10 @@ class ProblemSearch {
   std::optional<Config> pacer_;
   double paced_at_ = 0;
   double pace_cost_ = 0;
-  std::vector<Config> unchecked_;  // Tried since the pace was last taken.
-  std::vector<Config> checked_;    // Tried before that, at the usual pace.
-  std::map<std::string, int> repeats_;
+  double first_pace_ = 0;
+  double last_pace_ = 0;
+  std::vector<Config> unpaced_;  // Tried since the pace was last taken.
+  std::map<std::string, Conditions> conditions_;
   bool has_lost_runner_ = false;
 };
 

@@ -313,8 +313,17 @@ BOOST_AUTO_TEST_CASE(a_slow_spell_at_any_moment_is_waited_out_and_changes_no_res
   BOOST_CHECK_GT(paused, 5);
 }
 
+BOOST_AUTO_TEST_CASE(trials_of_a_spell_too_long_to_wait_out_are_repeated_once_it_ends) {
+  for (int end = 7; end <= 12; ++end) {
+    file = std::to_string(end);
+    world = {.slowdown = [end](double clock) { return clock > 0.5 && clock < end ? 3.0 : 1.0; }};
+    const JobReport report = run()[0];
+    BOOST_CHECK_MESSAGE(report.choice->seconds < 0.56e-3, "a spell until " << end);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_device_that_stays_slow_is_tuned_at_its_new_speed) {
-  world.slowdown = [](double clock) { return clock > 3 ? 1.5 : 1.0; };
+  world.slowdown = [](double clock) { return clock > 0.5 ? 1.5 : 1.0; };
   const JobReport report = run()[0];
   BOOST_CHECK_GT(report.disturbances, 0);
   BOOST_CHECK_CLOSE(report.choice->gain.ratio, 2.4, 3);
