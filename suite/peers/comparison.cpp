@@ -23,7 +23,8 @@ Result<std::shared_ptr<Own>> verified(const Entry& entry, Device& device) {
   return std::make_shared<Own>(Own{std::move(fixture), std::move(prepared)});
 }
 
-Result<std::vector<double>> medians(const std::vector<Peer>& all, int rounds) {
+// Each one's rounds, fastest first.
+Result<std::vector<std::vector<double>>> take_turns(const std::vector<Peer>& all, int rounds) {
   std::vector<std::vector<double>> samples(all.size());
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t turn = 0; turn < all.size(); ++turn) {
@@ -31,12 +32,8 @@ Result<std::vector<double>> medians(const std::vector<Peer>& all, int rounds) {
       HONE_ASSIGN(samples[i].emplace_back(), all[i].sample());
     }
   }
-  std::vector<double> middles;
-  for (std::vector<double>& each : samples) {
-    std::ranges::sort(each);
-    middles.push_back(each[each.size() / 2]);
-  }
-  return middles;
+  for (std::vector<double>& each : samples) std::ranges::sort(each);
+  return samples;
 }
 
 }  // namespace
@@ -65,13 +62,19 @@ Result<Comparison> compare(std::span<const Entry> entries, Device& device,
     }
   }
 
-  HONE_ASSIGN(const std::vector<double> seconds, medians(all, rounds));
+  HONE_ASSIGN(const auto samples, take_turns(all, rounds));
   for (std::size_t i = 0; i < all.size(); ++i) {
+    const double median = samples[i][rounds / 2];
+    if (median > 2 * samples[i][0]) {
+      comparison.warnings.push_back(
+          entries[0].candidates->problem().key() +
+          ": rounds differ over twofold, so the machine is too busy for these ratios");
+    }
     if (i < entries.size()) {
-      comparison.own[i].seconds = seconds[i];
+      comparison.own[i].seconds = median;
       continue;
     }
-    const Timing timing{all[i].name, all[i].detail, seconds[i]};
+    const Timing timing{all[i].name, all[i].detail, median};
     const auto rival = std::ranges::find(comparison.peers, timing.name, &Timing::name);
     if (rival == comparison.peers.end()) {
       comparison.peers.push_back(timing);

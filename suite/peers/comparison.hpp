@@ -19,7 +19,7 @@ struct Timing {
 struct Comparison {
   std::vector<Timing> own;  // One for each entry.
   std::vector<Timing> peers;
-  std::vector<std::string> warnings;  // Why a peer is missing.
+  std::vector<std::string> warnings;  // Why a peer is missing, or a time is in doubt.
 };
 
 // The same layer in one layout.

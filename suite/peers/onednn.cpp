@@ -1,8 +1,11 @@
 #include <boost/process/child.hpp>
+#include <boost/process/env.hpp>
 #include <boost/process/io.hpp>
 #include <boost/process/pipe.hpp>
 #include <filesystem>
 
+#include "kernels/core/text.hpp"
+#include "kernels/cpu/device.hpp"
 #include "suite/peers/peer.hpp"
 
 namespace hone::internal::peers {
@@ -10,11 +13,23 @@ namespace {
 
 namespace process = boost::process;
 
+// oneDNN's threads wait for each other, so it is at its best with each bound to a core of its own.
+std::string openmp_places(const Device& device) {
+  std::vector<std::string> places;
+  for (const int core : static_cast<const cpu::CpuDevice&>(device).core_sets().back().cores) {
+    places.push_back(fmt::format("{{{}}}", core));
+  }
+  return join(places, ",");
+}
+
 // See onednn_main.cpp for the other end.
 struct Server {
-  Server(const std::string& program, const Problem& problem, int threads, std::error_code& error)
-      : child(program, problem.key(), std::to_string(threads),
-              process::std_in<requests, process::std_out> replies, error) {}
+  Server(const std::string& program, const Problem& problem, const Device& device,
+         std::error_code& error)
+      : child(program, problem.key(), std::to_string(device.info().threads),
+              process::env["OMP_PLACES"] = openmp_places(device),
+              process::env["OMP_PROC_BIND"] = "spread", (process::std_in < requests),
+              (process::std_out > replies), error) {}
 
   std::string reply() {
     std::string line;
@@ -39,7 +54,7 @@ Result<std::vector<Peer>> start(const Problem& problem, Device& device) {
   std::error_code error;
   const auto program =
       std::filesystem::read_symlink("/proc/self/exe", error).replace_filename("hone-onednn");
-  const auto server = std::make_shared<Server>(program, problem, device.info().threads, error);
+  const auto server = std::make_shared<Server>(program, problem, device, error);
   if (error) {
     return unavailable("oneDNN is not timed: {}: {}; `make peers` builds it", program.string(),
                        error.message());
