@@ -29,7 +29,11 @@ constexpr int kDraws = 60;
 // good variant.
 constexpr Index kRivalPeriod = 5;
 
+// A model that was fitted to a few dozen trials is surer of itself than it should be.
+constexpr double kDoubt = 1.4;
+
 double expected_gain(SpeedModel::Guess guess, double bar) {
+  guess.deviation *= kDoubt;
   const double z = (guess.mean - bar) / guess.deviation;
   return guess.deviation * (0.5 * z * std::erfc(-z / std::numbers::sqrt2) +
                             std::exp(-0.5 * z * z) / std::sqrt(2 * std::numbers::pi));

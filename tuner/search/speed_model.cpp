@@ -8,11 +8,11 @@ namespace hone::internal {
 namespace {
 
 // Before any trial: how much an axis matters, and by what factor that may be wrong.
-constexpr double kUsualWeight = 0.4;
-constexpr double kWeightSpread = 1.2;
+constexpr double kUsualWeight = 0.3;
+constexpr double kWeightSpread = 0.9;
 
 // The share of the variance that is a trial's noise.
-constexpr double kNoise = 0.02;
+constexpr double kNoise = 0.05;
 
 // Speeds are taken to spread this much, with the authority of this many trials.
 constexpr double kUsualDeviation = 0.25;
@@ -32,7 +32,7 @@ void SpeedModel::Dimension::set_weight(double value) {
       // Even neighbouring sizes differ by more than their gap suggests: one may divide the extent.
       const double gap = static_cast<double>(std::max(i, j) - std::min(i, j));
       const double distance = i == j       ? 0
-                              : is_ordered ? 0.2 + 1.2 * gap / std::max<double>(size - 1, 2)
+                              : is_ordered ? 0.1 + 1.2 * gap / std::max<double>(size - 1, 2)
                                            : 1;
       likeness[i * size + j] = std::exp(-weight * distance);
     }
