@@ -5,6 +5,7 @@ project(hone VERSION 0.1.0 LANGUAGES C CXX
 option(HONE_OPENCL "Build the OpenCL backend" ON)
 option(HONE_GLES "Build the GLES backend" ON)
 option(HONE_SUITE "Build the hone command" ${PROJECT_IS_TOP_LEVEL})
+option(HONE_ONNX "Let the hone command import ONNX models" ON)
 option(HONE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
