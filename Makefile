@@ -60,6 +60,7 @@ demo: all
 	rm -f build/demo.db build/demo.db-wal build/demo.db-shm
 	build/bin/hone devices
 	build/bin/hone tune suite/workloads/demo.txt --layout nhwc --db build/demo.db --budget 90s
+	build/bin/hone-example-layers suite/workloads/demo.txt --layout nhwc --db build/demo.db
 
 lint: configure
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)

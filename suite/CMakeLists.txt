@@ -49,4 +49,9 @@ target_link_libraries(hone_command PRIVATE hone_peers hone_search hone_suite)
 
 # What `make` builds: all but the tests.
 add_custom_target(hone_programs)
-add_dependencies(hone_programs hone_command)
+add_dependencies(hone_programs hone_command hone_static hone_examples)
+
+install(TARGETS hone_command COMPONENT command)
+
+add_subdirectory(examples)
+add_subdirectory(tests)

@@ -1,0 +1,14 @@
+# `cpack` in the build folder makes three Debian packages: libhone0, libhone-dev and hone.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The hone maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libhone${PROJECT_VERSION_MAJOR})
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libhone-dev)
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS
+  "libhone${PROJECT_VERSION_MAJOR} (= ${PROJECT_VERSION}), libcpuinfo-dev, libepoxy-dev, libfmt-dev, libsqlite3-dev")
+set(CPACK_DEBIAN_COMMAND_PACKAGE_NAME hone)
+include(CPack)

@@ -1,0 +1,61 @@
+# libhone. The static and the shared library are made of the same objects, and each holds all of
+# hone's code that it needs.
+include(GNUInstallDirs)
+
+add_library(hone_api OBJECT c_api.cpp device.cpp rank.cpp running.cpp values.cpp)
+target_link_libraries(hone_api PRIVATE hone_lookup)
+target_include_directories(hone_api PRIVATE include)
+target_compile_definitions(hone_api PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+
+set(HONE_SYSTEM_MODULES fmt libcpuinfo sqlite3)
+if(HONE_GLES)
+  list(APPEND HONE_SYSTEM_MODULES epoxy)
+endif()
+pkg_check_modules(hone_system REQUIRED IMPORTED_TARGET ${HONE_SYSTEM_MODULES})
+
+foreach(kind STATIC SHARED)
+  string(TOLOWER ${kind} name)
+  add_library(hone_${name} ${kind}
+    $<TARGET_OBJECTS:hone_api> $<TARGET_OBJECTS:hone_lookup> $<TARGET_OBJECTS:hone_choices>
+    $<TARGET_OBJECTS:hone_kernels>)
+  add_library(hone::${name} ALIAS hone_${name})
+  set_target_properties(hone_${name} PROPERTIES
+    OUTPUT_NAME hone EXPORT_NAME ${name} LINKER_LANGUAGE CXX
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_include_directories(hone_${name} INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/kernels/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_features(hone_${name} INTERFACE cxx_std_20)
+  target_link_libraries(hone_${name} PRIVATE PkgConfig::hone_system Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+add_library(hone::hone ALIAS hone_shared)
+
+set_target_properties(hone_shared PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(hone_shared PRIVATE
+  LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(CMakePackageConfigHelpers)
+  set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hone)
+  install(TARGETS hone_static hone_shared EXPORT hone
+    LIBRARY COMPONENT library NAMELINK_COMPONENT development ARCHIVE COMPONENT development)
+  install(DIRECTORY include/ ${PROJECT_SOURCE_DIR}/kernels/include/ TYPE INCLUDE
+    COMPONENT development)
+  install(EXPORT hone NAMESPACE hone:: FILE hone-targets.cmake DESTINATION ${package_dir}
+    COMPONENT development)
+
+  list(JOIN HONE_SYSTEM_MODULES " " modules)
+  file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(hone.pc.in hone.pc @ONLY)
+  configure_file(hone-config.cmake.in hone-config.cmake @ONLY)
+  write_basic_package_version_file(hone-config-version.cmake COMPATIBILITY SameMajorVersion)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hone-config.cmake
+    ${CMAKE_CURRENT_BINARY_DIR}/hone-config-version.cmake
+    DESTINATION ${package_dir} COMPONENT development)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hone.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+    COMPONENT development)
+endif()

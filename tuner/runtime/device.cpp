@@ -1,0 +1,202 @@
+#include "kernels/cpu/device.hpp"
+
+#include <bit>
+
+#include "kernels/core/files.hpp"
+#include "kernels/cpu/memory.hpp"
+#include "kernels/devices.hpp"
+#include "kernels/gles/device.hpp"
+#include "kernels/opencl/device.hpp"
+#include "tuner/runtime/state.hpp"
+
+namespace hone {
+namespace {
+
+using internal::Access;
+using internal::bad_input;
+using internal::BufferState;
+using internal::DeviceState;
+using Opened = Result<std::unique_ptr<internal::Device>>;
+
+class AppExecutor final : public internal::cpu::Executor {
+ public:
+  explicit AppExecutor(ThreadPool pool) : pool_(std::move(pool)) {}
+  void run(int threads, Task task, void* context) override { pool_(threads, task, context); }
+
+ private:
+  ThreadPool pool_;
+};
+
+template <typename Open>
+Result<Device> open_with(const DeviceOptions& options, Open open) {
+  if (options.max_workspace_bytes < 0) {
+    return bad_input("max_workspace_bytes is {}, but can't be negative",
+                     options.max_workspace_bytes);
+  }
+  auto state = std::make_shared<DeviceState>();
+  state->database = Access::state(options.database);
+  if (options.thread_pool) state->executor = std::make_unique<AppExecutor>(options.thread_pool);
+  const internal::DeviceOptions settings{.index = options.index,
+                                         .max_workspace = options.max_workspace_bytes,
+                                         .threads = options.threads,
+                                         .cores = options.cores,
+                                         .program_cache = options.program_cache};
+  HONE_ASSIGN(state->device, open(settings, state->executor.get()));
+  return Access::make<Device>(std::move(state));
+}
+
+Result<Buffer> buffer_of(const std::shared_ptr<DeviceState>& owner,
+                         Result<std::unique_ptr<internal::Buffer>> made) {
+  auto state = std::make_unique<BufferState>();
+  state->owner = owner;
+  HONE_ASSIGN(state->buffer, std::move(made));
+  const Backend backend = owner->device->info().backend;
+  if (backend == Backend::cpu) {
+    state->address =
+        std::bit_cast<std::uintptr_t>(internal::cpu::address_of({state->buffer.get()}));
+  } else if (backend == Backend::opencl) {
+    if constexpr (HONE_OPENCL) {
+      state->handle = std::bit_cast<std::uintptr_t>(internal::opencl::memory_of(*state->buffer));
+    }
+  } else if constexpr (HONE_GLES) {
+    state->handle = internal::gles::name_of(*state->buffer);
+  }
+  return Access::make<Buffer>(std::move(state));
+}
+
+Status wrong_backend(std::string_view call, Backend actual) {
+  return bad_input("{} doesn't suit a device of the {} backend", call, internal::to_string(actual));
+}
+
+}  // namespace
+
+Selection DeviceState::select(const internal::Candidates& candidates,
+                              internal::Config* config) const {
+  const std::span<const internal::Choices> layers =
+      database != nullptr ? database->layers : std::span<const internal::Choices>{};
+  internal::Selection found = lookup(layers, device->info(), candidates);
+  if (config != nullptr) *config = found.config;
+  using Source = hone::Selection::Source;
+  static_assert(static_cast<Source>(internal::ChoiceSource::fallback) == Source::fallback);
+  return {found.config.text(), static_cast<Source>(found.source), found.reason, found.seconds()};
+}
+
+Result<Device> Device::open(Backend backend, const DeviceOptions& options) {
+  if (backend < Backend::cpu || backend > Backend::gles) {
+    return bad_input("{} is not a backend", static_cast<int>(backend));
+  }
+  return open_with(options, [&](const auto& settings, internal::cpu::Executor* executor) {
+    return backend == Backend::cpu ? internal::cpu::open_device(settings, executor)
+                                   : internal::open_device(backend, settings);
+  });
+}
+
+Result<Device> Device::from_opencl([[maybe_unused]] void* context, [[maybe_unused]] void* queue,
+                                   const DeviceOptions& options) {
+  return open_with(options, [&](const auto& settings, auto* /*executor*/) -> Opened {
+    if constexpr (HONE_OPENCL) return internal::opencl::adopt_device(context, queue, settings);
+    return internal::open_device(Backend::opencl, settings);  // Says that it is not built in.
+  });
+}
+
+Result<Device> Device::from_current_gles(const DeviceOptions& options) {
+  return open_with(options, [&](const auto& settings, auto* /*executor*/) -> Opened {
+    if constexpr (HONE_GLES) return internal::gles::adopt_device(settings);
+    return internal::open_device(Backend::gles, settings);
+  });
+}
+
+Backend Device::backend() const { return state_->device->info().backend; }
+const std::string& Device::name() const { return state_->device->info().name; }
+
+std::int64_t Device::alignment() const {
+  return std::max<std::int64_t>(state_->device->info().alignment, sizeof(float));
+}
+
+Result<Buffer> Device::allocate(std::int64_t bytes) {
+  const std::int64_t limit = state_->device->info().max_buffer;
+  if (bytes < 1 || bytes > limit) {
+    return bad_input("a buffer on {} has from 1 byte to the limit of {}, not {}", name(), limit,
+                     bytes);
+  }
+  return buffer_of(state_, state_->device->allocate(bytes));
+}
+
+Result<Buffer> Device::wrap_host(void* memory, std::int64_t bytes) {
+  if (backend() != Backend::cpu) return wrong_backend("wrap_host", backend());
+  if (memory == nullptr || bytes < 1) return bad_input("wrap_host got no memory");
+  return buffer_of(state_, std::unique_ptr<internal::Buffer>(
+                               std::make_unique<internal::cpu::HostBuffer>(memory, bytes)));
+}
+
+Result<Buffer> Device::wrap_opencl([[maybe_unused]] void* memory) {
+  if constexpr (HONE_OPENCL) {
+    if (backend() == Backend::opencl) {
+      return buffer_of(state_, internal::opencl::wrap_buffer(*state_->device, memory));
+    }
+  }
+  return wrong_backend("wrap_opencl", backend());
+}
+
+Result<Buffer> Device::wrap_gles([[maybe_unused]] unsigned name) {
+  if constexpr (HONE_GLES) {
+    if (backend() == Backend::gles) {
+      return buffer_of(state_, internal::gles::wrap_buffer(*state_->device, name));
+    }
+  }
+  return wrong_backend("wrap_gles", backend());
+}
+
+Result<Selection> Device::select(const Problem& problem) const {
+  HONE_ASSIGN(const auto candidates,
+              internal::Candidates::of(state_->catalog, *Access::state(problem), *state_->device));
+  return state_->select(candidates);
+}
+
+Result<Operator> Device::prepare(const Problem& problem, const Weights& weights,
+                                 const PrepareOptions& options) {
+  const internal::Problem& inner = *Access::state(problem);
+  HONE_ASSIGN(const auto candidates,
+              internal::Candidates::of(state_->catalog, inner, *state_->device));
+  internal::Config config;
+  Selection selection{.source = Selection::Source::given, .reason = "the app named it"};
+  if (options.config.empty()) {
+    selection = state_->select(candidates, &config);
+  } else {
+    HONE_ASSIGN(config, internal::Config::parse(options.config));
+  }
+  HONE_ASSIGN(internal::Prepared prepared,
+              candidates.prepare(config, {weights.weights, weights.bias}));
+  selection.config = prepared.config().text();
+  std::unique_ptr<internal::Buffer> workspace;
+  if (!options.shared_workspace && prepared.footprint().workspace > 0) {
+    HONE_ASSIGN(workspace, state_->device->allocate(prepared.footprint().workspace));
+  }
+
+  if (options.config.empty() && selection.source != Selection::Source::exact) {
+    // A key omits NCHW, but a line without a layout would be tuned in both.
+    const bool needs_layout = inner.has_layout() && inner.layout() == Layout::nchw;
+    const std::scoped_lock lock(state_->missed_mutex);
+    ++state_->missed[inner.key() + (needs_layout ? " layout=nchw" : "")];
+  }
+  return Access::make<Operator>(std::make_unique<internal::OperatorState>(internal::OperatorState{
+      state_, problem, std::move(selection), std::move(prepared), std::move(workspace),
+      std::vector<internal::BufferView>(inner.inputs().size())}));
+}
+
+Status Device::finish() { return state_->device->finish(); }
+
+std::string Device::missed() const {
+  const std::scoped_lock lock(state_->missed_mutex);
+  std::string text;
+  for (const auto& [line, count] : state_->missed) {
+    text += count == 1 ? line + "\n" : fmt::format("{} count={}\n", line, count);
+  }
+  return text;
+}
+
+Status Device::write_missed(const std::string& path) const {
+  return internal::write_file_atomically(path, missed());
+}
+
+}  // namespace hone

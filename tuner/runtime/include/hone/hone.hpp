@@ -1,0 +1,282 @@
+// libhone runs each layer of a network in the way that `hone tune` found fastest on the device.
+//
+//   auto device = hone::Device::open(hone::Backend::cpu, {.database = hone::Database::open(path)});
+//   auto problem = hone::Problem::parse("conv input=1x64x56x56 out=64 kernel=3 pad=1 act=relu");
+//   auto conv = device->prepare(*problem, {std::as_bytes(weights), std::as_bytes(bias)});
+//   hone::Status status = conv->run({*input}, *output);
+//
+// It never tunes, prints or aborts, holds no global state, and throws only std::bad_alloc.
+//
+// Problem and Database are immutable values, cheap to copy. Device, Buffer and Operator are
+// move-only handles, and one that was moved from may only be assigned to or destroyed. A buffer or
+// an operator keeps its device alive, so they may be destroyed in any order.
+//
+// Threads may share a device, and use separate operators and buffers at once. The exception is
+// GLES, where a device and all that it made belong to one thread.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hone/status.hpp"
+#include "hone/types.hpp"
+
+#define HONE_API __attribute__((visibility("default")))
+
+namespace hone {
+
+namespace internal {
+struct Access;
+struct BufferState;
+struct DatabaseState;
+struct DeviceState;
+struct OperatorState;
+class Problem;
+}  // namespace internal
+
+// Of the library that is linked: "0.1.0".
+HONE_API const char* version();
+
+// An operator with its shapes, attributes, layout and data type. It needs no device.
+class HONE_API Problem {
+ public:
+  // `layout` and `dtype` apply unless the line names its own.
+  static Result<Problem> parse(std::string_view line, Layout layout = Layout::nchw,
+                               DataType dtype = DataType::f32);
+
+  // The canonical line, which is the same for every spelling.
+  const std::string& key() const;
+  Layout layout() const;
+  DataType dtype() const;
+
+  // The shapes of weights or a bias that the operator doesn't have are empty.
+  const std::vector<Shape>& input_shapes() const;
+  const Shape& weights_shape() const;
+  const Shape& bias_shape() const;
+  const Shape& output_shape() const;
+
+  // Of a dense tensor in this problem's data type. Zero for an empty shape.
+  std::int64_t bytes_of(const Shape& shape) const;
+
+ private:
+  friend internal::Access;
+  Problem() = default;
+  std::shared_ptr<const internal::Problem> state_;
+};
+
+// The choices of any number of files, read once. Opening never fails: a file that is missing,
+// damaged, foreign or too new adds a warning and no choices, so that inference goes on.
+class HONE_API Database {
+ public:
+  Database() = default;  // No choices.
+
+  // Neither the file nor the bytes are needed afterwards.
+  static Database open(const std::string& path);
+  static Database from_memory(std::span<const std::byte> bytes);
+
+  // The choices and warnings of both. Where both have a choice, that of `later` wins.
+  Database layered_with(const Database& later) const;
+
+  std::vector<std::string> warnings() const;
+
+ private:
+  friend internal::Access;
+  std::shared_ptr<const internal::DatabaseState> state_;
+};
+
+// The config that a problem gets on a device, and why, as `hone explain` shows them.
+struct Selection {
+  enum class Source {
+    exact,     // Tuned for this problem, device, driver and limit on threads.
+    stale,     // Likewise, but under another driver or version of the kernel.
+    nearest,   // Tuned for something similar.
+    fallback,  // The default, which a rule picks.
+    given,     // PrepareOptions::config.
+  };
+
+  std::string config;
+  Source source = Source::fallback;
+  std::string reason;
+  double seconds = 0;  // The stored time of one run. Zero unless the source is exact or stale.
+};
+
+// "exact", "stale", "nearest", "default" or "given".
+HONE_API const char* name_of(Selection::Source source);
+
+// Memory on a device. Tensors in it are dense, with no padding.
+class HONE_API Buffer {
+ public:
+  Buffer(Buffer&& other) noexcept;
+  Buffer& operator=(Buffer&& other) noexcept;
+  ~Buffer();
+
+  std::int64_t bytes() const;
+
+  // Both come after all earlier runs on the device, and are complete on return.
+  Status write(std::span<const std::byte> bytes, std::int64_t offset = 0);
+  Status read(std::span<std::byte> bytes, std::int64_t offset = 0) const;
+
+  // What the buffer is to its backend; null or zero on another. It stays the buffer's.
+  void* host_memory() const;
+  void* opencl_memory() const;  // A cl_mem.
+  unsigned gles_name() const;
+
+ private:
+  friend internal::Access;
+  Buffer();
+  std::unique_ptr<internal::BufferState> state_;
+};
+
+// Where a tensor starts. Like a std::span it owns nothing, and it stays valid if its buffer is
+// moved.
+class HONE_API View {
+ public:
+  View() = default;
+
+  // `offset` counts bytes, and is a multiple of Device::alignment().
+  View(const Buffer& buffer, std::int64_t offset = 0);
+
+ private:
+  friend internal::Access;
+  const internal::BufferState* buffer_ = nullptr;
+  std::int64_t offset_ = 0;
+};
+
+// A problem made ready on a device: its weights packed, and its programs compiled.
+class HONE_API Operator {
+ public:
+  Operator(Operator&& other) noexcept;
+  Operator& operator=(Operator&& other) noexcept;
+  ~Operator();
+
+  const Problem& problem() const;
+  const Selection& selection() const;
+  std::int64_t workspace_bytes() const;
+
+  // Allocates nothing. On a GPU it only enqueues, and later runs on the device see its output. A
+  // view that is too small, misaligned or of another device is refused, as is an output or a
+  // workspace that overlaps anything else. Without a `workspace` the operator uses its own.
+  Status run(std::span<const View> inputs, View output, View workspace = {});
+  Status run(std::initializer_list<View> inputs, View output, View workspace = {}) {
+    return run(std::span(inputs.begin(), inputs.size()), output, workspace);
+  }
+
+ private:
+  friend internal::Access;
+  Operator();
+  std::unique_ptr<internal::OperatorState> state_;
+};
+
+// An app's thread pool. It calls `task(context, slot)` for slot 0, and for as many of the other
+// slots below `threads` as it likes, each at most once, and returns when those calls have. Any one
+// call would do all the work, so a busy pool need not wait for a free thread.
+using ThreadPool = std::function<void(int threads, void (*task)(void*, int), void* context)>;
+
+struct DeviceOptions {
+  Database database = {};
+
+  // As `hone devices` numbers them. Without it, hardware is preferred to a software device.
+  std::optional<int> index = {};
+
+  // Bounds each operator's workspace plus the growth of its weights when packed.
+  std::int64_t max_workspace_bytes = std::int64_t{256} << 20;
+
+  // CPU: the most threads (zero for one on each core), and the cores allowed (empty for all). With
+  // a `thread_pool`, hone starts no threads.
+  int threads = 0;
+  std::vector<int> cores = {};
+  ThreadPool thread_pool = {};
+
+  // GPU: a folder in which compiled programs are kept. Empty for none.
+  std::string program_cache = {};
+};
+
+// Host memory, row-major whatever the layout, in the problem's data type. It is copied, so it may
+// be freed once prepare() returns.
+struct Weights {
+  std::span<const std::byte> weights = {};
+  std::span<const std::byte> bias = {};  // Empty for none.
+};
+
+struct PrepareOptions {
+  // Allocates no workspace: each run is given one, which operators that run in turn may share.
+  bool shared_workspace = false;
+
+  // A line of `hone space`, in place of the database's choice.
+  std::string config = {};
+};
+
+class HONE_API Device {
+ public:
+  // Gives Code::unavailable where the backend is not built in, or has no driver or device.
+  static Result<Device> open(Backend backend, const DeviceOptions& options = {});
+
+  // On an app's cl_context and in-order cl_command_queue, which are retained.
+  static Result<Device> from_opencl(void* context, void* queue, const DeviceOptions& options = {});
+
+  // On the app's GLES 3.1 context that is current now. It must be current at each call, and when
+  // the device and all that it made are destroyed.
+  static Result<Device> from_current_gles(const DeviceOptions& options = {});
+
+  Device(Device&&) noexcept = default;
+  Device& operator=(Device&&) noexcept = default;
+  ~Device() = default;
+
+  Backend backend() const;
+  const std::string& name() const;
+
+  // Any multiple of this is a valid offset for a view.
+  std::int64_t alignment() const;
+
+  // The contents start undefined.
+  Result<Buffer> allocate(std::int64_t bytes);
+
+  // An app's own memory, with no copy. A cl_mem is retained; the others must outlive the result.
+  Result<Buffer> wrap_host(void* memory, std::int64_t bytes);
+  Result<Buffer> wrap_opencl(void* memory);
+  Result<Buffer> wrap_gles(unsigned name);
+
+  // What prepare() would use.
+  Result<Selection> select(const Problem& problem) const;
+
+  Result<Operator> prepare(const Problem& problem, const Weights& weights = {},
+                           const PrepareOptions& options = {});
+
+  // Waits for all earlier runs.
+  Status finish();
+
+  // The problems prepared so far that had no exact choice, as a workload for `hone tune`. The file
+  // is written atomically.
+  std::string missed() const;
+  Status write_missed(const std::string& path) const;
+
+ private:
+  friend internal::Access;
+  Device() = default;
+  std::shared_ptr<internal::DeviceState> state_;
+};
+
+// What a network would cost on one device in one layout, from the stored times of its layers.
+struct Estimate {
+  std::size_t device = 0;  // Its place among those given to rank().
+  Layout layout = Layout::nchw;
+  std::int64_t problems = 0;  // Distinct ones.
+  std::int64_t covered = 0;   // Those that have a stored time, which are all that `seconds` counts.
+  double seconds = 0;
+};
+
+// Each device in each layout, best first: the most covered, then the fastest. `lines` are those of
+// a workload, so they may have counts; one that names a layout keeps it.
+HONE_API Result<std::vector<Estimate>> rank(const std::vector<const Device*>& devices,
+                                            const std::vector<std::string>& lines,
+                                            DataType dtype = DataType::f32);
+
+}  // namespace hone

@@ -1,0 +1,78 @@
+// The part of the API that needs no device.
+#include <array>
+
+#include "kernels/core/syntax.hpp"
+#include "tuner/runtime/state.hpp"
+
+namespace hone {
+namespace {
+
+using internal::Access;
+using internal::DatabaseState;
+
+Database database_of(Result<internal::Choices> choices) {
+  auto state = std::make_shared<DatabaseState>();
+  if (choices) {
+    state->layers.push_back(*std::move(choices));
+  } else {
+    state->warnings.push_back(choices.status().message());
+  }
+  return Access::make<Database>(std::move(state));
+}
+
+}  // namespace
+
+Status internal::check_known(Layout layout, DataType dtype) {
+  if (layout != Layout::nchw && layout != Layout::nhwc) {
+    return bad_input("{} is not a layout", static_cast<int>(layout));
+  }
+  if (dtype >= DataType::f32 && dtype <= DataType::i32) return {};
+  return bad_input("{} is not a data type", static_cast<int>(dtype));
+}
+
+const char* version() { return HONE_VERSION; }
+
+const char* name_of(Selection::Source source) {
+  constexpr std::array kNames{"exact", "stale", "nearest", "default", "given"};
+  const auto position = static_cast<std::size_t>(source);
+  return position < kNames.size() ? kNames[position] : "unknown";
+}
+
+Result<Problem> Problem::parse(std::string_view line, Layout layout, DataType dtype) {
+  HONE_TRY(internal::check_known(layout, dtype));
+  HONE_ASSIGN(internal::Problem problem, internal::parse_problem(line, {{layout}, dtype}));
+  return Access::make<Problem>(std::make_shared<const internal::Problem>(std::move(problem)));
+}
+
+const std::string& Problem::key() const { return state_->key(); }
+Layout Problem::layout() const { return state_->layout(); }
+DataType Problem::dtype() const { return state_->dtype(); }
+const std::vector<Shape>& Problem::input_shapes() const { return state_->inputs(); }
+const Shape& Problem::weights_shape() const { return state_->signature().weights; }
+const Shape& Problem::bias_shape() const { return state_->signature().bias; }
+const Shape& Problem::output_shape() const { return state_->output(); }
+std::int64_t Problem::bytes_of(const Shape& shape) const { return state_->bytes_of(shape); }
+
+Database Database::open(const std::string& path) {
+  return database_of(internal::Choices::open(path));
+}
+
+Database Database::from_memory(std::span<const std::byte> bytes) {
+  return database_of(internal::Choices::from_memory(bytes));
+}
+
+Database Database::layered_with(const Database& later) const {
+  if (state_ == nullptr) return later;
+  if (later.state_ == nullptr) return *this;
+  auto both = std::make_shared<DatabaseState>(*state_);
+  const auto& [layers, warnings] = *later.state_;
+  both->layers.insert(both->layers.end(), layers.begin(), layers.end());
+  both->warnings.insert(both->warnings.end(), warnings.begin(), warnings.end());
+  return Access::make<Database>(std::move(both));
+}
+
+std::vector<std::string> Database::warnings() const {
+  return state_ != nullptr ? state_->warnings : std::vector<std::string>{};
+}
+
+}  // namespace hone
