@@ -22,6 +22,7 @@ class Candidates {
   static Result<Candidates> of(const Catalog& catalog, const Problem& problem, Device& device);
 
   const Problem& problem() const { return problem_; }
+  const Device& device() const { return *device_; }
 
   // The variants that serve the operator here, by falling merit. Some may refuse this problem.
   const std::vector<Entry>& entries() const { return entries_; }
