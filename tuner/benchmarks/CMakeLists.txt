@@ -1,5 +1,8 @@
+add_library(hone_tuner_harness OBJECT harness.cpp)
+target_link_libraries(hone_tuner_harness PUBLIC hone_search hone_verify)
+
 # Each measures a claim of docs/tuning.md or docs/database.md, which give the commands.
-foreach(name replay repeatability database)
+foreach(name database nearest repeatability replay)
   add_executable(${name}_benchmark ${name}.cpp)
-  target_link_libraries(${name}_benchmark PRIVATE hone_search hone_verify)
+  target_link_libraries(${name}_benchmark PRIVATE hone_tuner_harness)
 endforeach()

@@ -3,12 +3,12 @@
 // Fills new databases in FOLDER with generated rows for this CPU, up to a million trials and 10,000
 // choices, and times merging, exporting, opening and looking up.
 #include <algorithm>
-#include <cstdio>
 #include <fstream>
 
 #include "kernels/core/syntax.hpp"
 #include "kernels/devices.hpp"
 #include "results/store.hpp"
+#include "tuner/benchmarks/harness.hpp"
 #include "tuner/runtime/lookup.hpp"
 #include "tuner/search/timing.hpp"
 
@@ -55,9 +55,11 @@ Status report(const std::string& what, int repeats, int calls, Work work) {
   return {};
 }
 
-Status run(std::span<char*> arguments) {
-  if (arguments.size() != 2) return bad_input("usage: database_benchmark FOLDER");
-  const auto path = [&](const auto& name) { return fmt::format("{}/{}.db", arguments[1], name); };
+}  // namespace
+
+Status run_benchmark(std::span<char*> arguments) {
+  if (arguments.size() != 1) return bad_input("usage: database_benchmark FOLDER");
+  const auto path = [&](const auto& name) { return fmt::format("{}/{}.db", arguments[0], name); };
   const Catalog catalog = builtin_variants();
   HONE_ASSIGN(const auto device, open_device(Backend::cpu));
   std::vector<std::string> parts;
@@ -93,11 +95,4 @@ Status run(std::span<char*> arguments) {
   return {};
 }
 
-}  // namespace
 }  // namespace hone::internal
-
-int main(int count, char** words) {
-  const hone::Status status = hone::internal::run({words, words + count});
-  if (!status.ok()) std::fprintf(stderr, "%s\n", status.message().c_str());
-  return static_cast<int>(status.code());
-}

@@ -5,49 +5,16 @@
 // are over 3% slower than their defaults with 95% confidence, after Bonferroni's correction.
 #include <array>
 #include <cmath>
-#include <cstdio>
 
 #include "kernels/core/syntax.hpp"
-#include "kernels/devices.hpp"
-#include "kernels/verify/fixture.hpp"
+#include "tuner/benchmarks/harness.hpp"
 #include "tuner/runtime/lookup.hpp"
 #include "tuner/search/statistics.hpp"
-#include "tuner/search/timing.hpp"
 
 namespace hone::internal {
 namespace {
 
-constexpr int kRounds = 60;
 constexpr double kMargin = 1.03;
-
-// Of A, B and the default.
-using Samples = std::array<std::vector<double>, 3>;
-
-Result<Samples> interleave(const Candidates& candidates, Device& device,
-                           const std::array<Config, 3>& configs) {
-  const Problem& problem = candidates.problem();
-  HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, random_operands(problem, 1)));
-  std::vector<Prepared> kernels;
-  Arguments arguments;
-  for (const Config& config : configs) {
-    HONE_ASSIGN(Prepared prepared, candidates.prepare(config, fixture.weights()));
-    HONE_ASSIGN(arguments, fixture.arguments(prepared));
-    kernels.push_back(std::move(prepared));
-  }
-  std::vector<Stopwatch> watches;
-  for (Prepared& kernel : kernels) {
-    HONE_ASSIGN(Stopwatch watch, Stopwatch::warm(device, kernel, arguments));
-    watches.push_back(std::move(watch));
-  }
-  Samples samples;
-  for (int round = 0; round < kRounds; ++round) {
-    for (int i = 0; i < 3; ++i) {
-      const int which = (round / 2 + (round % 2 == 0 ? i : 2 - i)) % 3;  // All six orders in turn.
-      HONE_ASSIGN(samples[which].emplace_back(), watches[which].sample_after_other_work());
-    }
-  }
-  return samples;
-}
 
 Status compare_on(Device& device, const std::array<Choices, 2>& tunings) {
   const Catalog catalog = builtin_variants();
@@ -91,24 +58,18 @@ Status compare_on(Device& device, const std::array<Choices, 2>& tunings) {
   return {};
 }
 
-Status run(std::span<char*> arguments) {
-  if (arguments.size() != 3) return bad_input("usage: repeatability_benchmark A.db B.db");
+}  // namespace
+
+Status run_benchmark(std::span<char*> arguments) {
+  if (arguments.size() != 2) return bad_input("usage: repeatability_benchmark A.db B.db");
   std::array<Choices, 2> tunings;
-  HONE_ASSIGN(tunings[0], Choices::open(arguments[1]));
-  HONE_ASSIGN(tunings[1], Choices::open(arguments[2]));
+  HONE_ASSIGN(tunings[0], Choices::open(arguments[0]));
+  HONE_ASSIGN(tunings[1], Choices::open(arguments[1]));
   for (const Setup& setup : tunings[0].setups()) {
-    HONE_ASSIGN(const auto device, open_device(setup.backend, {.threads = setup.threads}));
-    if (Setup::of(device->info()) != setup) return unavailable("{} is not here", setup.name);
+    HONE_ASSIGN(const auto device, open_setup(setup));
     HONE_TRY(compare_on(*device, tunings));
   }
   return {};
 }
 
-}  // namespace
 }  // namespace hone::internal
-
-int main(int count, char** words) {
-  const hone::Status status = hone::internal::run({words, words + count});
-  if (!status.ok()) std::fprintf(stderr, "%s\n", status.message().c_str());
-  return static_cast<int>(status.code());
-}

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdio>
 #include <fstream>
 #include <map>
 #include <numeric>
@@ -14,6 +13,7 @@
 
 #include "kernels/core/syntax.hpp"
 #include "results/store.hpp"
+#include "tuner/benchmarks/harness.hpp"
 #include "tuner/runtime/lookup.hpp"
 #include "tuner/search/described_device.hpp"
 #include "tuner/search/strategy.hpp"
@@ -124,16 +124,13 @@ struct Curves {
   }
 };
 
-std::string_view layer_of(std::string_view key) { return key.substr(0, key.find(" layout=")); }
-
 Status replay_layer(const Sweep& sweep, const std::string& key, const Setup& setup, Choices others,
                     Curves& all) {
   HONE_ASSIGN(const Problem problem, parse_problem(key));
   const Catalog catalog = catalog_of(sweep, problem, setup.backend);
   DescribedDevice device(setup);
   HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog, problem, device));
-  others.keep_if(
-      [&](const Setup&, const Choice& each) { return layer_of(each.problem) != layer_of(key); });
+  leave_out(others, key);
   const std::vector<Config> similar =
       similar_configs({&others, 1}, device.info(), candidates, kSimilarConfigs);
 
@@ -210,14 +207,16 @@ std::string panel_svg(const Curves& curves) {
   return svg;
 }
 
-Status run(std::span<char*> arguments) {
-  if (arguments.size() < 3 || !std::string_view(arguments[1]).ends_with(".svg")) {
+}  // namespace
+
+Status run_benchmark(std::span<char*> arguments) {
+  if (arguments.size() < 2 || !std::string_view(arguments[0]).ends_with(".svg")) {
     return bad_input("usage: replay_benchmark PLOT.svg SWEEPS.db...");
   }
   std::vector<Curves> panels;
-  for (const char* path : arguments.subspan(2)) HONE_TRY(replay_file(path, panels));
+  for (const char* path : arguments.subspan(1)) HONE_TRY(replay_file(path, panels));
   if (panels.empty()) return bad_input("no layer has trials of {} configs", kLeastConfigs);
-  std::ofstream plot(arguments[1]);
+  std::ofstream plot(arguments[0]);
   plot << fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='325' font-family='sans-serif' "
       "font-size='12'>\n<rect width='100%' height='100%' fill='white'/>\n",
@@ -226,14 +225,7 @@ Status run(std::span<char*> arguments) {
     plot << fmt::format("<g transform='translate({})'>\n{}</g>\n", 450 * i, panel_svg(panels[i]));
   }
   plot << "</svg>\n" << std::flush;
-  return plot ? Status{} : failure("can't write {}", arguments[1]);
+  return plot ? Status{} : failure("can't write {}", arguments[0]);
 }
 
-}  // namespace
 }  // namespace hone::internal
-
-int main(int count, char** words) {
-  const hone::Status status = hone::internal::run({words, words + count});
-  if (!status.ok()) std::fprintf(stderr, "%s\n", status.message().c_str());
-  return static_cast<int>(status.code());
-}

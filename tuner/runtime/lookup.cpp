@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "kernels/core/syntax.hpp"
 #include "tuner/runtime/lookup_distance.hpp"
 
 namespace hone::internal {
@@ -63,12 +64,13 @@ std::optional<Selection> find_own(std::span<const Choices> layers, const DeviceI
 std::vector<Neighbour> neighbours(std::span<const Choices> layers, const DeviceInfo& device,
                                   const Problem& problem) {
   std::vector<Neighbour> found;
+  ProblemDistance from_problem(problem);
   for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
     std::vector<std::optional<double>> apart;
     for (const Setup& setup : layer->setups()) apart.push_back(setup_distance(device, setup));
     for (const Choices::Row& row : layer->rows()) {
       if (!apart[row.setup]) continue;
-      if (const std::optional<double> distance = problem_distance(problem, row.choice.problem)) {
+      if (const std::optional<double> distance = from_problem.to(row.choice.problem)) {
         found.push_back({*distance + *apart[row.setup], &layer->setup_of(row), &row.choice});
       }
     }
@@ -78,16 +80,32 @@ std::vector<Neighbour> neighbours(std::span<const Choices> layers, const DeviceI
   return found;
 }
 
-std::optional<Config> made_legal(const Neighbour& neighbour, const DeviceInfo& device,
+std::optional<Config> made_legal(Config config, const Setup& origin, const DeviceInfo& device,
                                  const Candidates& candidates) {
-  Result<Config> config = Config::parse(neighbour.choice->config);
-  if (!config) return std::nullopt;
   // A choice that took all of a lower limit says nothing against more threads.
-  const int limit = neighbour.setup->threads;
-  if (limit < device.threads && config->number("threads") == limit) {
-    std::erase_if(config->parameters, [](const auto& each) { return each.name == "threads"; });
+  if (origin.threads < device.threads && config.number("threads") == origin.threads) {
+    std::erase_if(config.parameters, [](const auto& each) { return each.name == "threads"; });
   }
-  return candidates.closest(*config);
+  return candidates.closest(config);
+}
+
+// The rules that give defaults know the shape at hand, and a choice knows only its own. So only
+// what tuning changed carries over: whatever it left at its default takes this problem's default.
+std::optional<Config> adapted(const Neighbour& neighbour, const DeviceInfo& device,
+                              const Candidates& candidates) {
+  const Choice& choice = *neighbour.choice;
+  if (choice.seconds == choice.default_seconds) return candidates.default_config();
+  Result<Config> config = Config::parse(choice.config);
+  const Result<Problem> problem = parse_problem(choice.problem);
+  const Candidates::Entry* entry = config ? candidates.find(config->variant) : nullptr;
+  if (entry == nullptr || !problem) return std::nullopt;
+  const Space space = entry->variant->algorithm.space(*problem, candidates.device());
+  if (const std::optional<Config> untuned = space.closest({.variant = config->variant})) {
+    std::erase_if(config->parameters, [&](const Config::Parameter& each) {
+      return std::ranges::count(untuned->parameters, each) > 0;
+    });
+  }
+  return made_legal(*std::move(config), *neighbour.setup, device, candidates);
 }
 
 std::string origin_of(const Neighbour& neighbour, const DeviceInfo& device,
@@ -117,7 +135,7 @@ Selection lookup(std::span<const Choices> layers, const DeviceInfo& device,
   }
   for (const Neighbour& neighbour : neighbours(layers, device, candidates.problem())) {
     if (neighbour.distance > kFarthest) break;
-    if (std::optional<Config> config = made_legal(neighbour, device, candidates)) {
+    if (std::optional<Config> config = adapted(neighbour, device, candidates)) {
       return {*std::move(config), ChoiceSource::nearest,
               origin_of(neighbour, device, candidates.problem()) + refusal, neighbour.choice};
     }
@@ -137,7 +155,10 @@ std::vector<Config> similar_configs(std::span<const Choices> layers, const Devic
   std::vector<Config> configs;
   for (const Neighbour& neighbour : neighbours(layers, device, candidates.problem())) {
     if (configs.size() == limit) break;
-    std::optional<Config> config = made_legal(neighbour, device, candidates);
+    Result<Config> stored = Config::parse(neighbour.choice->config);
+    if (!stored) continue;
+    std::optional<Config> config =
+        made_legal(*std::move(stored), *neighbour.setup, device, candidates);
     if (config && std::ranges::count(configs, *config) == 0) configs.push_back(*std::move(config));
   }
   return configs;

@@ -18,8 +18,8 @@ double weight_of(std::string_view attribute) {
       {"slope", 0},
       {"pad", 0.1},
       {"output_pad", 0.1},
-      {"kernel", 1.5},
-      {"stride", 1.5},
+      {"kernel", 3},
+      {"stride", 4},
       {"dilation", 0.5},
       {"groups", 1.5},
       {"axis", 6},
@@ -34,12 +34,17 @@ double weight_of(std::string_view attribute) {
   return 1;
 }
 
-std::string_view value_in(std::string_view key, std::string_view name, std::string_view fallback) {
-  for (std::size_t at = 0; (at = key.find(name, at + 1)) != std::string_view::npos;) {
-    const std::string_view rest = key.substr(at + name.size());
-    if (key[at - 1] == ' ' && rest.starts_with('=')) return rest.substr(1, rest.find(' ') - 1);
+// Takes " name=value" from the front of `settings` if it is there, and gives the value or the
+// default.
+std::string_view take_value(std::string_view& settings, const Attribute& attribute) {
+  const std::size_t start = attribute.name.size() + 2;
+  if (settings.size() < start || settings[start - 1] != '=' ||
+      !settings.substr(1).starts_with(attribute.name)) {
+    return attribute.fallback;
   }
-  return fallback;
+  const std::string_view value = settings.substr(start, settings.find(' ', start) - start);
+  settings.remove_prefix(start + value.size());
+  return value;
 }
 
 // The logarithms of the first few numbers in "1x64x56x56+1x32x56x56".
@@ -60,7 +65,6 @@ struct Sizes {
 
 double value_distance(const Attribute& attribute, std::string_view a, std::string_view b) {
   using enum Attribute::Kind;
-  if (a == b) return 0;
   if (attribute.kind == word || attribute.kind == real || attribute.name == "axis" ||
       attribute.name == "order") {
     return 1;
@@ -103,18 +107,29 @@ double unshared(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-std::optional<double> problem_distance(const Problem& problem, std::string_view key) {
-  if (key.substr(0, key.find(' ')) != problem.op().name) return std::nullopt;
+ProblemDistance::ProblemDistance(const Problem& problem) : operator_(problem.op().name) {
+  std::vector<Attribute> attributes = problem.op().attributes;
+  for (const char* name : {"layout", "dtype"}) attributes.push_back({name, Attribute::Kind::word});
+  std::string_view rest = std::string_view(problem.key()).substr(operator_.size());
+  for (const Attribute& attribute : attributes) {
+    terms_.push_back({attribute, weight_of(attribute.name), take_value(rest, attribute)});
+  }
+}
+
+std::optional<double> ProblemDistance::to(std::string_view key) {
+  if (key.substr(0, key.find(' ')) != operator_) return std::nullopt;
   double sum = 0;
-  for (const Attribute& attribute : problem.op().attributes) {
-    sum += weight_of(attribute.name) *
-           value_distance(attribute, value_in(problem.key(), attribute.name, attribute.fallback),
-                          value_in(key, attribute.name, attribute.fallback));
+  // A key's settings are in the order of the terms, less those at their defaults.
+  std::string_view rest = key.substr(operator_.size());
+  for (Term& term : terms_) {
+    const std::string_view value = take_value(rest, term.attribute);
+    if (value == term.value) continue;
+    const auto [known, is_new] = term.known.try_emplace(value);
+    if (is_new) known->second = term.weight * value_distance(term.attribute, term.value, value);
+    sum += known->second;
   }
-  for (const std::string_view name : {"layout", "dtype"}) {
-    if (value_in(problem.key(), name, "") != value_in(key, name, "")) sum += weight_of(name);
-  }
-  return sum;
+  // What is left are attributes of a later hone.
+  return rest.empty() ? std::optional(sum) : std::nullopt;
 }
 
 std::optional<double> setup_distance(const DeviceInfo& device, const Setup& setup) {

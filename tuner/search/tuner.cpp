@@ -15,6 +15,9 @@ namespace {
 // The share of the budget by which confirming a last problem may overrun it.
 constexpr double kGrace = 0.05;
 
+// The problems to come may need more than those so far, and covering them all comes first.
+constexpr double kCaution = 1.5;
+
 // What a problem costs before anything has been measured, in operations. Devices do about ten in
 // the time that they move a byte.
 double rough_cost(const Problem& problem) {
@@ -148,7 +151,7 @@ class Shift {
     for (std::size_t i = place + 1; i < pending_.size(); ++i)
       total += weight_of(jobs_[pending_[i]]);
     const auto others = static_cast<double>(pending_.size() - place - 1);
-    const double spare = deadline_ - start - least_seconds - others * least_seconds_;
+    const double spare = deadline_ - start - least_seconds - others * kCaution * least_seconds_;
     return std::min(start + least_seconds + std::max(spare, 0.0) * own / total, deadline_);
   }
 

@@ -14,9 +14,9 @@ Setup laptop(int threads = 4, const std::string& driver = "") {
   return {Backend::cpu, "Laptop 7", "avx2 zen3", driver, threads, "8"};
 }
 
-Space tiled_space(const Problem& /*problem*/, const Device& device) {
+Space tiled_space(const Problem& problem, const Device& device) {
   return Space{}
-      .axis("tile", {2, 4, 8})
+      .axis("tile", {2, 4, 8}, problem.output()[0] == 1 ? 2 : 4)
       .axis("threads", up_to(device.info().threads, {1, 2, 4, 8}), 8);
 }
 
@@ -86,6 +86,13 @@ BOOST_AUTO_TEST_CASE(keeps_to_the_thread_limit_and_uses_a_higher_one) {
   end_layer();
   BOOST_CHECK_EQUAL(answer(kLayer, laptop(2)), "nearest: tiled tile=8 threads=2");
   BOOST_CHECK_EQUAL(answer(kLayer, laptop(8)), "nearest: tiled tile=8 threads=8");
+}
+
+BOOST_AUTO_TEST_CASE(only_what_tuning_changed_carries_over_to_another_shape) {
+  store(kLayer, "tiled tile=2 threads=1");
+  end_layer();
+  BOOST_CHECK_EQUAL(answer("conv input=2x64x56x56 out=64 kernel=3 pad=1"),
+                    "nearest: tiled tile=4 threads=1");
 }
 
 BOOST_AUTO_TEST_CASE(never_gives_a_stored_config_that_is_not_legal) {
