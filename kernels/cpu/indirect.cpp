@@ -198,11 +198,15 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
     return conv.groups * divide_up(conv.group_outputs(), Tile::of(c).columns);
   };
   // Whichever of the input and the weights is larger should be read once.
-  const bool weights_are_larger = depth * conv.out_channels > phase_pixels * conv.channels &&
-                                  phase_pixels * conv.channels < 100'000;
+  const bool weights_are_larger =
+      conv.terms() * conv.out_channels > conv.batch * conv.input.area() * conv.channels;
+  const Index rough_panels = divide_up(conv.out_channels, 3 * lanes_of(isa));
+  const Index balanced = pixels * rough_panels / (16 * default_threads(problem, device));
   Space space;
   add_tile_axis(space, isa, phase_pixels, conv.group_outputs());
-  space.axis("block_pixels", up_to(phase_pixels, {24, 48, 96, 192, kMostBlockPixels}), 96)
+  space
+      .axis("block_pixels", up_to(phase_pixels, {24, 48, 96, 192, kMostBlockPixels}),
+            std::min<Index>(balanced, 96))
       .axis("block_depth", up_to(depth, {256, 512, 1024, 4096}), 1024)
       .launch_axis("split", {"pixels", "channels"}, weights_are_larger ? "channels" : "pixels")
       .require("a split by channels needs several blocks and several panels",

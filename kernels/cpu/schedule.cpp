@@ -25,6 +25,12 @@ std::vector<Value> thread_counts(const CpuDevice& device) {
   return {counts.begin(), counts.end()};
 }
 
+// A rough time on one core, over the few microseconds that it takes to hand work to another.
+Index worthwhile_pieces(const Problem& problem) {
+  const double microseconds = problem.flops() / 50e3 + problem.bytes() / 30e3;
+  return static_cast<Index>(std::clamp(microseconds / 4, 1.0, 1e6));
+}
+
 }  // namespace
 
 Schedule::Schedule(CpuDevice& device, const Config& config, Index units,
@@ -86,18 +92,18 @@ void Schedule::dispatch(Function function, const void* context) const {
 }
 
 Index default_threads(const Problem& problem, const CpuDevice& device) {
-  // A rough time on one core, against the few microseconds that it takes to hand work over.
-  const double microseconds = problem.flops() / 50e3 + problem.bytes() / 30e3;
-  const auto worthwhile = static_cast<Index>(std::min(microseconds / 4, 1e6));
-  return std::clamp<Index>(worthwhile, 1, device.info().threads);
+  return std::min<Index>(worthwhile_pieces(problem), device.info().threads);
 }
 
 void add_threading(Space& space, const Problem& problem, const CpuDevice& device,
                    std::function<Index(const Config&)> units) {
   const Index threads = default_threads(problem, device);
   const bool has_unlike_cores = device.core_sets().size() > 1;
+  // The more threads, the likelier that one is slow and the others should finish its share.
+  const Index most_grain = threads == 1 ? 1 : (has_unlike_cores ? 8 : threads);
   space.launch_axis("threads", thread_counts(device), threads)
-      .launch_axis("grain", {1, 2, 4, 8}, threads == 1 ? 1 : (has_unlike_cores ? 8 : 2))
+      .launch_axis("grain", {1, 2, 4, 8},
+                   std::min(worthwhile_pieces(problem) / threads, most_grain))
       .require("one thread takes the window whole, so its grain is 1",
                [](const Config& c) { return c.number("threads") > 1 || c.number("grain") == 1; })
       .require("the window has too few units for so many pieces",

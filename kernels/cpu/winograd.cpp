@@ -19,6 +19,7 @@ struct Blocking {
       : plan(conv, config.number("outputs")),
         tile(Tile::of(config)),
         by_tiles(config.word("split") == "tiles"),
+        shares_input(config.word("split") == "channels"),
         blocks(divide_up(plan.tiles(), config.number("block_tiles"))),
         block_tiles(std::min(plan.tiles(), config.number("block_tiles"))),
         panels(divide_up(conv.out_channels, tile.columns)),
@@ -28,7 +29,7 @@ struct Blocking {
         product_pitch(block_panels * tile.columns),
         input_stride(odd_lines(block_tiles * input_pitch)),
         product_stride(odd_lines(block_tiles * product_pitch)),
-        inputs(by_tiles ? config.number("threads") : blocks),
+        inputs(shares_input ? blocks : config.number("threads")),
         threads(config.number("threads")) {}
 
   // So that the positions of one tile fall in different sets of the cache.
@@ -42,6 +43,7 @@ struct Blocking {
   WinogradPlan plan;
   Tile tile;
   bool by_tiles;
+  bool shares_input;
   Index blocks;
   Index block_tiles;
   Index panels;
@@ -89,6 +91,17 @@ class Winograd final : public NhwcKernel {
             finish(transformed(piece.slot), first, last, chunk, products(piece.slot), output);
           }
         }
+      });
+    }
+    if (!b_.shares_input) {
+      return over_units_.run([&](Piece piece) {
+        for_each_stretch(piece, chunks, [&](Index block, Index begin, Index end) {
+          const auto [first, last] = even_part(0, b_.plan.tiles(), block, b_.blocks);
+          transform(input, first, last, transformed(piece.slot));
+          for (Index chunk = begin; chunk < end; ++chunk) {
+            finish(transformed(piece.slot), first, last, chunk, products(piece.slot), output);
+          }
+        });
       });
     }
     over_tiles_.run([&](Piece piece) {
@@ -203,12 +216,16 @@ class Winograd final : public NhwcKernel {
 };
 
 // A rough time, in the multiplications that it would hold: the products, a transform's worth for
-// each transformed element, and reading the weights.
-double estimate(const WinogradPlan& plan) {
+// each transformed element, and reading the weights, which each thread does for every block.
+double estimate(const WinogradPlan& plan, Index threads) {
   const double channels = plan.conv.channels;
   const double outputs = plan.phases() * plan.conv.out_channels;
-  return plan.positions() *
-         (plan.tiles() * (channels * outputs + 24 * (channels + outputs)) + 8 * channels * outputs);
+  const double readings =
+      std::max(divide_up(plan.tiles(), 24), std::min(threads, divide_up(plan.tiles(), 6)));
+  const double weight_cost =
+      channels * outputs * plan.positions() > 500'000 ? 4 + threads / 2.0 : 4;
+  return plan.positions() * (plan.tiles() * (channels * outputs + 24 * (channels + outputs)) +
+                             weight_cost * readings * channels * outputs);
 }
 
 Space space(const Problem& problem, const CpuDevice& device) {
@@ -221,11 +238,13 @@ Space space(const Problem& problem, const CpuDevice& device) {
   }
   const std::vector<Index> sides =
       *taps == 3 ? std::vector<Index>{2, 3, 4, 6} : std::vector<Index>{3, 4, 5};
-  const WinogradPlan best(
-      conv, std::ranges::min(sides, {}, [&](Index m) { return estimate(WinogradPlan(conv, m)); }));
-  const Isa isa = device.isa();
   const Index threads = default_threads(problem, device);
-  const bool few_tiles = best.tiles() < 24 * threads;
+  const WinogradPlan best(conv, std::ranges::min(sides, {}, [&](Index m) {
+                            return estimate(WinogradPlan(conv, m), threads);
+                          }));
+  const Isa isa = device.isa();
+
+  const bool few_tiles = best.tiles() < (conv.channels > 128 ? 24 : 6) * threads;
   const std::vector<Index> block_tiles{12, 24, 48, 96};
   const std::vector<Index> block_panels{1, 2, 4, 8};
   const auto blocking = [=](const Config& c) { return Blocking(conv, c, isa); };
@@ -239,10 +258,17 @@ Space space(const Problem& problem, const CpuDevice& device) {
   Space space;
   space.axis("outputs", {sides.begin(), sides.end()}, best.m);
   add_tile_axis(space, isa, 24, conv.out_channels);
-  space.axis("block_tiles", {block_tiles.begin(), block_tiles.end()}, few_tiles ? 48 : 24)
+  space.axis("block_tiles", {block_tiles.begin(), block_tiles.end()}, 24)
       .axis("block_panels", {block_panels.begin(), block_panels.end()},
             few_tiles && threads > 2 ? 1 : 2)
-      .launch_axis("split", {"tiles", "channels"}, few_tiles && threads > 1 ? "channels" : "tiles")
+      .launch_axis("split", {"tiles", "channels", "both"},
+                   few_tiles && threads > 1 ? "channels" : "tiles")
+      .require("there are no channels to share out",
+               [=](const Config& c) {
+                 const Blocking b = blocking(c);
+                 return b.by_tiles ||
+                        (b.plan.phases() * b.chunks > 1 && (b.shares_input || b.threads > 1));
+               })
       .require("a smaller block holds all that a thread has",
                [=](const Config& c) {
                  const Blocking b = blocking(c);
@@ -260,7 +286,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
       // Few channels leave vectors part empty, which the estimate doesn't count.
       .merit(std::min(conv.channels, conv.out_channels) < 16
                  ? 0
-                 : problem.flops() / 2.2 / estimate(best));
+                 : problem.flops() / 2.2 / estimate(best, threads));
   add_threading(space, problem, device, [=](const Config& c) { return blocking(c).units(); });
   return space;
 }

@@ -4,7 +4,8 @@
 //
 // Split by tiles, a thread takes a block of tiles through all three steps while it is in cache.
 // Split by channels, the threads transform the whole input together and then each reads only its
-// own share of the weights, which suits small images.
+// own share of the weights, which suits small images. Split by both, threads that share a block
+// each transform it, which on many cores costs less than reading it from another's cache.
 #pragma once
 
 #include "kernels/core/variant.hpp"

@@ -49,21 +49,24 @@ namespace {
 
 using peers::Peer;
 
-Schedule even_schedule(CpuDevice& device, Index threads, Index units) {
-  return {device, Config{.parameters = {{"threads", threads}, {"grain", 1}}}, units};
+Schedule even_schedule(CpuDevice& device, Index threads, Index grain, Index units) {
+  return {device, Config{.parameters = {{"threads", threads}, {"grain", grain}}}, units};
 }
 
 Result<std::vector<Peer>> fma_peak(const Problem& problem, CpuDevice& device) {
-  constexpr Index kRounds = 200'000;  // Some hundreds of microseconds, to hide the threads' start.
+  // Each thread's share lasts a millisecond or so, to hide its start, and is cut finely, so that a
+  // slow core doesn't hold up the rest.
+  constexpr Index kRounds = 10'000;
+  constexpr Index kGrain = 48;
   const auto kernel = HONE_FOR_ISA(device.isa(), multiply_and_add);
   const Index threads = device.info().threads;
-  const double scale = problem.flops() / (kernel(1) * kRounds * threads);
-  HONE_ASSIGN(
-      peers::Sampler sample,
-      peers::sampler_of(device, [kernel, schedule = even_schedule(device, threads, threads)] {
-        schedule.run([&](Piece) { kernel(kRounds); });
-        return Status{};
-      }));
+  const double scale = problem.flops() / (kernel(1) * kRounds * threads * kGrain);
+  HONE_ASSIGN(peers::Sampler sample,
+              peers::sampler_of(device, [kernel, schedule = even_schedule(device, threads, kGrain,
+                                                                          threads * kGrain)] {
+                schedule.run([&](Piece) { kernel(kRounds); });
+                return Status{};
+              }));
   return std::vector<Peer>{{"FMA peak", [sample = std::move(sample), scale]() -> Result<double> {
                               HONE_ASSIGN(const double seconds, sample());
                               return seconds * scale;
@@ -85,7 +88,9 @@ Result<std::vector<Peer>> copies(const Problem& problem, CpuDevice& device) {
   const int most = device.info().threads;
   for (const int threads : std::set{lines < 16384 ? 1 : most, most}) {
     for (const auto& [name, way] : ways) {
-      const auto run = [=, copy = way, schedule = even_schedule(device, threads, lines)] {
+      const auto run = [=, copy = way,
+                        schedule = even_schedule(device, threads,
+                                                 threads > 1 && lines >= 65536 ? 4 : 1, lines)] {
         schedule.run([&](Piece piece) {
           const Index at = piece.begin * kCacheLine;
           copy(source->data() + at, target->data() + at, piece.end * kCacheLine - at);

@@ -1,12 +1,14 @@
-// hone-onednn PROBLEM THREADS: times oneDNN on one f32 conv, deconv or gemm.
+// hone-onednn PROBLEM THREADS [SECONDS]: times oneDNN on one f32 conv, deconv or gemm.
 //
 // It is a program of its own so that oneDNN has its own threads and C++ runtime, and so that its
 // time alone can be taken with the same code. oneDNN picks the layouts of all its operands, and the
 // reorders into and out of them are not timed. Its output is checked like any of hone's.
 //
 // It prints "ready DETAIL" or "error MESSAGE", and then a time in seconds for each line of input.
+// With SECONDS, it runs alone for that long with no pause, and prints the median time.
 #include <omp.h>
 
+#include <algorithm>
 #include <dnnl.hpp>
 #include <iostream>
 
@@ -17,6 +19,7 @@
 #include "kernels/ops/conv/convolution.hpp"
 #include "kernels/verify/reference.hpp"
 #include "suite/peers/peer.hpp"
+#include "tuner/search/timing.hpp"
 
 namespace hone::internal::peers {
 namespace {
@@ -93,7 +96,18 @@ dnnl::primitive_desc choose(const Problem& problem, const Convolution& c, const 
       stride, gaps, before, {c.pad.bottom - extra.height, c.pad.right - extra.width}, attributes);
 }
 
-Status serve(std::string_view line, int threads) {
+Status time_alone(Device& device, const std::function<Status()>& run, Index seconds) {
+  HONE_ASSIGN(Stopwatch stopwatch, Stopwatch::warm(device, run));
+  std::vector<double> samples;
+  for (const double end = monotonic_seconds() + seconds; monotonic_seconds() < end;) {
+    HONE_ASSIGN(samples.emplace_back(), stopwatch.sample());
+  }
+  std::ranges::sort(samples);
+  std::cout << samples[samples.size() / 2] << '\n';
+  return {};
+}
+
+Status serve(std::string_view line, int threads, Index seconds) {
   omp_set_num_threads(threads);
   HONE_ASSIGN(const Problem problem, parse_problem(line));
   if (problem.op().moves_data() || problem.dtype() != DataType::f32) {
@@ -140,6 +154,7 @@ Status serve(std::string_view line, int threads) {
   HONE_TRY(Reference(problem, operands, 2e7).compare(stored).status());
 
   HONE_ASSIGN(const auto device, open_device(Backend::cpu));
+  if (seconds > 0) return time_alone(*device, run, seconds);
   HONE_ASSIGN(const Sampler sample, sampler_of(*device, run));
   HONE_TRY(sample().status());
   const dnnl_version_t& version = *dnnl_version();
@@ -147,8 +162,8 @@ Status serve(std::string_view line, int threads) {
                            chosen.impl_info_str());
   // Reading flushes what was written.
   for (std::string request; std::getline(std::cin, request);) {
-    HONE_ASSIGN(const double seconds, sample());
-    std::cout << seconds << '\n';
+    HONE_ASSIGN(const double time, sample());
+    std::cout << time << '\n';
   }
   return {};
 }
@@ -158,10 +173,12 @@ Status serve(std::string_view line, int threads) {
 
 int main(int argc, char** argv) {
   using namespace hone::internal;
-  hone::Status status = bad_input("usage: hone-onednn PROBLEM THREADS");
+  hone::Status status = bad_input("usage: hone-onednn PROBLEM THREADS [SECONDS]");
   try {
-    const Index threads = argc == 3 ? parse_integer(argv[2]).value_or(0) : 0;
-    if (threads > 0) status = peers::serve(argv[1], static_cast<int>(threads));
+    const auto number = [&](int i) { return i < argc ? parse_integer(argv[i]).value_or(-1) : 0; };
+    if (argc <= 4 && number(2) > 0 && number(3) >= 0) {
+      status = peers::serve(argv[1], static_cast<int>(number(2)), number(3));
+    }
   } catch (const std::exception& error) {
     status = failure("{}", error.what());
   }

@@ -92,6 +92,25 @@ template <typename T>
 using Wide = hn::CappedTag<T, 32 / sizeof(T)>;
 template <typename T>
 using Narrow = hn::Full128<T>;
+template <typename T>
+using Usual = std::conditional_t<sizeof(T) == 4, Wide<T>, Narrow<T>>;
+
+// Deals two vectors of elements out to two. Loading by halves spares the shuffles that would cross
+// them, which are slow on AMD cores.
+template <typename D, typename T>
+HWY_INLINE void load_alternate(D d, const T* from, hn::Vec<D>& even, hn::Vec<D>& odd) {
+  if constexpr (hn::MaxLanes(D{}) == 8 && sizeof(T) == 4) {
+    const auto quarter = [=](int i) HWY_ATTR { return hn::LoadU(hn::Half<D>{}, from + 4 * i); };
+    const auto first = hn::Combine(d, quarter(2), quarter(0));
+    const auto second = hn::Combine(d, quarter(3), quarter(1));
+    const auto low = hn::InterleaveLower(d, first, second);
+    const auto high = hn::InterleaveUpper(d, first, second);
+    even = hn::InterleaveLower(d, low, high);
+    odd = hn::InterleaveUpper(d, low, high);
+  } else {
+    hn::LoadInterleaved2(d, const_cast<T*>(from), even, odd);
+  }
+}
 
 template <int kWays, typename D, typename T>
 void interleave(D d, const Box& box, const T* from, T* to) {
@@ -116,7 +135,7 @@ void deinterleave(D d, const Box& box, const T* from, T* to) {
     cover<hn::MaxLanes(D{})>(length, [=](Index at) HWY_ATTR {
       hn::Vec<D> way[kWays];
       T* const place = const_cast<T*>(source) + at * kWays;  // Highway's NEON loads lack a const.
-      if constexpr (kWays == 2) hn::LoadInterleaved2(d, place, way[0], way[1]);
+      if constexpr (kWays == 2) load_alternate(d, place, way[0], way[1]);
       if constexpr (kWays == 3) hn::LoadInterleaved3(d, place, way[0], way[1], way[2]);
       if constexpr (kWays == 4) hn::LoadInterleaved4(d, place, way[0], way[1], way[2], way[3]);
       HONE_UNROLL
@@ -131,12 +150,14 @@ void copy_alternate(D d, const Box& box, const T* from, T* to) {
   constexpr Index kStep = hn::MaxLanes(D{});
   const Index last = box.columns.size - kStep;
   for_each_row(box, from, to, [=](const T* source, T* target) HWY_ATTR {
+    hn::Vec<D> even;
+    hn::Vec<D> odd;
     for (Index at = 0; at < last; at += kStep) {
-      const T* pair = source + 2 * at;
-      hn::StoreU(hn::ConcatEven(d, hn::LoadU(d, pair + kStep), hn::LoadU(d, pair)), d, target + at);
+      load_alternate(d, source + 2 * at, even, odd);
+      hn::StoreU(even, d, target + at);
     }
-    const T* pair = source + 2 * last - 1;
-    hn::StoreU(hn::ConcatOdd(d, hn::LoadU(d, pair + kStep), hn::LoadU(d, pair)), d, target + last);
+    load_alternate(d, source + 2 * last - 1, even, odd);
+    hn::StoreU(odd, d, target + last);
   });
 }
 
@@ -215,36 +236,46 @@ bool shuffle(D d, const Box& box, const T* from, T* to) {
   return true;
 }
 
-// Permutes the first vector of each layer out of the few vectors that its source spans.
-template <int kSources, typename D, typename T>
-void permute_layers(D d, const Box& box, const Index* offsets, Index span, const T* from, T* to) {
+// Shuffles the first vector of each layer out of a few 16-byte windows of its source, which spans
+// `span` elements. False if it takes more windows than is worthwhile.
+template <typename D, typename T>
+bool shuffle_layers(D d, const Box& box, const Index* offsets, Index span, const T* from, T* to) {
   constexpr Index kStep = hn::MaxLanes(D{});
-  Index starts[kSources];
-  decltype(hn::SetTableIndices(d, static_cast<const T*>(nullptr))) indices[kSources];
-  hn::Mask<D> masks[kSources];
-  HONE_UNROLL
-  for (int i = 0; i < kSources; ++i) {
-    starts[i] = std::min(i * kStep, span - kStep);
-    T lanes[kStep];
-    T taken[kStep];
-    for (Index lane = 0; lane < kStep; ++lane) {
-      lanes[lane] = (offsets[lane] - starts[i]) & (kStep - 1);
-      taken[lane] = offsets[lane] >= starts[i] ? 1 : 0;
-    }
-    indices[i] = hn::SetTableIndices(d, lanes);
-    masks[i] = hn::Eq(hn::LoadU(d, taken), hn::Set(d, 1));
-  }
+  constexpr Index kWindow = 16 / sizeof(T);
+  constexpr int kWindows = 3;
   const Index count = box.columns.size * box.rows.size;
-  for_each_layer(box, from, to, [&](const T* source, T* target) HWY_ATTR {
-    auto vector = hn::TableLookupLanes(hn::LoadU(d, source), indices[0]);
-    HONE_UNROLL
-    for (int i = 1; i < kSources; ++i) {
-      vector = hn::IfThenElse(
-          masks[i], hn::TableLookupLanes(hn::LoadU(d, source + starts[i]), indices[i]), vector);
+  if (count < kStep || count >= 2 * kStep || span < kWindow) return false;
+  const hn::Repartition<std::uint8_t, D> bytes;
+  Index starts[kWindows];
+  hn::Vec<decltype(bytes)> indices[kWindows];
+  Index covered = 0;
+  HONE_UNROLL
+  for (int i = 0; i < kWindows; ++i) {
+    starts[i] = span - kWindow;
+    for (Index lane = 0; lane < kStep; ++lane) {
+      if (offsets[lane] >= covered) starts[i] = std::min(starts[i], offsets[lane]);
     }
-    hn::StoreU(vector, d, target);
-    for (Index i = kStep; i < count; ++i) target[i] = source[offsets[i]];
+    covered = starts[i] + kWindow;
+    std::uint8_t picks[kStep * sizeof(T)];
+    for (std::size_t byte = 0; byte < sizeof(picks); ++byte) {
+      const Index at = offsets[byte / sizeof(T)] - starts[i];
+      picks[byte] = at >= 0 && at < kWindow ? at * sizeof(T) + byte % sizeof(T) : 0x80;
+    }
+    indices[i] = hn::LoadU(bytes, picks);
+  }
+  if (*std::max_element(offsets, offsets + kStep) >= covered) return false;
+  for_each_layer(box, from, to, [&](const T* source, T* target) HWY_ATTR {
+    auto vector = hn::Zero(bytes);
+    HONE_UNROLL
+    for (int i = 0; i < kWindows; ++i) {
+      const auto window = hn::BitCast(bytes, hn::LoadDup128(d, source + starts[i]));
+      vector = hn::Or(vector, hn::TableLookupBytesOr0(window, indices[i]));
+    }
+    hn::StoreU(hn::BitCast(d, vector), d, target);
+    target[count - 1] = source[offsets[count - 1]];
+    for (Index i = kStep; i < count - 1; ++i) target[i] = source[offsets[i]];
   });
+  return true;
 }
 
 #endif
@@ -268,15 +299,8 @@ void copy_elements(const Box& box, const T* from, T* to) {
     offsets[i] = i / columns.size * rows.source_stride + i % columns.size * columns.source_stride;
   }
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (sizeof(T) == 4) {
-    constexpr Index kStep = hn::MaxLanes(Wide<T>{});
-    const Index span =
-        (rows.size - 1) * rows.source_stride + (columns.size - 1) * columns.source_stride + 1;
-    if (count >= kStep && count < 2 * kStep && span >= kStep && span <= 4 * kStep) {
-      return (span <= 3 * kStep ? permute_layers<3, Wide<T>, T>
-                                : permute_layers<4, Wide<T>, T>)({}, box, offsets, span, from, to);
-    }
-  }
+  const Index span = offsets[count - 1] + 1;
+  if (layers.size >= 16 && shuffle_layers(Usual<T>{}, box, offsets, span, from, to)) return;
 #endif
   cover<4>(layers.size, [&offsets, from, to, count, along = layers](Index layer) HWY_ATTR {
     const T* source = from + layer * along.source_stride;
@@ -298,9 +322,7 @@ void copy_as(const Box& box, const void* source, void* target) {
   if (box.columns.target_stride == 1) {
     if (box.columns.source_stride == 1) return copy_runs(box, from, to);
 #if HWY_TARGET != HWY_SCALAR
-    if (sizeof(T) == 4 &&
-        shuffle(std::conditional_t < sizeof(T) == 4, Wide<T>, Narrow < T >> {}, box, from, to))
-      return;
+    if (sizeof(T) == 4 && shuffle(Usual<T>{}, box, from, to)) return;
     if (shuffle(Narrow<T>{}, box, from, to)) return;
 #endif
   }

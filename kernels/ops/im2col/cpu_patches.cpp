@@ -1,6 +1,5 @@
 // A block of the output's rows at a time, one tap after another. In NHWC a tap is a run of
 // channels. It serves NCHW too, with no workspace, but there an element at a time.
-#include <cstring>
 
 #include "kernels/cpu/memory.hpp"
 #include "kernels/cpu/patches.hpp"
@@ -68,10 +67,7 @@ class Patches final : public Kernel {
                : moves_.copy(size, box, input + at * from_[3] * size, to);
       });
     }
-    if (pitch_ == conv_.terms()) return;
-    const std::uint32_t one = bits_of_one(conv_.dtype);
-    for (Index row = 1; row <= last - first; ++row)
-      std::memcpy(rows + (row * pitch_ - 1) * size, &one, size);
+    if (pitch_ > conv_.terms()) append_ones(conv_.dtype, rows, last - first, pitch_);
   }
 
   Convolution conv_;

@@ -1,7 +1,6 @@
 // In NCHW, each column of the output is a shifted row of the input. So a padded band of the input
 // is transposed in registers, through a table of where each column starts.
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/cpu/memory.hpp"
 #include "kernels/cpu/padded_band.hpp"
@@ -27,11 +26,8 @@ struct Blocking {
         streams(config.number("stream") != 0),
         pixels(config.number("block_pixels")) {}
 
-  // In elements: the band, a band of ones, and the pixels that wait to be streamed.
-  Index ones_offset() const { return band.elements(); }
-  Index waiting_offset() const {
-    return round_up(ones_offset() + rows * band.row_step(), kCacheLine);
-  }
+  // In elements: the band, and then the pixels that wait to be streamed.
+  Index waiting_offset() const { return round_up(band.elements(), kCacheLine); }
   Index scratch_bytes() const {
     return round_up((waiting_offset() + (streams ? pixels * pitch : 0)) * size, kCacheLine);
   }
@@ -52,19 +48,14 @@ class Transpose final : public Kernel {
       : b_(problem, config, device.isa()),
         offsets_(b_.band.offsets()),
         moves_(moves_for(device.isa())),
-        schedule_(device, config, b_.conv.batch * b_.bands) {
-    offsets_.resize(b_.pitch, b_.ones_offset());
-  }
+        schedule_(device, config, b_.conv.batch * b_.bands) {}
 
   Status run(const Arguments& arguments) override {
     const Convolution& conv = b_.conv;
-    const std::uint32_t one = bits_of_one(conv.dtype);
+
     schedule_.run([&](Piece piece) {
       std::byte* band = address_of(arguments.workspace) + piece.slot * b_.scratch_bytes();
       b_.band.clear(band);
-      for (Index i = b_.ones_offset(); b_.pitch > conv.terms() && i < b_.waiting_offset(); ++i) {
-        std::memcpy(band + i * b_.size, &one, b_.size);
-      }
       for (Index unit = piece.begin; unit < piece.end; ++unit) {
         const Index image = unit / b_.bands;
         const Index top = unit % b_.bands * b_.rows;
@@ -89,8 +80,10 @@ class Transpose final : public Kernel {
     for (Index x = 0; x < width; x += b_.pixels) {
       const Index count = std::min(b_.pixels, width - x);
       std::byte* to = output + x * b_.pitch * b_.size;
-      moves_.collect(b_.size, band + (offset + x) * b_.size, offsets_.data(), b_.pitch, count,
-                     b_.streams ? waiting : to, b_.pitch);
+      std::byte* rows = b_.streams ? waiting : to;
+      moves_.collect(b_.size, band + (offset + x) * b_.size, offsets_.data(), b_.conv.terms(),
+                     count, rows, b_.pitch);
+      if (b_.pitch > b_.conv.terms()) append_ones(b_.conv.dtype, rows, count, b_.pitch);
       if (b_.streams) moves_.stream(waiting, to, count * b_.pitch * b_.size);
     }
   }
@@ -109,7 +102,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
   };
   Space space;
   space.axis("block_rows", up_to(conv.output.height, {1, 2, 4, 8, 16}), 4);
-  space.axis("block_pixels", up_to(conv.output.width, {8, 16, 32, 64}), 16);
+  space.axis("block_pixels", up_to(conv.output.width, {8, 16, 32, 64}), 64);
   add_stream_axis(space, device.isa(), problem.bytes_of(problem.output()));
   space
       .require("a band of the input must fit in cache",
