@@ -12,7 +12,9 @@ CompilerPool::CompilerPool(std::vector<std::string> command, Message open_reques
       compilers_(size) {}
 
 void CompilerPool::select(const std::string& problem) {
+  if (problem == problem_) return;
   problem_ = problem;
+  handled_.clear();
   queue_.clear();
   pending_.clear();
   timed_out_.clear();
@@ -20,7 +22,9 @@ void CompilerPool::select(const std::string& problem) {
 }
 
 void CompilerPool::queue(const std::string& config) {
-  if (pending_.insert(config).second) queue_.push_back(config);
+  if (!handled_.insert(config).second) return;
+  pending_.insert(config);
+  queue_.push_back(config);
   advance();
 }
 
@@ -28,7 +32,9 @@ void CompilerPool::advance() {
   for (auto compiler = compilers_.begin(); compiler != compilers_.end();) {
     compiler = advance(*compiler) ? compiler + 1 : compilers_.erase(compiler);
   }
-  if (compilers_.empty()) select(problem_);
+  if (!compilers_.empty()) return;
+  queue_.clear();
+  pending_.clear();
 }
 
 bool CompilerPool::advance(Compiler& compiler) {

@@ -20,6 +20,7 @@ class CompilerPool {
 
   // Forgets what was queued for another problem.
   void select(const std::string& problem);
+  const std::string& problem() const { return problem_; }
   void queue(const std::string& config);
 
   // Collects what has finished and hands out more. It never waits.
@@ -47,6 +48,7 @@ class CompilerPool {
   std::string problem_;
   std::deque<std::string> queue_;
   std::set<std::string> pending_;  // Queued or being compiled.
+  std::set<std::string> handled_;  // Pending, or once was.
   std::set<std::string> timed_out_;
 };
 

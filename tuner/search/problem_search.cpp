@@ -53,6 +53,7 @@ class ProblemSearch {
     // A trial that the deadline cut off leaves the others to be confirmed.
     if (status.ok() || (drift_ && notebook_.store_status().ok() && tester_.is_out_of_time())) {
       tester_.set_deadline(job_.deadline + job_.grace);
+      job_.before_confirming();
       status = conclude();
     }
     if (drift_) report_.disturbances += drift_->disturbances();

@@ -28,6 +28,7 @@ struct Assignment {
   double grace = 0;  // How far past the deadline confirmation may run.
 
   std::function<void(Index trials, double gain, double seconds_left)> progress;
+  std::function<void()> before_confirming;
 };
 
 // Brings the report up to date. It fails only if the store does.

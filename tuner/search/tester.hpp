@@ -48,6 +48,9 @@ class Tester {
   virtual std::size_t queue_length() const { return 1; }
   virtual void queue(const Config& /*config*/) {}
 
+  // Once this problem's queue is done with: what the next problem will queue first.
+  virtual void anticipate(const Problem& /*next*/, std::span<const Config> /*openings*/) {}
+
   // Waits until one of these has compiled, and gives its place.
   virtual Result<std::size_t> first_compiled(std::span<const Config> /*queued*/) {
     return std::size_t{0};

@@ -155,6 +155,18 @@ class Shift {
     return std::min(start + least_seconds + std::max(spare, 0.0) * own / total, deadline_);
   }
 
+  // Compilers would be idle during a confirmation, so they start on the next problem.
+  void anticipate(std::size_t place) {
+    if (place == pending_.size() || station_.tester->queue_length() == 1) return;
+    const Problem& next = jobs_[pending_[place]].problem;
+    const Result<Candidates> candidates = Candidates::of(*catalog_, next, *station_.device);
+    if (!candidates) return;
+    station_.tester->anticipate(next, variant_defaults(*candidates));
+    if (options_->strategy != "guided") return;
+    station_.tester->anticipate(
+        next, similar_configs({&choices_, 1}, device(), *candidates, kSimilarConfigs));
+  }
+
   Status pass(bool is_second_pass) {
     Tester& tester = *station_.tester;
     const double pass_start = now();
@@ -195,7 +207,8 @@ class Shift {
           .deadline = deadline_,
           .grace = kGrace * options_->budget,
           .progress = [&](Index trials, double gain,
-                          double left) { show(trials, gain, left, false); }};
+                          double left) { show(trials, gain, left, false); },
+          .before_confirming = [&] { anticipate(place + 1); }};
       if (task->selection.source <= ChoiceSource::stale)
         assignment.standing = task->selection.config;
       HONE_TRY(search_problem(assignment, report));

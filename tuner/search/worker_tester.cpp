@@ -113,6 +113,11 @@ class WorkerTester final : public Tester {
   std::size_t queue_length() const override { return pool_.size() + 1 + pool_.size() / 4; }
   void queue(const Config& config) override { pool_.queue(config.text()); }
 
+  void anticipate(const Problem& next, std::span<const Config> openings) override {
+    pool_.select(next.key());
+    for (const Config& config : openings) queue(config);
+  }
+
   Result<std::size_t> first_compiled(std::span<const Config> queued) override {
     for (; !is_out_of_time(); pause(slice())) {
       for (std::size_t i = 0; i < queued.size(); ++i) {
@@ -124,7 +129,7 @@ class WorkerTester final : public Tester {
 
   Result<Trial> measure(const Config& config, const Sampling& sampling) override {
     const std::string text = config.text();
-    if (pool_.timed_out(text)) {
+    if (pool_.problem() == problem_ && pool_.timed_out(text)) {
       return Trial{.config = text,
                    .outcome = Outcome::timeout,
                    .message = fmt::format("compiling took over {:g} s", options_.compile_timeout)};
