@@ -24,6 +24,10 @@ class Draw {
       add("m", {chance(4) ? 1 : size(160)});
       add("n", {size(160)});
       add("k", {size(300)});
+    } else if (op.name == "add") {
+      add("input", any_shape());
+    } else if (op.name == "pool") {
+      pool();
     } else if (op.name == "concat") {
       concat();
     } else if (op.name == "flatten" || op.name == "permute") {
@@ -36,6 +40,8 @@ class Draw {
       word("dtype", {"f32", "f32", "f16", "u8", "i8", "i32"});
     } else {
       word("dtype", {"f32", "f32", "f16"});
+    }
+    if (Attributes(op.attributes).declares("act")) {
       word("act", {"none", "none", "none", "relu", "relu6", "leaky_relu", "leaky_relu slope=-1.5",
                    "sigmoid", "hardswish"});
     }
@@ -90,6 +96,16 @@ class Draw {
                          : Shape{between(least, 3), between(least, 3), between(least, 3),
                                  between(least, 3)});
     if (op == "deconv") add("output_pad", pair(0, 2, 0));
+  }
+
+  void pool() {
+    add("input", {batch(), size(70), size(18), size(36)});
+    word("mode", {"max", "average", "average count_pad=1"});
+    if (chance(4)) return;
+    add("kernel", pair(1, 9, 3));
+    add("stride", pair(1, 4, 2));
+    add("pad", chance(2) ? pair(0, 2, 0)
+                         : Shape{between(0, 2), between(0, 2), between(0, 2), between(0, 2)});
   }
 
   void blocks(std::string_view op) {

@@ -1,0 +1,30 @@
+// The sum of two tensors of one shape, as in a residual connection.
+#include "kernels/core/problem.hpp"
+
+namespace hone::internal::add {
+namespace {
+
+Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+  const Shape& input = attributes.list("input");
+  return Signature{.inputs = {input, input}, .output = input};
+}
+
+Arithmetic reference(const Problem& /*problem*/) {
+  return [](auto operands, Index output) {
+    Sum sum;
+    sum.add(operands[0][output]);
+    sum.add(operands[1][output]);
+    return sum;
+  };
+}
+
+}  // namespace
+
+Operator declare() {
+  return {.name = "add",
+          .attributes = with_activation({{"input", Attribute::Kind::list}}),
+          .signature = signature,
+          .arithmetic = reference};
+}
+
+}  // namespace hone::internal::add
