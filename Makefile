@@ -15,7 +15,7 @@ BUILD_PACKAGES := g++ cmake ninja-build pkgconf libbenchmark-dev libboost-dev li
 # PoCL and Mesa's llvmpipe serve where there is no GPU.
 DRIVER_PACKAGES := pocl-opencl-icd libegl1 libegl-mesa0 libgles2 libopengl0 libgl1-mesa-dri
 TEST_PACKAGES := libonnx-testdata
-SLOW_TEST_PACKAGES := oclgrind g++-aarch64-linux-gnu qemu-user llvm-19 python3 \
+SLOW_TEST_PACKAGES := dpkg-dev file git oclgrind g++-aarch64-linux-gnu qemu-user llvm-19 python3 \
   libboost-test1.74-dev:arm64 libcpuinfo0:arm64 libfmt-dev:arm64 libsqlite3-dev:arm64
 LINT_PACKAGES := clang-format-19 clang-tidy-19 git
 

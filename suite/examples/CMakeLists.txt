@@ -16,5 +16,8 @@ target_link_libraries(hone_example_app PUBLIC hone::hone)
 add_executable(hone-example-layers layers.cpp)
 target_link_libraries(hone-example-layers PRIVATE hone_example_app)
 
+add_executable(hone-example-network network.cpp networks.cpp)
+target_link_libraries(hone-example-network PRIVATE hone_example_app)
+
 add_custom_target(hone_examples)
-add_dependencies(hone_examples hone-example-layers hone-example-minimal)
+add_dependencies(hone_examples hone-example-layers hone-example-minimal hone-example-network)

@@ -125,7 +125,7 @@ void count_readers(const onnx::GraphProto& graph, std::map<std::string, Index>& 
 
 }  // namespace
 
-Result<Graph> parse_graph(const std::string& bytes) {
+Result<Graph> parse_graph(const std::string& bytes, Index max_values) {
   if (bytes.starts_with("version https://git-lfs")) {
     return bad_input("it is a Git LFS pointer, not the model; run 'git lfs pull'");
   }
@@ -141,7 +141,7 @@ Result<Graph> parse_graph(const std::string& bytes) {
 
   const onnx::GraphProto& proto = model.graph();
   Graph graph;
-  for (const auto& each : proto.initializer()) graph.initializers[each.name()] = tensor_of(each);
+  for (const auto& each : proto.initializer()) graph.initializers[each.name()] = tensor_of(each, max_values);
   for (const auto& each : proto.sparse_initializer()) {
     graph.initializers[each.values().name()] = {
         .name = each.values().name(),

@@ -37,7 +37,7 @@ struct Graph {
   std::map<std::string, Index> readers;
 };
 
-Result<Graph> parse_graph(const std::string& bytes);
+Result<Graph> parse_graph(const std::string& bytes, Index max_values = kSmallConstant);
 
 // A serialised TensorProto, with its values if it has at most `max_values`.
 Result<NodeTensor> parse_tensor(const std::string& bytes, Index max_values);

@@ -115,7 +115,7 @@ Status Walk::add_output(const Node& node, const std::string& name, NodeTensor ou
     output.doubt.clear();
   } else if (output.doubt.empty()) {
     output.doubt =
-        fmt::format("the shape that {} gives depends on values that are not known", node.place);
+        fmt::format("the shape after {} depends on values that are not known", node.place);
   }
   output.name = name;
   if (tensors_.emplace(name, std::move(output)).second) return {};
@@ -152,7 +152,7 @@ Result<ImportedNode> Walk::visit(Node& node) {
       outputs = *std::move(inferred);
     } else {
       doubt = fmt::format(
-          "the shape that {} gives is not certain ({}); store the shapes in the model, with "
+          "the shape after {} is not certain ({}); store the shapes in the model, with "
           "onnx.shape_inference.infer_shapes in Python",
           node.place, inferred.status().message());
     }

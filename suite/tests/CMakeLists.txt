@@ -1,0 +1,39 @@
+if(NOT HONE_TESTS)
+  return()
+endif()
+
+set(sources command_test.cpp ../commands/verify.cpp)
+set(suites arrays commands workloads)
+if(HONE_ONNX)
+  set(HONE_ONNX_CASES /usr/share/libonnx-testdata/data CACHE PATH "ONNX's own test cases")
+  list(APPEND sources import_test.cpp onnx_cases_test.cpp)
+  list(APPEND suites onnx_import onnx_cases_pass_on_the_cpu onnx_cases_pass_on_opencl
+    onnx_cases_pass_on_gles)
+endif()
+
+hone_test(suite_tests SOURCES ${sources} SUITES ${suites}
+  LIBRARIES hone_suite $<$<BOOL:${HONE_ONNX}>:onnx>)
+target_compile_definitions(suite_tests PRIVATE
+  HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" HONE_ONNX_CASES="${HONE_ONNX_CASES}")
+add_dependencies(suite_tests hone_programs)
+
+# Each compares its output with the CPU's in the other layout. PoCL is slow to compile so many
+# programs.
+foreach(network espcn unet yolov2)
+  foreach(backend cpu opencl gles)
+    foreach(layout nchw nhwc)
+      set(name networks.${network}_${backend}_${layout})
+      add_test(NAME ${name}
+        COMMAND hone-example-network ${network} small --backend ${backend} --layout ${layout})
+      if(NOT (backend STREQUAL cpu OR network STREQUAL espcn))
+        set_tests_properties(${name} PROPERTIES LABELS slow)
+      endif()
+    endforeach()
+  endforeach()
+endforeach()
+
+foreach(case installed debian fetched)
+  add_test(NAME package.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${case}
+    ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  set_tests_properties(package.${case} PROPERTIES LABELS slow RESOURCE_LOCK installing)
+endforeach()

@@ -59,3 +59,14 @@ if(PROJECT_IS_TOP_LEVEL)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hone.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
     COMPONENT development)
 endif()
+
+hone_test(concurrency_tests SOURCES tests/concurrency_test.cpp LIBRARIES hone_static)
+if(HONE_TESTS)
+  target_compile_definitions(concurrency_tests PRIVATE HONE_OPENCL=$<BOOL:${HONE_OPENCL}>)
+endif()
+
+if(HONE_TESTS AND HONE_SUITE AND HONE_OPENCL AND HONE_GLES)
+  find_package(OpenCL REQUIRED)
+  hone_test(runtime_tests SOURCES tests/api_test.cpp tests/interop_test.cpp SUITES api interop
+    LIBRARIES hone_shared hone_results OpenCL::OpenCL PkgConfig::hone_system)
+endif()

@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+#include <onnx/defs/parser.h>
+
+#include "suite/tests/program.hpp"
+
+namespace hone::internal {
+namespace {
+
+struct Models : Terminal {
+  // In ONNX's own text syntax. The output is `y`, and `stored` holds constants and stored shapes.
+  void write(const std::string& inputs, const std::string& nodes, int opset = 17,
+             const std::string& stored = "", const std::string& outputs = "float[] y") {
+    const std::string text =
+        fmt::format("<ir_version: 8, opset_import: [\"\" : {}]> g ({}) => ({}) {} {{ {} }}", opset,
+                    inputs, outputs, stored.empty() ? "" : "<" + stored + ">", nodes);
+    model.Clear();
+    const auto status = onnx::OnnxParser::Parse(model, text.c_str());
+    BOOST_REQUIRE_MESSAGE(status.IsOK(), status.ErrorMessage());
+    put_bytes(path("m.onnx"), model.SerializeAsString());
+  }
+
+  // What follows a Conv that gives `c`, 1x2x8x8, becomes of that Conv.
+  std::string after_conv(const std::string& nodes, const std::string& outputs = "float[] y") {
+    write("float[1,3,8,8] x, float[2,3,1,1] w", "c = Conv(x, w) " + nodes, 17,
+          "float[2] s = {1, 2}, float[2,1,1] b = {1, 2}, float lo = {0}, float hi = {6}", outputs);
+    const std::string line = succeed("import m.onnx").out;
+    return line.substr(std::string("conv input=1x3x8x8 out=2 kernel=1").size());
+  }
+
+  onnx::ModelProto model;
+};
+
+constexpr const char* kImage = "float[1,3,8,8] x, float[2,3,3,3] w";
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(onnx_import, Models)
+
+BOOST_AUTO_TEST_CASE(every_activation_folds_after_scales_and_shifts) {
+  const std::string norm = "n = BatchNormalization(c, s, s, s, s) ";
+  BOOST_CHECK_EQUAL(after_conv(norm + "y = Relu(n)"), " act=relu\n");
+  BOOST_CHECK_EQUAL(after_conv(norm + "y = Clip(n, lo, hi)"), " act=relu6\n");
+  BOOST_CHECK_EQUAL(after_conv("y = LeakyRelu(c)"), " act=leaky_relu slope=0.01\n");
+  BOOST_CHECK_EQUAL(after_conv("a = Add(b, c) y = Sigmoid(a)"), " act=sigmoid\n");
+  BOOST_CHECK_EQUAL(after_conv("y = HardSwish(c)"), " act=hardswish\n");
+  BOOST_CHECK_EQUAL(after_conv("h = HardSigmoid<alpha=0.1666667>(c) y = Mul(c, h)"),
+                    " act=hardswish\n");
+}
+
+BOOST_AUTO_TEST_CASE(nothing_folds_where_an_app_could_not) {
+  BOOST_CHECK_EQUAL(after_conv("r = Sigmoid(c) y = Mul(r, c)"), "\n");
+  BOOST_CHECK_EQUAL(after_conv("y = Relu(c)", "float[] y, float[] c"), "\n");
+  BOOST_CHECK_EQUAL(after_conv("y = Clip(c, lo, lo)"), "\n");
+  BOOST_CHECK_EQUAL(after_conv("h = HardSigmoid(c) y = Mul(c, h)"), "\n");
+  BOOST_CHECK_EQUAL(after_conv("r = Relu(c) y = Sigmoid(r)"), " act=relu\n");
+  BOOST_CHECK(succeed("import m.onnx").says("1 Sigmoid"));
+}
+
+BOOST_AUTO_TEST_CASE(a_residual_sum_takes_the_activation_and_its_convolution_does_not) {
+  BOOST_CHECK_EQUAL(after_conv("a = Add(c, c) r = Relu(a) y = GlobalAveragePool(r)"),
+                    "\nadd input=1x2x8x8 act=relu\npool input=1x2x8x8 mode=average\n");
+}
+
+BOOST_AUTO_TEST_CASE(automatic_padding_allows_for_dilation_and_stride) {
+  write("float[1,16,16,16] x, float[16,16,3,3] w",
+        "a = Conv<auto_pad=\"SAME_UPPER\", dilations=[2,2]>(x, w) "
+        "b = Conv<auto_pad=\"SAME_LOWER\", strides=[2,2]>(a, w) "
+        "y = ConvTranspose<auto_pad=\"SAME_UPPER\", strides=[2,2]>(b, w)");
+  BOOST_CHECK_EQUAL(succeed("import m.onnx").out,
+                    "conv input=1x16x16x16 out=16 kernel=3 pad=2 dilation=2\n"
+                    "conv input=1x16x16x16 out=16 kernel=3 stride=2 pad=1x1x0x0\n"
+                    "deconv input=1x16x8x8 out=16 kernel=3 stride=2 pad=0x0x1x1\n");
+}
+
+BOOST_AUTO_TEST_CASE(the_printed_workload_is_the_model_with_its_counts) {
+  write("float[2,5,4] x, float[4,4] w, float[1,2,2,2] z",
+        "a = MatMul(x, w) b = MatMul(a, w) t = Transpose<perm=[0,2,1]>(b) y = MatMul(b, t) f = "
+        "Flatten(z)");
+  const Outcome outcome = succeed("import m.onnx");
+  BOOST_CHECK_EQUAL(
+      outcome.out,
+      "gemm m=10 n=4 k=4 count=2\npermute input=2x5x4 order=0x2x1\nflatten input=1x2x2x2\n");
+  BOOST_CHECK(outcome.says("the MatMul that gives 'y': its second operand is computed"));
+  put_bytes(path("w.txt"), outcome.out);
+  BOOST_CHECK_EQUAL(succeed("verify w.txt --backend cpu").out,
+                    succeed("verify m.onnx --backend cpu").out);
+}
+
+BOOST_AUTO_TEST_CASE(a_symbolic_dimension_needs_dim_and_then_flows_through_shape_arithmetic) {
+  write("float[batch,3,2,2] x, float[12,5] w",
+        "s = Shape(x) n = Gather(s, zero) u = Unsqueeze(n, axes) t = Concat<axis=0>(u, rest) "
+        "r = Reshape(x, t) y = Gemm(r, w)",
+        17, "int64 zero = {0}, int64[1] axes = {0}, int64[1] rest = {-1}");
+  refuse("import m.onnx", "--dim 'batch=N'");
+  refuse("import m.onnx --dim batch=0", "--dim");
+  refuse("import m.onnx --dim batch=4 --dim bacth=4", "'bacth'");
+  BOOST_CHECK_EQUAL(succeed("import m.onnx --dim batch=4").out, "gemm m=4 n=5 k=12\n");
+}
+
+BOOST_AUTO_TEST_CASE(new_opsets_give_the_right_shape_or_name_the_node) {
+  write("float[1,3,8,8] x",
+        "g = Gelu(x) p = AveragePool<kernel_shape=[3,3], dilations=[2,2]>(g) a = Flatten(p) "
+        "m = ReduceMean(g, axes) y = Flatten(m)",
+        20, "int64[2] axes = {-1, -2}");
+  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "flatten input=1x3x4x4\nflatten input=1x3x1x1\n");
+
+  const std::string resize = "r = Resize<axes=[3,2]>(x, none, scales) y = Flatten(r)";
+  const std::string constants = "float[0] none = {}, float[2] scales = {2, 3}";
+  write("float[1,3,8,8] x", resize, 18, constants);
+  refuse("import m.onnx", "the Resize that gives 'r' is not certain");
+  write("float[1,3,8,8] x", resize, 18, constants + ", float[1,3,24,16] r");
+  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "flatten input=1x3x24x16\n");
+}
+
+BOOST_AUTO_TEST_CASE(weights_stored_elsewhere_are_not_needed) {
+  write("float16[1,3,8] x", "y = Conv<strides=[2]>(x, w)");
+  onnx::TensorProto& weights = *model.mutable_graph()->add_initializer();
+  weights.set_name("w");
+  weights.set_data_type(onnx::TensorProto::FLOAT16);
+  weights.set_data_location(onnx::TensorProto::EXTERNAL);
+  for (const int size : {2, 3, 3}) weights.add_dims(size);
+  put_bytes(path("m.onnx"), model.SerializeAsString());
+  BOOST_CHECK_EQUAL(succeed("import m.onnx").out,
+                    "conv input=1x3x1x8 out=2 kernel=1x3 stride=1x2 dtype=f16\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_broken_model_gives_status_2_and_names_the_node) {
+  write(kImage, "y = Conv<strides=[0,1]>(x, w)");
+  refuse("import m.onnx", "m.onnx: the Conv that gives 'y': strides");
+  write("float[1,3,8,8] x, float[2,3] w", "y = Conv(x, w)");
+  refuse("import m.onnx", "one rank");
+  write("float[1,4,8,8] x, float[2,3,3,3] w", "y = Conv(x, w)");
+  refuse("import m.onnx", "don't suit");
+  write(kImage, "p = LpPool<kernel_shape=[2,2], strides=[0,0]>(x) y = Conv(p, w)");
+  refuse("import m.onnx", "the LpPool that gives 'p'");
+  write(kImage, "y = Conv(absent, w)");
+  refuse("import m.onnx", "'absent'");
+  write(kImage, "y = Conv(x, w)", 17, "", "float[4,2,6,6] y");
+  refuse("import m.onnx", "stores 4x2x6x6");
+  for (const std::string& bytes :
+       {model.SerializeAsString().substr(0, 40), std::string("text"), std::string()}) {
+    put_bytes(path("m.onnx"), bytes);
+    refuse("verify m.onnx", "not an ONNX model");
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace hone::internal

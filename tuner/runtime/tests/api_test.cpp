@@ -1,0 +1,270 @@
+#include <array>
+#include <atomic>
+#include <thread>
+
+#include "hone/hone.h"
+#include "hone/hone.hpp"
+#include "kernels/core/variant.hpp"
+#include "kernels/devices.hpp"
+#include "results/store.hpp"
+#include "results/tests/scratch.hpp"
+#include "tuner/runtime/tests/api_helpers.hpp"
+
+// Counts the allocations of every thread.
+static std::atomic<long> allocations;
+
+[[gnu::visibility("default")]] void* operator new(std::size_t bytes) {
+  ++allocations;
+  void* memory = std::malloc(bytes > 0 ? bytes : 1);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+[[gnu::visibility("default")]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::visibility("default")]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+  std::free(memory);
+}
+
+namespace hone {
+namespace {
+
+using internal::bytes_in;
+using internal::expect_error;
+using internal::put_bytes;
+using Source = Selection::Source;
+
+constexpr const char* kConv = "conv input=1x32x24x24 out=32 kernel=3 pad=1";
+constexpr const char* kFourThreads = "indirect threads=4";
+
+struct Stored : internal::Scratch {
+  // Stores a choice for this machine's CPU with four threads, as a tuning would.
+  std::string store(const std::string& name, const std::string& key, const std::string& config,
+                    double seconds = 1e-3) const {
+    const auto device = must(internal::open_device(Backend::cpu, {.threads = 4}));
+    std::string hash;
+    for (const internal::Variant& variant : internal::builtin_variants()) {
+      if (key.starts_with(variant.folder) && config.starts_with(variant.name) &&
+          variant.backend == Backend::cpu) {
+        hash = variant.source_hash;
+      }
+    }
+    require_ok(
+        must(internal::Store::open(path(name), internal::Store::Access::create))
+            .choose(internal::Setup::of(device->info()), {key, config, hash, seconds, 1, {}, 1}));
+    return path(name);
+  }
+
+  static std::string exported(const std::string& file) {
+    return must(internal::Store::snapshot(must(internal::Choices::open(file))));
+  }
+};
+
+Device cpu_with(const Database& database, int threads = 4) {
+  return must(Device::open(Backend::cpu, {.database = database, .threads = threads}));
+}
+
+Selection selected(const Database& database, const std::string& line = kConv, int threads = 4) {
+  return must(cpu_with(database, threads).select(must(Problem::parse(line))));
+}
+
+// kConv with every weight 1, on an input of ones.
+struct Ones {
+  explicit Ones(Device& device, const PrepareOptions& options = {})
+      : op(must(device.prepare(must(Problem::parse(kConv)), {bytes_of(Floats(32 * 32 * 9, 1))},
+                               options))),
+        x(buffer_of(device, Floats(32 * 24 * 24, 1))),
+        y(must(device.allocate(x.bytes()))) {}
+
+  bool is_right() const {
+    const Floats values = floats_in(y);
+    return std::abs(values[0] - 4 * 32) < 0.1 &&
+           std::abs(values[values.size() - 26] - 9 * 32) < 0.1;
+  }
+
+  Operator op;
+  Buffer x;
+  Buffer y;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(api, Stored)
+
+BOOST_AUTO_TEST_CASE(a_problem_gives_its_shapes_with_no_device) {
+  const Problem problem = must(Problem::parse(
+      "DECONV out=6 input=1x4x5x5 kernel=2x2 stride=2 groups=2", Layout::nhwc, DataType::f16));
+  BOOST_CHECK_EQUAL(problem.key(),
+                    "deconv input=1x4x5x5 out=6 kernel=2 stride=2 groups=2 layout=nhwc dtype=f16");
+  BOOST_CHECK(problem.weights_shape() == (Shape{4, 3, 2, 2}));
+  BOOST_CHECK_EQUAL(problem.bytes_of(problem.output_shape()), 2 * 6 * 10 * 10);
+  expect_error(Problem::parse("gemm m=1").status(), Code::bad_input, "n is missing");
+}
+
+BOOST_AUTO_TEST_CASE(operators_chain_in_one_buffer_and_outlive_their_device_and_weights) {
+  for (const Backend backend : internal::kAllBackends) {
+    std::optional<Device> device = must(Device::open(backend));
+    const std::int64_t step = std::max<std::int64_t>(device->alignment(), 16);
+    Floats weights{1, 2, 3, 4};
+    Operator gemm = must(device->prepare(must(Problem::parse("gemm m=2 n=2 k=2")),
+                                         {bytes_of(weights), bytes_of({10, 20})}));
+    Operator flip = must(device->prepare(must(Problem::parse("permute input=2x2 order=1x0"))));
+    Buffer arena = must(device->allocate(3 * step));
+    std::ranges::fill(weights, 0);
+    device.reset();
+    require_ok(arena.write(bytes_of({1, 0, 1, 1}), 2 * step));
+    require_ok(gemm.run({{arena, 2 * step}}, {arena, step}));
+    require_ok(flip.run({{arena, step}}, arena));
+    BOOST_CHECK(floats_in(arena, 4) == (Floats{11, 14, 22, 26}));
+    expect_error(arena.write(bytes_of({1}), 3 * step), Code::bad_input, "fit");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_apps_memory_is_used_in_place_and_misuse_is_refused) {
+  Device device = cpu_with({});
+  Device other = cpu_with({});
+  Operator flip = must(device.prepare(must(Problem::parse("permute input=2x2 order=1x0"))));
+  Floats memory{1, 2, 3, 4, 0, 0, 0, 0, 0};
+  const Buffer x = must(device.wrap_host(memory.data(), 16));
+  const Buffer y = must(device.wrap_host(&memory[4], 16));
+  require_ok(flip.run({x}, y));
+  BOOST_CHECK(memory == (Floats{1, 2, 3, 4, 1, 3, 2, 4, 0}));
+
+  const auto refused = [&](const Status& status, const char* words) {
+    expect_error(status, Code::bad_input, words);
+  };
+  refused(flip.run({x}, must(device.wrap_host(&memory[3], 16))), "overlaps");
+  refused(flip.run({x}, must(device.wrap_host(reinterpret_cast<char*>(&memory[4]) + 1, 16))),
+          "multiple of 4");
+  refused(flip.run({x}, must(other.allocate(16))), "another device");
+  refused(flip.run({x}, {y, 4}), "needs 16 bytes");
+  refused(flip.run({x, x}, y), "takes 1 inputs");
+  refused(flip.run({View()}, y), "no buffer");
+  refused(device.wrap_gles(1).status(), "cpu backend");
+  refused(device.allocate(std::int64_t{1} << 60).status(), "limit");
+  refused(device.prepare(must(Problem::parse(kConv))).status(), "weights");
+}
+
+BOOST_AUTO_TEST_CASE(a_shared_workspace_must_be_given_and_a_run_allocates_nothing) {
+  Device device = cpu_with({});
+  Ones conv(device, {.shared_workspace = true, .config = kFourThreads});
+  BOOST_CHECK(conv.op.selection().source == Source::given);
+  expect_error(conv.op.run({conv.x}, conv.y), Code::bad_input, "workspace");
+  const Buffer workspace = must(device.allocate(conv.op.workspace_bytes()));
+  const long before = allocations;
+  const bool has_run = conv.op.run({conv.x}, conv.y, workspace).ok();
+  const long after = allocations;
+  BOOST_CHECK(has_run && conv.is_right());
+  BOOST_CHECK(before > 0 && after == before);
+}
+
+BOOST_AUTO_TEST_CASE(an_apps_thread_pool_does_the_work) {
+  int most = 0;
+  const ThreadPool pool = [&](int threads, void (*task)(void*, int), void* context) {
+    most = std::max(most, threads);
+    std::vector<std::jthread> workers;
+    for (int slot = 0; slot < threads; slot += 2) workers.emplace_back(task, context, slot);
+  };
+  Device device = must(Device::open(Backend::cpu, {.threads = 4, .thread_pool = pool}));
+  Ones conv(device, {.config = kFourThreads});
+  require_ok(conv.op.run({conv.x}, conv.y));
+  BOOST_CHECK(conv.is_right());
+  BOOST_CHECK_EQUAL(most, 4);
+}
+
+BOOST_AUTO_TEST_CASE(the_later_database_wins_and_the_thread_limit_holds) {
+  const Database first = Database::open(store("a.db", kConv, "indirect threads=2"));
+  const std::string asset = exported(store("b.db", kConv, kFourThreads));
+  const Database second = Database::from_memory(std::as_bytes(std::span(asset)));
+  const Selection layered = selected(first.layered_with(second));
+  BOOST_CHECK(layered.source == Source::exact &&
+              layered.config.find("threads=4") != std::string::npos);
+  BOOST_CHECK(selected(second.layered_with(first)).config.find("threads=2") != std::string::npos);
+  const Selection limited = selected(second, kConv, 2);
+  BOOST_CHECK(limited.source == Source::nearest &&
+              limited.config.find("threads=2") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_database_gives_a_warning_and_defaults) {
+  const std::string good = exported(store("a.db", kConv, kFourThreads));
+  std::vector<std::string> damaged{"", "not a database"};
+  for (std::size_t at = 1; at < good.size(); at += good.size() / 20 + 1) {
+    damaged.push_back(good.substr(0, at));
+    damaged.emplace_back(good)[at] ^= 0x10;
+  }
+  for (const std::string& bytes : damaged) {
+    put_bytes(path("bad.db"), bytes);
+    const Database both = Database::open(path("bad.db"))
+                              .layered_with(Database::from_memory(std::as_bytes(std::span(bytes))));
+    BOOST_CHECK_EQUAL(both.warnings().size(), 2);
+    BOOST_CHECK(selected(both).source == Source::fallback);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(missed_problems_make_a_workload) {
+  Device device = cpu_with(Database::open(store("a.db", kConv, kFourThreads)));
+  const Ones tuned(device);
+  for (const Layout layout : {Layout::nchw, Layout::nhwc, Layout::nhwc}) {
+    must(device.prepare(must(Problem::parse("flatten input=1x2x3x4", layout))));
+  }
+  require_ok(device.write_missed(path("missed.txt")));
+  BOOST_CHECK_EQUAL(
+      bytes_in(path("missed.txt")),
+      "flatten input=1x2x3x4 layout=nchw\nflatten input=1x2x3x4 layout=nhwc count=2\n");
+}
+
+BOOST_AUTO_TEST_CASE(ranking_puts_coverage_before_time) {
+  store("a.db", kConv, kFourThreads, 3);
+  const Database database =
+      Database::open(store("a.db", kConv + std::string(" layout=nhwc"), kFourThreads, 2));
+  const Device untuned = cpu_with({});
+  const Device tuned = cpu_with(database);
+  const auto ranked =
+      must(rank({&untuned, &tuned}, {kConv + std::string(" count=5"), "flatten input=2x2"}));
+  BOOST_REQUIRE_EQUAL(ranked.size(), 4);
+  BOOST_CHECK(ranked[0].device == 1 && ranked[0].layout == Layout::nhwc && ranked[0].seconds == 10);
+  BOOST_CHECK(ranked[1].seconds == 15 && ranked[1].covered == 1 && ranked[1].problems == 2);
+  BOOST_CHECK_EQUAL(ranked[2].covered, 0);
+}
+
+BOOST_AUTO_TEST_CASE(the_c_api_gives_statuses_and_lets_no_exception_through) {
+  hone_problem* problem = nullptr;
+  BOOST_CHECK_EQUAL(hone_problem_parse("gemm m=1", HONE_NCHW, HONE_F32, &problem), HONE_BAD_INPUT);
+  BOOST_CHECK_EQUAL(hone_error_message(), "gemm: the attribute n is missing");
+  BOOST_CHECK_EQUAL(hone_problem_parse(nullptr, HONE_NCHW, HONE_F32, &problem), HONE_BAD_INPUT);
+  BOOST_CHECK_EQUAL(hone_problem_parse(kConv, HONE_NCHW, 99, &problem), HONE_BAD_INPUT);
+  BOOST_REQUIRE_EQUAL(hone_problem_parse(kConv, HONE_NCHW, HONE_F32, &problem), HONE_OK);
+
+  hone_options* options = nullptr;
+  hone_device* device = nullptr;
+  BOOST_REQUIRE_EQUAL(hone_options_create(&options), HONE_OK);
+  hone_options_set_threads(options, 4);
+  hone_options_add_database(options, store("a.db", kConv, kFourThreads).c_str());
+  hone_options_set_thread_pool(
+      options, [](void*, int, hone_task, void*) { throw std::runtime_error("no threads"); },
+      nullptr);
+  BOOST_CHECK_EQUAL(hone_device_open(7, options, &device), HONE_BAD_INPUT);
+  BOOST_REQUIRE_EQUAL(hone_device_open(HONE_BACKEND_CPU, options, &device), HONE_OK);
+  hone_options_destroy(options);
+  std::array<hone_estimate, 2> estimates{};
+  BOOST_CHECK_EQUAL(hone_rank(&device, 1, &kConv, 1, HONE_F32, estimates.data()), HONE_OK);
+  BOOST_CHECK(estimates[0].layout == HONE_NCHW && estimates[0].seconds == 1e-3);
+
+  const Floats filters(32 * 32 * 9);
+  const hone_weights weights{filters.data(), filters.size() * sizeof(float)};
+  const std::int64_t bytes = hone_problem_output(problem).bytes;
+  hone_operator* op = nullptr;
+  hone_buffer* buffer = nullptr;
+  BOOST_REQUIRE_EQUAL(hone_operator_prepare(device, problem, &weights, nullptr, 0, &op), HONE_OK);
+  BOOST_REQUIRE_EQUAL(hone_buffer_allocate(device, 2 * bytes, &buffer), HONE_OK);
+  hone_device_destroy(device);
+  hone_problem_destroy(problem);
+  BOOST_CHECK_EQUAL(hone_operator_source(op), "exact");
+  const hone_view input{buffer, 0};
+  BOOST_CHECK_EQUAL(hone_operator_run(op, &input, 1, {buffer, bytes}, nullptr), HONE_FAILURE);
+  BOOST_CHECK_EQUAL(hone_error_message(), "no threads");
+  hone_operator_destroy(op);
+  hone_buffer_destroy(buffer);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace hone
