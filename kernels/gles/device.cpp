@@ -38,22 +38,24 @@ Index along_x(GLenum name) {
 
 std::string text(GLenum name) { return reinterpret_cast<const char*>(glGetString(name)); }
 
-// Zero where the driver doesn't say.
+// Zero where the driver doesn't say. NVIDIA's answers without listing the extension for the query.
 Index compute_units() {
-  return epoxy_has_gl_extension("GL_NV_shader_thread_group") ? integer(GL_SM_COUNT_NV) : 0;
+  if (!epoxy_has_gl_extension("GL_NV_gpu_shader5")) return 0;
+  const Index units = integer(GL_SM_COUNT_NV);
+  return glGetError() == GL_NO_ERROR ? units : 0;
 }
 
 DeviceInfo describe(const Context& context, int index) {
-  // A GPU that doesn't say how much memory it has is taken to share the host's.
-  const Index memory = epoxy_has_gl_extension("GL_NVX_gpu_memory_info")
-                           ? integer(GL_GPU_MEMORY_INFO_DEDICATED_VIDMEM_NVX) << 10
-                           : cpu::host_memory();
+  // GLES doesn't say how much memory a GPU has. Those of phones share the host's.
+  const Index memory = cpu::host_memory();
+  std::string traits = fmt::format("{}, groups of {}, {} KiB shared", text(GL_VENDOR),
+                                   integer(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
+                                   integer(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE) >> 10);
+  if (const Index units = compute_units(); units > 0) traits += fmt::format(", {} units", units);
   return {.backend = Backend::gles,
           .index = index,
           .name = text(GL_RENDERER),
-          .traits = fmt::format("{}, groups of {}, {} KiB shared", text(GL_VENDOR),
-                                integer(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
-                                integer(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE) >> 10),
+          .traits = std::move(traits),
           .driver = text(GL_VERSION),
           .is_software = context.is_software(),
           .memory = memory,

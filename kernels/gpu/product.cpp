@@ -100,6 +100,10 @@ Index Product::terms() const {
          divide_up(channels, 4);
 }
 
+double Product::mean_terms() const {
+  return 1.0 * kernel.area() * divide_up(channels, 4) / (by_phase ? spread.area() : 1);
+}
+
 Index Product::packed_weights() const {
   return element_count({groups, kernel.area(), divide_up(channels, 4) * lanes(), quads() * 4});
 }

@@ -45,6 +45,7 @@ struct Product {
   Index lanes() const { return std::min<Index>(channels, 4); }
   Index terms() const;  // Of the longest reduction.
   Index packed_weights() const;
+  double mean_terms() const;  // Over the phases.
   bool is_padded() const;
 };
 

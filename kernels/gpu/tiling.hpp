@@ -17,7 +17,7 @@ enum class Style {
 Space tiling_space(const Product& product, Style style, const Limits& limits);
 Tiling tiling_of(const Config& config, Style style);
 
-// The model's time for the default tiling, in cycles, without the launch. Infinite if there is
+// The model's time for the default tiling, in cycles. Infinite if there is
 // none.
 double expected_cycles(const Product& product, Style style, const Limits& limits);
 

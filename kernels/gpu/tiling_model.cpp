@@ -6,48 +6,83 @@
 namespace hone::internal::gpu {
 namespace {
 
-constexpr double kLaunch = 4000;
-constexpr double kLatency = 500;
-constexpr double kBytesPerCycle = 24;
+// A compute unit issues four instructions a cycle, each for a warp of 32 invocations. The costs are
+// rounded from a fit to timings of some 1,100 tilings on an H100, which the model follows to about
+// 10%. Elsewhere they only say which way each parameter pulls.
+constexpr double kWarp = 32;
+constexpr double kIssueRate = 4;
+constexpr double kRegisters = 2048;       // Of a unit, for each lane of a warp.
+constexpr double kSharedVectors = 14000;  // Of a unit.
+
+// In cycles.
+constexpr double kLaunch = 8000;
+constexpr double kLaterLaunch = 10000;
+constexpr double kLatency = 380;
+constexpr double kSharedRead = 1.6;
+constexpr double kCachedRead = 3.6;
+constexpr double kIssue = 1.25;  // For a warp that has its unit to itself.
+constexpr double kStore = 85;
+
+// In instructions.
+constexpr double kLoad = 20;
+constexpr double kTurn = 12;
+
+constexpr double kBytesPerCycle = 32;  // Between a unit and the last cache.
+
+// Resources that are about equally busy also get in each other's way.
+double soft_max(double a, double b) { return std::cbrt(a * a * a + b * b * b); }
+
+// Large groups and tiles are past what some GPUs can launch or keep in registers, and measured a
+// little worse than modelled, so they must promise more.
+double caution(const Tiling& tiling, const Limits& limits) {
+  const bool is_large = tiling.group_size() > (limits.has_fast_shared_memory ? 256 : 128);
+  const bool may_spill = tiling.buffers == 0 && tiling.tile_rows * tiling.tile_columns > 32;
+  return (is_large || tiling.group_size() < 128 ? 1.15 : 1) * (may_spill ? 2 : 1);
+}
 
 }  // namespace
 
 double pass_cycles(double bytes, const Limits& limits) {
-  return kLaunch + bytes / (kBytesPerCycle * limits.compute_units);
+  return kLaterLaunch + bytes / (kBytesPerCycle * limits.compute_units);
 }
 
 double modelled_cycles(const Tiled& tiled, const Limits& limits) {
   const Product& p = tiled.product;
   const Tiling& t = tiled.tiling;
+  const bool is_staged = t.buffers > 0;
   const double terms = t.depth / 4.0;
-  const double quads = t.tile_columns / 4.0;
-  const double warps = std::ceil(t.group_size() / 32.0);
-  const double per_load = tiled.source_width() == 4 ? 10 : 18;
-  const double multiplies = terms * p.lanes() * t.tile_rows * t.tile_columns;
-  const double reads = terms * (t.tile_rows + p.lanes() * quads);
-  const double loads = tiled.source_loads() + tiled.weight_loads();
-  double issued = multiplies + reads + 20;
-  double memory = 0;
-  if (t.buffers > 0) {
-    issued += tiled.source_loads() * per_load + tiled.weight_loads() * 5;
-    memory = 2 * reads + 8 * loads;
-  } else {
-    issued += terms * t.tile_rows * per_load;
-    memory = 4 * reads;
-  }
+  const double quads = t.tile_rows * t.tile_columns / 4.0;
+  const double warps = std::ceil(t.group_size() / kWarp);
+
+  // One step of one group: how long it keeps a unit busy, and how long it takes alone.
+  const double staged = is_staged ? tiled.source_loads() + tiled.weight_loads() : 0;
+  const double loads =
+      (is_staged ? staged : terms * t.tile_rows) + (tiled.source_width() == 1 ? 0.3 : 0);
+  const double reads = terms * (t.tile_rows + p.lanes() * t.tile_columns / 4.0);
+  const double issued = terms * p.lanes() * quads * 4 + reads + loads * kLoad + kTurn;
   const double bytes = 16.0 * t.step() * (t.block_rows() + p.lanes() * t.block_quads());
-  const double busy = std::max(warps * std::max(issued / 4, memory), bytes / 40);
-  const double registers = 40 + t.tile_rows * (t.tile_columns + 4) + 4 * loads;
-  const double resident = std::max(1.0, std::floor(2048 / (registers * warps)));
+  const double busy = soft_max(
+      warps * soft_max(issued / kIssueRate, reads * (is_staged ? kSharedRead : kCachedRead)),
+      bytes / kBytesPerCycle);
+  const double alone = is_staged ? soft_max(issued * kIssue, kLatency) + warps * 3 / t.buffers
+                                 : issued * kIssue + kLatency;
+
+  // The groups of the busiest unit, and how many of them it holds at once.
   const double groups = std::ceil(1.0 * tiled.blocks() * t.split / limits.compute_units);
-  const double waves = std::ceil(groups / resident);
-  const double wait = (t.buffers > 0 ? std::max(issued * 1.3, kLatency) : issued + kLatency) +
-                      (t.buffers == 1 ? 60 : 30);
-  double cycles = kLaunch + tiled.part_steps() * std::hypot(groups * busy, waves * wait);
-  cycles += waves * (2 * kLatency + (t.slices > 1 ? t.tile_rows * quads * (30 + 4 * t.slices) : 0));
-  cycles += groups * warps * t.tile_rows * quads * (tiled.target_width() == 4 ? 8 : 16);
+  const double registers = 48 + 4 * (quads + t.tile_rows + staged);
+  const double room = std::min(kRegisters / (registers * warps),
+                               kSharedVectors / static_cast<double>(tiled.shared_vectors() + 1));
+  const double resident = std::clamp(std::floor(room), 1.0, groups);
+  const double waves = groups / resident;
+
+  // Phases with fewer taps even out only among the groups of a unit.
+  const double share = p.mean_terms() / p.terms();
+  const double steps = tiled.part_steps() * (share + (1 - share) / groups);
+  double cycles = kLaunch + steps * soft_max(groups * busy * (1 + 0.06 / resident), waves * alone);
+  cycles += waves * (kLatency + (t.slices > 1 ? quads * (25 + 16 * t.slices) : 0));
+  cycles += groups * warps / t.slices * quads * kStore * (tiled.target_width() == 1 ? 1.15 : 1);
   if (t.split > 1) cycles += pass_cycles(8.0 * tiled.partial_sums(), limits);
-  return cycles;
+  return cycles * caution(t, limits);
 }
 
 }  // namespace hone::internal::gpu

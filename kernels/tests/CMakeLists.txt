@@ -23,3 +23,20 @@ if(HONE_TESTS AND HONE_OPENCL)
   set_tests_properties(kernel_tests.under_oclgrind PROPERTIES
     LABELS slow FAIL_REGULAR_EXPRESSION "Invalid |data race|divergence|OCLGRIND|Oclgrind - ")
 endif()
+
+if(HONE_TESTS AND (HONE_OPENCL OR HONE_GLES))
+  list(FILTER suites EXCLUDE REGEX on_cpu)
+  list(TRANSFORM suites REPLACE on_ with_)
+  hone_test(gpu_tests SOURCES gpu_test.cpp checks.cpp random_problem.cpp LIBRARIES hone_verify
+            SUITES program_cache ${suites} without_gpus)
+
+  # An empty file that comes first on the library path fails to load, as a missing one does.
+  set(hidden ${CMAKE_CURRENT_BINARY_DIR}/hidden)
+  foreach(library libOpenCL.so.1 libEGL.so.1)
+    file(WRITE ${hidden}/${library} "")
+  endforeach()
+  set_tests_properties(gpu_tests.without_gpus PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${hidden})
+  add_test(NAME gpu_tests.without_drivers COMMAND gpu_tests --run_test=without_gpus)
+  set_tests_properties(gpu_tests.without_drivers PROPERTIES
+    ENVIRONMENT "OCL_ICD_VENDORS=${hidden};__EGL_VENDOR_LIBRARY_DIRS=${hidden}")
+endif()

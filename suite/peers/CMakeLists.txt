@@ -7,6 +7,12 @@ add_library(hone_peers STATIC
   comparison.cpp cpu_ceilings.cpp onednn.cpp ratios.cpp side_by_side.cpp)
 target_link_libraries(hone_peers PUBLIC hone_sampler hone_suite hone_lookup PRIVATE Boost::headers)
 set_source_files_properties(onednn.cpp ratios.cpp side_by_side.cpp PROPERTIES COMPILE_OPTIONS -O0)
+if(HONE_OPENCL OR HONE_GLES)
+  target_sources(hone_peers PRIVATE gpu_ceilings.cpp)
+endif()
+if(HONE_OPENCL)
+  target_sources(hone_peers PRIVATE clblast.cpp)
+endif()
 
 set(HONE_ONEDNN "" CACHE PATH "Where oneDNN 3, built with OpenMP, is installed, to build hone-onednn")
 if(HONE_ONEDNN)

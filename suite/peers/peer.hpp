@@ -35,4 +35,10 @@ PeerSource cpu_ceilings();
 // On the CPU, in the program `hone-onednn` beside this one, if that was built.
 PeerSource onednn();
 
+// On a GPU, in a build that has one: the same two ceilings, through the device's own API.
+PeerSource gpu_ceilings();
+
+// For a gemm on OpenCL, if libclblast is installed.
+PeerSource clblast();
+
 }  // namespace hone::internal::peers

@@ -15,7 +15,16 @@ namespace {
 constexpr int kRounds = 9;
 
 // A new peer is its source and an entry here.
-std::vector<PeerSource> all_sources() { return {onednn(), cpu_ceilings()}; }
+std::vector<PeerSource> all_sources() {
+  std::vector<PeerSource> sources{onednn(), cpu_ceilings()};
+#if HONE_OPENCL
+  sources.push_back(clblast());
+#endif
+#if HONE_OPENCL || HONE_GLES
+  sources.push_back(gpu_ceilings());
+#endif
+  return sources;
+}
 
 // The layouts of each layer, in order of first appearance.
 std::vector<std::vector<Problem>> group_layouts(std::span<const Workload> workloads) {

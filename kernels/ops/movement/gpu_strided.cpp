@@ -13,11 +13,6 @@ using namespace gpu;
 // Past this many shapes, the copies share programs and take their sizes as parameters.
 constexpr std::size_t kMostPrograms = 8;
 
-// How many streams the other side is read or written in, while one side is walked in order.
-Index streams(const Transfer& transfer, Side walked) {
-  return transfer.copy.dimensions[order_on(transfer.copy, walked).back()].size;
-}
-
 Space space(const Problem& problem, const Limits& limits) {
   std::array<Index, 2> widest{};  // Following the target, and the source.
   bool reorders = false;
@@ -30,8 +25,6 @@ Space space(const Problem& problem, const Limits& limits) {
     reorders = reorders || transfer.reorders();
     if (copy.elements() >= largest.copy.elements()) largest = transfer;
   }
-  const bool prefers_source = largest.reorders() && streams(largest, kSource) <= 4 &&
-                              streams(largest, kSource) < streams(largest, kTarget);
   std::vector<Value> vectors;
   for (Index bytes = element_bytes(problem.dtype()); bytes <= kWidestVector; bytes *= 2) {
     vectors.emplace_back(bytes);
@@ -40,9 +33,8 @@ Space space(const Problem& problem, const Limits& limits) {
   const bool fills_device = items > limits.compute_units * 4096;
   return Space{}
       .axis("order",
-            reorders ? std::vector<Value>{"target", "source"} : std::vector<Value>{"target"},
-            prefers_source ? "source" : "target")
-      .axis("vector", vectors, widest[prefers_source ? 1 : 0])
+            reorders ? std::vector<Value>{"target", "source"} : std::vector<Value>{"target"})
+      .axis("vector", vectors, widest[0])
       .axis("tile", up_to(divide_up(items, 32), {1, 2, 4, 8}), fills_device ? 2 : 1)
       .launch_axis("group_size", group_sizes(items, limits), 256)
       .require("no run is that many bytes long and aligned", [widest](const Config& config) {

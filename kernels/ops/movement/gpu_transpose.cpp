@@ -61,7 +61,7 @@ Space space(const Problem& problem, const Limits& limits) {
   // A walk in order serves as well where the other side has whole sectors, or few streams.
   const Dimension inner = first.copy.dimensions.back();
   const Dimension source_inner = first.copy.dimensions[order_on(first.copy, kSource).back()];
-  const bool has_runs = inner == source_inner && inner.size * first.target.element >= 32;
+  const bool has_runs = inner == source_inner && inner.size * first.target.element >= kWidestVector;
   const bool scatters =
       first.reorders() && !has_runs && std::min(inner.size, source_inner.size) > 4;
   const Index run = 128 / first.target.element;
@@ -75,8 +75,8 @@ Space space(const Problem& problem, const Limits& limits) {
   };
   return Space{}
       .axis("source_run", up_to(elements, runs), run)
-      .axis("target_run", up_to(elements, runs), run)
-      .launch_axis("group_size", group_sizes(elements, limits), 128)
+      .axis("target_run", up_to(elements, runs), 64)
+      .launch_axis("group_size", group_sizes(elements, limits), 256)
       .require("a shorter run gives the same box",
                [first](const Config& config) {
                  const Index source = config.number("source_run");
