@@ -1,7 +1,7 @@
 // The dialect of kernels/gpu/programs, in GLSL ES 3.10. kernels/gpu/source.hpp describes it.
 
-// NVIDIA's compiler ignores a loop's own pragma, and keeps a tile that a rolled loop indexes in
-// memory. Loops that must stay rolled have a parameter for their bound.
+// GLSL has no pragma for one loop, and a tile that a rolled loop indexes can't stay in registers.
+// Loops that must stay rolled have a parameter for their bound.
 #pragma optionNV(unroll all)
 
 precision highp float;
@@ -51,7 +51,8 @@ shared uint scratch[SHARED_WORDS];
 uvec4 unit_in(uvec4 words, int bytes, int i) { return words; }
 uvec4 unit_in(uvec2 words, int bytes, int i) { return uvec4(words, 0u, 0u); }
 uvec4 unit_in(uint word, int bytes, int i) {
-  return uvec4(bytes == 4 ? word : bitfieldExtract(word, (i * bytes & 3) * 8, bytes * 8), 0u, 0u, 0u);
+  uint bits = bytes == 4 ? word : bitfieldExtract(word, (i * bytes & 3) * 8, bytes * 8);
+  return uvec4(bits, 0u, 0u, 0u);
 }
 int place_of(int bytes, int i) { return bytes >= 4 ? i : i >> (3 - bytes); }
 #define LOAD_UNIT(array, bytes, i) unit_in(array[place_of(bytes, i)], bytes, i)
@@ -59,6 +60,12 @@ int place_of(int bytes, int i) { return bytes >= 4 ? i : i >> (3 - bytes); }
 #ifdef SOURCE_UNIT
 layout(std430, binding = 0) restrict readonly buffer Source { SOURCE_WORDS source[]; };
 uvec4 load_source(int i) { return LOAD_UNIT(source, SOURCE_UNIT, i + SOURCE_BASE); }
+
+// Without a branch, across which the compiler would not overlap loads.
+uvec4 load_source_if(bool exists, int i) {
+  int place = exists ? i + SOURCE_BASE : 0;
+  return LOAD_UNIT(source, SOURCE_UNIT, place) & uvec4(exists ? 0xffffffffu : 0u);
+}
 #endif
 
 #ifdef SECOND_UNIT

@@ -34,6 +34,7 @@ struct Limits {
 
   // Hints for defaults.
   Index compute_units = 8;
+  Index unit_shared_bytes = Index{64} << 10;  // What the groups on one unit have between them.
   bool has_fast_shared_memory = false;
 
   // Whether a window holds this many bytes wherever they start.

@@ -168,7 +168,7 @@ Index Tiled::iterations() const {
   const Index rows = tiling.tile_rows + 2;
   const Index quads = tiling.tile_columns / 4;
   const Index staging = tiling.buffers > 0 ? 2 * (source_loads() + weight_loads() + 2) : 0;
-  const Index step = 2 + staging + tiling.depth / 4 * rows * (1 + product.lanes() * quads);
+  const Index step = 2 + staging + tiling.depth / 4 * rows * (2 + product.lanes() * quads);
   const Index ends = rows * quads * (tiling.slices + 16) + product.spread.height +
                      product.spread.width + source_loads();
   return (part_steps() + 1) * step + ends;
@@ -238,7 +238,6 @@ void ProductPlanner::add(const Product& product, const Region& source, const Reg
                              product.layers() * product.rows() * product.quads(), kFinishGroup));
   define_output(finish, product, tiling_);
   finish.bind(Role::source, partial_sums_, 4)
-      .bind(Role::constants, constants_, 4)
       .bind(Role::target, target, quad_width(product, tiling_));
 }
 

@@ -7,6 +7,7 @@
 //   GROUP_INDEX, LOCAL_INDEX, GROUP_SIZE      every launch has one dimension
 //   load_source(i), load_second(i),           the bits of a buffer's i-th unit, in a uint4; a unit
 //   load_constants(i), store_target(i, bits)  is ROLE_WIDTH elements of ROLE_ELEMENT bytes
+//   load_source_if(exists, i)                 likewise, or zeros
 //   load_texel(x, y)                          four floats of the image
 //   SHARED(i), synchronize()                  shared memory, and a barrier for it
 //

@@ -11,6 +11,8 @@ namespace {
 constexpr Index kMostMatvecRows = 16;
 constexpr Index kMostPhases = 1024;
 constexpr Index kMostLoads = 8;
+constexpr Index kMostAspect = 4;
+constexpr Index kLeastPartTerms = 32;  // A shorter part can't pay for the second dispatch.
 
 struct Parameter {
   const char* name;
@@ -19,9 +21,7 @@ struct Parameter {
 };
 
 // What a style holds fixed.
-Tiling base_of(Style style) {
-  return {.buffers = style == Style::compact ? 2 : 0, .uses_image = style == Style::image};
-}
+Tiling base_of(Style style) { return {.uses_image = style == Style::image}; }
 
 std::vector<Parameter> parameters_of(Style style) {
   switch (style) {
@@ -41,7 +41,8 @@ std::vector<Parameter> parameters_of(Style style) {
               {"slices", &Tiling::slices, {1, 2, 4}},
               {"tile_rows", &Tiling::tile_rows, {4, 8}},
               {"tile_columns", &Tiling::tile_columns, {4, 8}},
-              {"depth", &Tiling::depth, {8, 16}}};
+              {"depth", &Tiling::depth, {8, 16}},
+              {"buffers", &Tiling::buffers, {1, 2}}};
     case Style::matvec:
       return {{"group_x", &Tiling::group_x, {1, 2, 4, 8, 16, 32}},
               {"slices", &Tiling::slices, {2, 4, 8, 16, 32, 64, 128}},
@@ -105,6 +106,15 @@ class Tilings {
     return t.group_size() >= enough && t.group_size() <= std::min<Index>(limits_.group_size, 512);
   }
 
+  // A long, thin block loads far more for each product than a square one.
+  bool is_compact(const Tiling& t) const {
+    const Index rows = t.block_rows();
+    const Index columns = 4 * t.block_quads();
+    const Index aspect = t.buffers > 0 ? kMostAspect : 2 * kMostAspect;
+    return style_ == Style::matvec || ((rows <= aspect * columns || columns >= product_.columns) &&
+                                       (columns <= aspect * rows || rows >= product_.rows()));
+  }
+
   bool fits_registers(const Tiling& t) const {
     const Tiled tiled{product_, t};
     const Index sums = t.tile_rows * t.tile_columns;
@@ -127,7 +137,8 @@ class Tilings {
     const Index busy = tiled.blocks() * t.split * t.group_size();
     const bool is_idle = busy <= std::max<Index>(limits_.compute_units, 4) * 1024;
     if (t.split == 1) return is_idle || t.slices <= std::max<Index>(least_.slices, 2) || is_long(t);
-    return (is_idle || is_long(t)) && (t.split - 1) * tiled.part_steps() < tiled.steps() &&
+    return (is_idle || is_long(t)) && product_.terms() >= t.split * kLeastPartTerms &&
+           (t.split - 1) * tiled.part_steps() < tiled.steps() &&
            tiled.partial_sums() * 4 <= limits_.usable_window();
   }
 
@@ -138,8 +149,8 @@ class Tilings {
   }
 
   bool is_legal(const Tiling& t) const {
-    return fits_group(t) && fits_product(t) && fits_registers(t) && fits_shared_memory(t) &&
-           needs_its_split(t) && fits_loops(t) && uses_its_values(t);
+    return fits_group(t) && fits_product(t) && is_compact(t) && fits_registers(t) &&
+           fits_shared_memory(t) && needs_its_split(t) && fits_loops(t) && uses_its_values(t);
   }
 
   struct Estimate {
@@ -245,6 +256,7 @@ Space tiling_space(const Product& product, Style style, const Limits& limits) {
                       std::min<Index>(limits.group_size, 512)),
           &Tilings::fits_group);
   require("a work group covers twice the rows, columns or reduction", &Tilings::fits_product);
+  require("a work group's block is too long and thin", &Tilings::is_compact);
   require("the tile and the staged step need too many registers", &Tilings::fits_registers);
   require(
       fmt::format("needs more than the limit of {} bytes of shared memory", limits.shared_bytes),

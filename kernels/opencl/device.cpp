@@ -103,6 +103,7 @@ gpu::Limits limits_of(const Library& cl, cl_device_id id) {
           .image_height = has_images ? size(CL_DEVICE_IMAGE2D_MAX_HEIGHT) : 0,
           .iterations = Index{1} << 20,  // Longer sums lose precision.
           .compute_units = value_of<cl_uint>(query, id, CL_DEVICE_MAX_COMPUTE_UNITS),
+          .unit_shared_bytes = 4 * shared,  // A guess: OpenCL only gives one group's share.
           .has_fast_shared_memory =
               value_of<cl_device_local_mem_type>(query, id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL};
 }

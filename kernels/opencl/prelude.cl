@@ -70,6 +70,7 @@ FUNCTION void store_unit(global uchar* start, int bytes, int i, uint4 bits) {
 }
 
 #define load_source(i) load_unit(bound.source, SOURCE_UNIT, (i) + SOURCE_BASE)
+#define load_source_if(exists, i) ((exists) ? load_source(i) : (uint4)(0u))
 #define load_second(i) load_unit(bound.second, SECOND_UNIT, (i) + SECOND_BASE)
 #define load_constants(i) load_unit(bound.constants, CONSTANTS_UNIT, (i) + CONSTANTS_BASE)
 #define store_target(i, bits) store_unit(bound.target, TARGET_UNIT, (i) + TARGET_BASE, bits)

@@ -1,5 +1,5 @@
-// Multiplies and adds as fast as a device can: CHAINS sums that never wait for memory or each other.
-// The addend is a literal, which spares a register bank.
+// Multiplies and adds as fast as a device can: CHAINS sums that never wait for memory or each
+// other. The addend is a literal, which spares a register bank.
 
 #include "kernels/gpu/programs/indices.cl"
 #include "kernels/gpu/programs/numbers.cl"

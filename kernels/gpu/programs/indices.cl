@@ -1,6 +1,7 @@
 // Arithmetic on indices. Unsigned division by a constant is cheaper than signed.
 
 #define GLOBAL_INDEX (GROUP_INDEX * GROUP_SIZE + LOCAL_INDEX)
+#define NO_BITS make_uint4(0u, 0u, 0u, 0u)
 #define DIVIDE_UP(value, divisor) (((value) + (divisor) - 1) / (divisor))
 
 // For values that are not negative.

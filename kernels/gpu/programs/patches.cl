@@ -10,7 +10,8 @@
 
 FUNCTION void run(OPERANDS) {
   int blocks = DIVIDE_UP(BOX_COLUMNS / TARGET_WIDTH, GROUP_X);
-  int column = (modulo(GROUP_INDEX, blocks) * GROUP_X + modulo(LOCAL_INDEX, GROUP_X)) * TARGET_WIDTH;
+  int vector = modulo(GROUP_INDEX, blocks) * GROUP_X + modulo(LOCAL_INDEX, GROUP_X);
+  int column = vector * TARGET_WIDTH;
   int first_row = quotient(GROUP_INDEX, blocks) * (GROUP_Y * TILE) + quotient(LOCAL_INDEX, GROUP_X);
   if (column >= BOX_COLUMNS) return;
 

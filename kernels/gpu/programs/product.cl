@@ -16,6 +16,7 @@
 #define SLICE_SIZE (GROUP_X * GROUP_Y)
 #define BLOCK_ROWS (GROUP_Y * TILE_ROWS)
 #define BLOCK_QUADS (GROUP_X * TILE_QUADS)
+#define LINES (LANES * TILE_QUADS)  // The vectors of weights that one term takes.
 #define ROW_BLOCKS DIVIDE_UP(ROWS, BLOCK_ROWS)
 #define QUAD_BLOCKS DIVIDE_UP(COLUMN_QUADS, BLOCK_QUADS)
 
@@ -44,6 +45,10 @@ FUNCTION int staged_row(int item) {
 }
 FUNCTION int staged_term(int item) {
   return SOURCE_PLANAR == 1 ? quotient(item, BLOCK_ROWS) : modulo(item, STEP);
+}
+
+FUNCTION bool is_staged(int self, int first_item, int items) {
+  return first_item + GROUP_SIZE <= items || self < items - first_item;
 }
 
 FUNCTION void deliver(OPERANDS, int part, int layer, int row, int quad, float4 sums) {
@@ -89,15 +94,30 @@ FUNCTION void run(OPERANDS) {
 
   float4 sums[TILE_ROWS * TILE_QUADS];
 #pragma unroll
-  for (int i = 0; i < TILE_ROWS * TILE_QUADS; ++i) sums[i] = ZEROS;
+  for (int j = 0; j < TILE_QUADS; ++j) {
+    float4 start = ZEROS;
+    if (part == 0 && slice == 0) start = read_bias(operands, layer, first_quad + j * GROUP_X + x);
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS; ++i) sums[i * TILE_QUADS + j] = start;
+  }
 
 #if BUFFERS > 0
+  // An invocation stages every GROUP_SIZE-th item. Sizes are powers of two, so an item's place is
+  // the invocation's own plus a literal. GLSL compilers don't find that for themselves.
+  int own_row = staged_row(self);
+  int own_term = staged_term(self);
+  int own_line = quotient(self, BLOCK_QUADS);
+  int own_index = own_line * COLUMN_QUADS + clamped_quad(first_quad + modulo(self, BLOCK_QUADS));
+  int own_slot = own_term * PITCH + slot_of(own_row);
+  int own_factors = slice * (SLICE_TERMS * PITCH) + slot_of(y * RUN);
+  int own_weights = PITCH * STEP + slice * (SLICE_TERMS * LANES * BLOCK_QUADS) + x;
   Window windows[SOURCE_LOADS];
-  float4 next_source[SOURCE_LOADS];
-  float4 next_weights[WEIGHT_LOADS];
+  uint4 next_source[SOURCE_LOADS];
+  uint4 next_weights[WEIGHT_LOADS];
 #pragma unroll
   for (int i = 0; i < SOURCE_LOADS; ++i) {
-    windows[i] = window_of(layer, first_row + staged_row(self + i * GROUP_SIZE), down, across);
+    windows[i] = window_of(layer, first_row + own_row + staged_row(i * GROUP_SIZE), down, across);
+    if (IS_ALIGNED) windows[i].index += own_term * QUAD_STRIDE;
   }
 
   // Each turn stages the step before, fetches this one, and multiplies the step before.
@@ -107,16 +127,17 @@ FUNCTION void run(OPERANDS) {
     if (turn > first_step) {
 #pragma unroll
       for (int i = 0; i < SOURCE_LOADS; ++i) {
-        int item = self + i * GROUP_SIZE;
-        if (SOURCE_ITEMS % GROUP_SIZE == 0 || item < SOURCE_ITEMS) {
-          SHARED(stage + staged_term(item) * PITCH + slot_of(staged_row(item))) = next_source[i];
+        int item = i * GROUP_SIZE;
+        if (is_staged(self, item, SOURCE_ITEMS)) {
+          SHARED(stage + own_slot + (staged_term(item) * PITCH + slot_of(staged_row(item)))) =
+              decode_term(next_source[i]);
         }
       }
 #pragma unroll
       for (int i = 0; i < WEIGHT_LOADS; ++i) {
-        int item = self + i * GROUP_SIZE;
-        if (WEIGHT_ITEMS % GROUP_SIZE == 0 || item < WEIGHT_ITEMS) {
-          SHARED(stage + PITCH * STEP + item) = next_weights[i];
+        int item = i * GROUP_SIZE;
+        if (is_staged(self, item, WEIGHT_ITEMS)) {
+          SHARED(stage + self + (PITCH * STEP + item)) = decode_weights(next_weights[i]);
         }
       }
     }
@@ -125,42 +146,40 @@ FUNCTION void run(OPERANDS) {
     if (turn < end_step) {
 #pragma unroll
       for (int i = 0; i < SOURCE_LOADS; ++i) {
-        int item = self + i * GROUP_SIZE;
-        if (SOURCE_ITEMS % GROUP_SIZE == 0 || item < SOURCE_ITEMS) {
-          Term term = term_of(layer, turn, staged_term(item), down, across);
-          next_source[i] = read_term(operands, windows[i], term);
+        int item = i * GROUP_SIZE;
+        if (is_staged(self, item, SOURCE_ITEMS)) {
+          int offset = (IS_ALIGNED ? 0 : own_term) + staged_term(item);
+          Term term = term_of(layer, turn, offset, down, across);
+          next_source[i] = load_term(operands, windows[i], term);
         }
       }
 #pragma unroll
       for (int i = 0; i < WEIGHT_LOADS; ++i) {
-        int item = self + i * GROUP_SIZE;
-        int line = quotient(item, BLOCK_QUADS);
-        if (WEIGHT_ITEMS % GROUP_SIZE == 0 || item < WEIGHT_ITEMS) {
-          Term term = term_of(layer, turn, quotient(line, LANES), down, across);
-          next_weights[i] = read_weights(operands, term, modulo(line, LANES),
-                                         first_quad + modulo(item, BLOCK_QUADS));
+        int item = i * GROUP_SIZE;
+        if (is_staged(self, item, WEIGHT_ITEMS)) {
+          next_weights[i] = load_line(operands, layer, turn, own_line, own_index,
+                                      item / BLOCK_QUADS, down, across);
         }
       }
     }
 
     if (turn > first_step) {
-      int own_source = stage + slice * (SLICE_TERMS * PITCH) + slot_of(y * RUN);
-      int own_weights = stage + PITCH * STEP + slice * (SLICE_TERMS * LANES * BLOCK_QUADS) + x;
 #pragma unroll
       for (int term = 0; term < SLICE_TERMS; ++term) {
-        float4 factors[TILE_ROWS];
+        float4 weights[LINES];
 #pragma unroll
-        for (int i = 0; i < TILE_ROWS; ++i) {
-          factors[i] = SHARED(own_source + term * PITCH + slot_of(row_in_block(0, i)));
+        for (int k = 0; k < LINES; ++k) {
+          int line = term * LANES + k / TILE_QUADS;
+          int place = line * BLOCK_QUADS + k % TILE_QUADS * GROUP_X;
+          weights[k] = SHARED(stage + own_weights + place);
         }
 #pragma unroll
-        for (int line = 0; line < LANES * TILE_QUADS; ++line) {
-          int lane = line / TILE_QUADS;
-          int j = line % TILE_QUADS;
-          float4 weights = SHARED(own_weights + (term * LANES + lane) * BLOCK_QUADS + j * GROUP_X);
+        for (int i = 0; i < TILE_ROWS; ++i) {
+          int place = term * PITCH + slot_of(row_in_block(0, i));
+          float4 factors = SHARED(stage + own_factors + place);
 #pragma unroll
-          for (int i = 0; i < TILE_ROWS; ++i) {
-            sums[i * TILE_QUADS + j] += lane_of(factors[i], lane) * weights;
+          for (int k = 0; k < LINES; ++k) {
+            sums[i * TILE_QUADS + k % TILE_QUADS] += lane_of(factors, k / TILE_QUADS) * weights[k];
           }
         }
       }
@@ -182,12 +201,16 @@ FUNCTION void run(OPERANDS) {
       Term term = term_of(layer, turn, offset * SLICES + slice, down, across);
       float4 factors[TILE_ROWS];
 #pragma unroll
-      for (int i = 0; i < TILE_ROWS; ++i) factors[i] = read_term(operands, windows[i], term);
+      for (int i = 0; i < TILE_ROWS; ++i) {
+        factors[i] = decode_term(load_term(operands, windows[i], term));
+      }
 #pragma unroll
-      for (int line = 0; line < LANES * TILE_QUADS; ++line) {
+      for (int line = 0; line < LINES; ++line) {
         int lane = line / TILE_QUADS;
         int j = line % TILE_QUADS;
-        float4 weights = read_weights(operands, term, lane, first_quad + j * GROUP_X + x);
+        int quad = clamped_quad(first_quad + j * GROUP_X + x);
+        float4 weights = decode_weights(
+            load_weights(operands, term.exists, (term.weights + lane) * COLUMN_QUADS + quad));
 #pragma unroll
         for (int i = 0; i < TILE_ROWS; ++i) {
           sums[i * TILE_QUADS + j] += lane_of(factors[i], lane) * weights;
@@ -237,9 +260,7 @@ FUNCTION void run(OPERANDS) {
     if (row < ROWS && quad < COLUMN_QUADS) {
       float4 values[4];
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        values[i] = finished(operands, layer, quad, sums[(first + i) * TILE_QUADS + j]);
-      }
+      for (int i = 0; i < 4; ++i) values[i] = activate4(sums[(first + i) * TILE_QUADS + j]);
 #pragma unroll
       for (int lane = 0; lane < 4; ++lane) {
         if (COLUMNS % 4 == 0 || quad * 4 + lane < COLUMNS) {

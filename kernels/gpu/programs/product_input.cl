@@ -7,6 +7,10 @@
 #else
 #define LANES 4
 #endif
+#define QUAD_STRIDE (4 * SOURCE_CHANNEL / SOURCE_WIDTH)
+
+// Whether every step lies in one tap, and has all its channels.
+#define IS_ALIGNED (CHANNELS % (4 * STEP) == 0)
 
 // The taps that a layer uses along one axis. Tap j has the weight `first + j * TAP_STEP`, and grid
 // point p reads the input at `p * STRIDE + origin + j * DILATION`.
@@ -54,8 +58,7 @@ FUNCTION Window window_of(int layer, int unclamped_row, Taps down, Taps across) 
 // The term at `offset` within a step of STEP terms.
 FUNCTION Term term_of(int layer, int step_index, int offset, Taps down, Taps across) {
   Term term;
-#if CHANNEL_QUADS % STEP == 0
-  // The whole step is in one tap, so most of this is the same for every term.
+#if IS_ALIGNED
   int tap = quotient(step_index, CHANNEL_QUADS / STEP);
   term.quad = modulo(step_index, CHANNEL_QUADS / STEP) * STEP + offset;
   term.exists = true;
@@ -80,39 +83,79 @@ FUNCTION Term term_of(int layer, int step_index, int offset, Taps down, Taps acr
   return term;
 }
 
-FUNCTION float4 read_term(OPERANDS, Window window, Term term) {
+// Loads give bits, so that converting them need not wait for memory until they are used.
+FUNCTION uint4 load_term(OPERANDS, Window window, Term term) {
   bool exists = term.exists;
 #if IS_PADDED
   exists = exists && is_within(window.y + term.y, IN_HEIGHT) &&
            is_within(window.x + term.x, IN_WIDTH);
 #endif
   int index = window.index + (term.y * IN_WIDTH + term.x) * (SOURCE_PIXEL / SOURCE_WIDTH) +
-              term.quad * (4 * SOURCE_CHANNEL / SOURCE_WIDTH);
-  float4 values = ZEROS;
+              term.quad * QUAD_STRIDE;
+  uint4 bits = NO_BITS;
   if (exists) {
 #if SOURCE_WIDTH == 4
-    values = read_source4(index);
+    bits = load_source(index);
 #else
     int left = CHANNELS % 4 == 0 ? 4 : CHANNELS - term.quad * 4;
-    values.x = read_source(index);
-    if (LANES > 1 && left > 1) values.y = read_source(index + SOURCE_CHANNEL);
-    if (LANES > 2 && left > 2) values.z = read_source(index + 2 * SOURCE_CHANNEL);
-    if (LANES > 3 && left > 3) values.w = read_source(index + 3 * SOURCE_CHANNEL);
+    bits.x = load_source(index).x;
+    if (LANES > 1 && left > 1) bits.y = load_source(index + SOURCE_CHANNEL).x;
+    if (LANES > 2 && left > 2) bits.z = load_source(index + 2 * SOURCE_CHANNEL).x;
+    if (LANES > 3 && left > 3) bits.w = load_source(index + 3 * SOURCE_CHANNEL).x;
 #endif
   }
-  return values;
+  return bits;
 }
 
-FUNCTION float4 read_weights(OPERANDS, Term term, int lane, int quad) {
-  int index = (term.weights + lane) * COLUMN_QUADS +
-              (COLUMN_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad : min(quad, COLUMN_QUADS - 1));
-  float4 values = ZEROS;
-  if (term.exists) {
-#if HAS_IMAGE
-    values = load_texel(modulo(index, IMAGE_WIDTH), quotient(index, IMAGE_WIDTH));
+FUNCTION float4 decode_term(uint4 bits) {
+#if SOURCE_WIDTH == 1 && SOURCE_ELEMENT == 2
+  return make_float4(from_half(bits.x), from_half(bits.y), from_half(bits.z), from_half(bits.w));
 #else
-    values = read_constants4(GROUPS * COLUMN_QUADS + index);
+  return decode4(bits, SOURCE_ELEMENT);
+#endif
+}
+
+// Columns past the last repeat it. Their sums are dropped.
+FUNCTION int clamped_quad(int quad) {
+  return COLUMN_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad : min(quad, COLUMN_QUADS - 1);
+}
+
+// The constants are the bias and then, unless an image holds them, the weights.
+FUNCTION float4 read_bias(OPERANDS, int layer, int quad) {
+  return read_constants4(quotient(layer, PHASES) * COLUMN_QUADS + clamped_quad(quad));
+}
+
+FUNCTION uint4 load_weights(OPERANDS, bool exists, int index) {
+  uint4 bits = NO_BITS;
+  if (exists) {
+#if HAS_IMAGE
+    bits = as_uint4(load_texel(modulo(index, IMAGE_WIDTH), quotient(index, IMAGE_WIDTH)));
+#else
+    bits = load_constants(GROUPS * COLUMN_QUADS + index);
 #endif
   }
-  return values;
+  return bits;
+}
+
+FUNCTION float4 decode_weights(uint4 bits) {
+  return decode4(bits, HAS_IMAGE == 1 ? 4 : CONSTANTS_ELEMENT);
+}
+
+// The row of weights at `own_line + line` within a step. `own_index` is that of `own_line` in the
+// first step.
+FUNCTION uint4 load_line(OPERANDS, int layer, int step_index, int own_line, int own_index, int line,
+                         Taps down, Taps across) {
+#if !BY_PHASE
+  int lines = KERNEL_HEIGHT * KERNEL_WIDTH * CHANNEL_QUADS * LANES;
+  int row = step_index * (STEP * LANES) + line;
+  return load_weights(operands, lines % (STEP * LANES) == 0 || row + own_line < lines,
+                      own_index + (layer * lines + row) * COLUMN_QUADS);
+#elif IS_ALIGNED
+  int row = term_of(layer, step_index, 0, down, across).weights + line;
+  return load_weights(operands, true, own_index + row * COLUMN_QUADS);
+#else
+  Term term = term_of(layer, step_index, quotient(own_line + line, LANES), down, across);
+  int row = term.weights + modulo(own_line + line, LANES) - own_line;
+  return load_weights(operands, term.exists, own_index + row * COLUMN_QUADS);
+#endif
 }

@@ -17,7 +17,10 @@ FUNCTION int partial_index(int part, int layer, int row, int quad) {
 
 // In elements. Negative for a place outside the output.
 FUNCTION int target_index(int layer, int row, int column) {
-  int pixel = modulo(row, GRID_PIXELS);
+  bool is_one_image = SPREAD_Y * SPREAD_X == 1 &&
+                      (ROWS == GRID_PIXELS || TARGET_IMAGE == GRID_PIXELS * TARGET_PIXEL);
+  int image_index = is_one_image ? 0 : quotient(row, GRID_PIXELS);
+  int pixel = is_one_image ? row : modulo(row, GRID_PIXELS);
   int channel = column;
 #if SPREAD_Y * SPREAD_X > 1
 #if BY_PHASE
@@ -34,17 +37,12 @@ FUNCTION int target_index(int layer, int row, int column) {
   if (!is_within(y, OUT_HEIGHT) || !is_within(x, OUT_WIDTH)) return -1;
   pixel = y * OUT_WIDTH + x;
 #endif
-  return quotient(row, GRID_PIXELS) * TARGET_IMAGE + quotient(layer, PHASES) * TARGET_GROUP +
+  return image_index * TARGET_IMAGE + quotient(layer, PHASES) * TARGET_GROUP +
          channel * TARGET_CHANNEL + pixel * TARGET_PIXEL;
 }
 
-// The constants start with the bias.
-FUNCTION float4 finished(OPERANDS, int layer, int quad, float4 sums) {
-  return activate4(sums + read_constants4(quotient(layer, PHASES) * COLUMN_QUADS + quad));
-}
-
 FUNCTION void write_quad(OPERANDS, int layer, int row, int quad, float4 sums) {
-  float4 values = finished(operands, layer, quad, sums);
+  float4 values = activate4(sums);
 #if TARGET_WIDTH == 4
   int index = target_index(layer, row, quad * 4);
   if (SPREAD_Y * SPREAD_X == 1 || index >= 0) write_target4(index >> 2, values);

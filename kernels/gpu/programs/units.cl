@@ -1,7 +1,5 @@
 // The elements within a unit of up to 16 bytes, as bits. Each has ELEMENT bytes.
 
-#define NO_BITS make_uint4(0u, 0u, 0u, 0u)
-
 FUNCTION uint4 element_in(uint4 unit, int i) {
 #if ELEMENT == 16
   return unit;

@@ -7,14 +7,12 @@
 
 #if CONSTANTS_WIDTH == 4
 #define Value float4
-#define NOTHING ZEROS
-#define read_value read_source4
+#define read_value_if read_source4_if
 #define read_weight read_constants4
 #define write_value(i, value) write_target4(i, activate4(value))
 #else
 #define Value float
-#define NOTHING 0.0f
-#define read_value read_source
+#define read_value_if read_source_if
 #define read_weight read_constants
 #define write_value(i, value) write_target(i, activate(value))
 #endif
@@ -59,10 +57,8 @@ FUNCTION void run(OPERANDS) {
 #if PLANAR && SOURCE_WIDTH == 4
 #pragma unroll
     for (int x = 0; x < LEAD + PATCH_WIDTH; x += 4) {
-      float4 values = ZEROS;
-      if (has_row && is_within(in_left + x, IN_WIDTH)) {
-        values = read_source4((corner >> 2) + (row * DILATION_Y * IN_WIDTH + x) / 4);
-      }
+      float4 values = read_source4_if(has_row && is_within(in_left + x, IN_WIDTH),
+                                      (corner >> 2) + (row * DILATION_Y * IN_WIDTH + x) / 4);
       line[x] = values.x;
       line[x + 1] = values.y;
       line[x + 2] = values.z;
@@ -71,10 +67,9 @@ FUNCTION void run(OPERANDS) {
 #else
 #pragma unroll
     for (int x = 0; x < PATCH_WIDTH; ++x) {
-      line[x] = NOTHING;
-      if (has_row && is_within(in_left + x * DILATION_X, IN_WIDTH)) {
-        line[x] = read_value(corner + index_of(0, 0, row * DILATION_Y, x * DILATION_X, 0, IN_WIDTH));
-      }
+      int offset = index_of(0, 0, row * DILATION_Y, x * DILATION_X, 0, IN_WIDTH);
+      bool exists = has_row && is_within(in_left + x * DILATION_X, IN_WIDTH);
+      line[x] = read_value_if(exists, corner + offset);
     }
 #endif
 #pragma unroll
@@ -85,8 +80,8 @@ FUNCTION void run(OPERANDS) {
         for (int i = 0; i < TILE_WIDTH * KERNEL_WIDTH; ++i) {
           int x = i % TILE_WIDTH;
           int tap_x = i / TILE_WIDTH;
-          sums[y * TILE_WIDTH + x] += line[LEAD + x * STRIDE_X + tap_x] *
-                                      weights[clamp(tap_y, 0, KERNEL_HEIGHT - 1) * KERNEL_WIDTH + tap_x];
+          int tap = clamp(tap_y, 0, KERNEL_HEIGHT - 1) * KERNEL_WIDTH + tap_x;
+          sums[y * TILE_WIDTH + x] += line[LEAD + x * STRIDE_X + tap_x] * weights[tap];
         }
       }
     }

@@ -46,6 +46,9 @@ FUNCTION void run(OPERANDS) {
   int corner = quotient(tile, TILES_Y * TILES_X) * TENSOR_IMAGE + channel * TENSOR_CHANNEL +
                (top * WIDTH + left) * TENSOR_PIXEL;
 
+#if !IS_INPUT
+  float bias = read_constants(channel);
+#endif
   Line rows[SPAN];
 #pragma unroll
   for (int y = 0; y < SPAN; ++y) {
@@ -53,10 +56,9 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
     for (int x = 0; x < SPAN; ++x) {
 #if IS_INPUT
-      row.at[x] = 0.0f;
-      if (is_within(top + y * DILATION_Y, HEIGHT) && is_within(left + x * DILATION_X, WIDTH)) {
-        row.at[x] = read_source(corner + (y * DILATION_Y * WIDTH + x * DILATION_X) * TENSOR_PIXEL);
-      }
+      row.at[x] = read_source_if(
+          is_within(top + y * DILATION_Y, HEIGHT) && is_within(left + x * DILATION_X, WIDTH),
+          corner + (y * DILATION_Y * WIDTH + x * DILATION_X) * TENSOR_PIXEL);
 #else
       row.at[x] = read_source((y * SPAN + x) * (TILES * CHANNELS) + index);
 #endif
@@ -77,7 +79,7 @@ FUNCTION void run(OPERANDS) {
 #else
       if (top + y * DILATION_Y < HEIGHT && left + x * DILATION_X < WIDTH) {
         write_target(corner + (y * DILATION_Y * WIDTH + x * DILATION_X) * TENSOR_PIXEL,
-                     activate(column.at[y] + read_constants(channel)));
+                     activate(column.at[y] + bias));
       }
 #endif
     }
