@@ -61,28 +61,35 @@ Result<Shape> parse_numbers(const Attribute& attribute, std::string_view text) {
   return numbers;
 }
 
-Result<Attributes::Value> parse_value(const Attribute& attribute, std::string_view text) {
+Result<std::string_view> parse_word(const Attribute& attribute, std::string_view text) {
+  const auto word = std::ranges::find(attribute.words, text);
+  if (word != attribute.words.end()) return *word;
+  return bad_input("{} {} is not one of {}", attribute.name, quote(text),
+                   join({attribute.words.begin(), attribute.words.end()}, ", "));
+}
+
+Result<float> parse_real(const Attribute& attribute, std::string_view text) {
+  std::istringstream stream{std::string(text)};
+  stream.imbue(std::locale::classic());
+  float value = 0;
+  if (stream >> value && stream.eof() && std::isfinite(value)) return value == 0 ? 0.0F : value;
+  return bad_input("{} is {}, but takes a number such as 0.1", attribute.name, quote(text));
+}
+
+Status parse_value(const Attribute& attribute, std::string_view text, Attributes::Value& value) {
   if (attribute.kind == Kind::word) {
-    const auto word = std::ranges::find(attribute.words, text);
-    if (word != attribute.words.end()) return Attributes::Value(*word);
-    return bad_input("{} {} is not one of {}", attribute.name, quote(text),
-                     join({attribute.words.begin(), attribute.words.end()}, ", "));
-  }
-  if (attribute.kind == Kind::real) {
-    std::istringstream stream{std::string(text)};
-    stream.imbue(std::locale::classic());
-    float value = 0;
-    if (stream >> value && stream.eof() && std::isfinite(value)) {
-      return Attributes::Value(value == 0 ? 0.0F : value);
+    HONE_ASSIGN(value, parse_word(attribute, text));
+  } else if (attribute.kind == Kind::real) {
+    HONE_ASSIGN(value, parse_real(attribute, text));
+  } else {
+    std::vector<Shape> lists;
+    for (const std::string_view part :
+         attribute.kind == Kind::lists ? split(text, '+') : std::vector{text}) {
+      HONE_ASSIGN(lists.emplace_back(), parse_numbers(attribute, part));
     }
-    return bad_input("{} is {}, but takes a number such as 0.1", attribute.name, quote(text));
+    value = std::move(lists);
   }
-  std::vector<Shape> lists;
-  for (const std::string_view part :
-       attribute.kind == Kind::lists ? split(text, '+') : std::vector{text}) {
-    HONE_ASSIGN(lists.emplace_back(), parse_numbers(attribute, part));
-  }
-  return Attributes::Value(std::move(lists));
+  return {};
 }
 
 }  // namespace
@@ -90,7 +97,8 @@ Result<Attributes::Value> parse_value(const Attribute& attribute, std::string_vi
 Attributes::Attributes(std::span<const Attribute> declared)
     : declared_(declared), values_(declared.size()) {
   for (std::size_t i = 0; i < declared.size(); ++i) {
-    if (!declared[i].fallback.empty()) values_[i] = *parse_value(declared[i], declared[i].fallback);
+    if (declared[i].fallback.empty()) continue;
+    static_cast<void>(parse_value(declared[i], declared[i].fallback, values_[i]));
   }
 }
 
@@ -107,8 +115,7 @@ Status Attributes::set(std::string_view name, std::string_view text) {
     return bad_input("unknown attribute {}; it takes {}layout, dtype and count", quote(name),
                      names);
   }
-  HONE_ASSIGN(values_[position(name)], parse_value(declared_[position(name)], text));
-  return {};
+  return parse_value(declared_[position(name)], text, values_[position(name)]);
 }
 
 void Attributes::set(std::string_view name, Index value) {
@@ -117,7 +124,9 @@ void Attributes::set(std::string_view name, Index value) {
 
 Status Attributes::check_complete() const {
   for (std::size_t i = 0; i < declared_.size(); ++i) {
-    if (values_[i] == Value{}) return bad_input("the attribute {} is missing", declared_[i].name);
+    const auto* lists = std::get_if<std::vector<Shape>>(&values_[i]);
+    if (lists != nullptr && lists->empty())
+      return bad_input("the attribute {} is missing", declared_[i].name);
   }
   return {};
 }
