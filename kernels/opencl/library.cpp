@@ -14,8 +14,13 @@ constexpr const char* kLibrary = "libOpenCL.so.1";
 }  // namespace
 
 Result<Library> Library::open() {
-  void* handle = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) return unavailable("OpenCL is not installed: {}", dlerror());
+  // An OpenCL that the process already has comes first: an app's handles belong to it, and tools
+  // such as Oclgrind are preloaded so.
+  void* handle = RTLD_DEFAULT;
+  if (dlsym(handle, "clGetPlatformIDs") == nullptr) {
+    handle = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr) return unavailable("OpenCL is not installed: {}", dlerror());
+  }
   Library library;
   const char* missing = nullptr;
   const auto find = [&]<typename Function>(Function& function, const char* name) {

@@ -27,6 +27,7 @@ FUNCTION uint4 encode4(float4 values, int bytes) {
 #define read_source_if(exists, i) decode(load_source_if(exists, i), SOURCE_ELEMENT)
 #define read_source4_if(exists, i) decode4(load_source_if(exists, i), SOURCE_ELEMENT)
 #define read_second(i) decode(load_second(i), SECOND_ELEMENT)
+#define read_second4(i) decode4(load_second(i), SECOND_ELEMENT)
 #define read_constants(i) decode(load_constants(i), CONSTANTS_ELEMENT)
 #define read_constants4(i) decode4(load_constants(i), CONSTANTS_ELEMENT)
 #define write_target(i, value) store_target(i, encode(value, TARGET_ELEMENT))
