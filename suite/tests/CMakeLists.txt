@@ -17,6 +17,11 @@ target_compile_definitions(suite_tests PRIVATE
   HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" HONE_ONNX_CASES="${HONE_ONNX_CASES}")
 add_dependencies(suite_tests hone_programs)
 
+find_package(SQLiteCpp REQUIRED)
+hone_test(tuning_tests SOURCES tuning_test.cpp LIBRARIES SQLiteCpp)
+target_compile_definitions(tuning_tests PRIVATE HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_dependencies(tuning_tests hone_command)
+
 # Each compares its output with the CPU's in the other layout. PoCL is slow to compile so many
 # programs.
 foreach(network espcn unet yolov2)

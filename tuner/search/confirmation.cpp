@@ -30,12 +30,13 @@ Status run_rounds(std::vector<Runner>& runners, int rounds, const Sampler& sampl
   return {};
 }
 
-// A config's first sample includes preparing it, and isn't interleaved.
-Result<std::vector<Runner>> line_up(const std::vector<Config>& configs, const Sampler& sample) {
+// A config's first sample includes preparing it, and isn't interleaved. The pacer is ready.
+Result<std::vector<Runner>> line_up(const std::vector<Config>& configs, const Config& pacer,
+                                    const Sampler& sample) {
   std::vector<Runner> runners;
   for (const Config& config : configs) {
     if (std::ranges::count(runners, config, &Runner::config) > 0) continue;
-    HONE_TRY(sample(config, 1).status());
+    if (config != pacer) HONE_TRY(sample(config, 1).status());
     runners.push_back({config});
   }
   return runners;
@@ -43,7 +44,7 @@ Result<std::vector<Runner>> line_up(const std::vector<Config>& configs, const Sa
 
 Result<Config> run_heats(const Contest& contest, const Sampler& sample) {
   if (contest.finalists.size() == 1) return contest.finalists[0];
-  HONE_ASSIGN(std::vector<Runner> runners, line_up(contest.finalists, sample));
+  HONE_ASSIGN(std::vector<Runner> runners, line_up(contest.finalists, contest.pacer, sample));
   while (runners.size() > 1) {
     HONE_TRY(run_rounds(runners, contest.effort.heat_rounds, sample));
     std::ranges::sort(runners, {},
@@ -89,7 +90,7 @@ Result<Verdict> confirm(const Contest& contest, const Sampler& sample, Tester& t
   std::vector<Config> configs{contest.pacer, challenger};
   if (contest.fallback) configs.push_back(*contest.fallback);
   if (contest.standing) configs.push_back(*contest.standing);
-  HONE_ASSIGN(std::vector<Runner> runners, line_up(configs, sample));
+  HONE_ASSIGN(std::vector<Runner> runners, line_up(configs, contest.pacer, sample));
   HONE_ASSIGN(const bool is_steady, run_final(runners, contest, sample, tester, drift));
 
   const auto runner_of = [&](const Config& config) {

@@ -294,7 +294,7 @@ class ProblemSearch {
     const Status status = drift_->recover(take_pace());
     if (std::exchange(has_lost_runner_, false)) return {};
     HONE_TRY(status);
-    return check_pace();
+    return unpaced_.empty() && doubted().empty() ? Status{} : check_pace();
   }
 
   // The fastest few that have only run at a slow pace, and would be finalists but for that.

@@ -21,9 +21,14 @@ double monotonic_seconds() {
 
 Result<Stopwatch> Stopwatch::warm(Device& device, std::function<Status()> run,
                                   double batch_seconds) {
+  HONE_TRY(run());  // A first run may compile, or fault pages in.
+  return calibrate(device, std::move(run), batch_seconds);
+}
+
+Result<Stopwatch> Stopwatch::calibrate(Device& device, std::function<Status()> run,
+                                       double batch_seconds) {
   Stopwatch watch(device, std::move(run));
   HONE_TRY(device.finish());
-  HONE_TRY(watch.time(1).status());  // A first run may compile, or fault pages in.
   while (true) {
     HONE_ASSIGN(const double seconds, watch.time(watch.batch_));
     watch.latest_ = seconds / static_cast<double>(watch.batch_);

@@ -24,6 +24,10 @@ class Stopwatch {
   static Result<Stopwatch> warm(Device& device, Prepared& prepared, const Arguments& arguments,
                                 double batch_seconds = kBatchSeconds);
 
+  // As warm(), for something that has already run.
+  static Result<Stopwatch> calibrate(Device& device, std::function<Status()> run,
+                                     double batch_seconds = kBatchSeconds);
+
   // The seconds of one run, from one batch. A time of zero is refused, with the message kZeroTime.
   Result<double> sample();
   static constexpr const char* kZeroTime = "it took no time, so it can't have run";

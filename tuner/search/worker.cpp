@@ -22,6 +22,7 @@ constexpr std::uint64_t kOperandSeed = 1;
 
 // Slow kernels vary little, so sampling ends after this long.
 constexpr double kSamplingSeconds = 0.03;
+constexpr double kLongCheckSeconds = 0.2;
 
 Index number_in(const std::string& field) { return parse_integer(field).value_or(0); }
 
@@ -99,10 +100,13 @@ class Worker {
       HONE_TRY(held.watch->sample_after_other_work().status());
     } else {
       HONE_ASSIGN(arguments_, fixture_->arguments(held.prepared));
+      const double start = monotonic_seconds();
       HONE_TRY(fixture_->check(held.prepared, *reference_).status());
-      HONE_ASSIGN(held.watch, Stopwatch::warm(*device_, [this, &held] {
-                    return held.prepared.run(arguments_);
-                  }));
+      const auto run = [this, &held] { return held.prepared.run(arguments_); };
+      // Checking has taken the caches, but a long run hardly notices, and is costly to repeat.
+      const bool may_be_long = monotonic_seconds() - start > kLongCheckSeconds;
+      HONE_ASSIGN(held.watch, may_be_long ? Stopwatch::calibrate(*device_, run)
+                                          : Stopwatch::warm(*device_, run));
     }
     Stopwatch& watch = *held.watch;
     Message samples;
