@@ -42,9 +42,10 @@ if(HONE_OPENCL OR HONE_GLES)
 endif()
 
 # On Arm, GCC's early scheduling hoists loads until a full register tile spills.
-file(GLOB simd_sources cpu/simd/*.cpp)
-set_source_files_properties(${simd_sources} PROPERTIES
-  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  file(GLOB simd_sources cpu/simd/*.cpp)
+  set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
+endif()
 
 add_library(hone_verify STATIC verify/host_tensor.cpp verify/reference.cpp verify/fixture.cpp)
 target_link_libraries(hone_verify PUBLIC hone_kernels)

@@ -52,10 +52,9 @@ Result<Shape> parse_numbers(const Attribute& attribute, std::string_view text) {
     if (count <= kMaxRank) return numbers;
     return bad_input("{} has rank {}, past the limit of {}", attribute.name, count, kMaxRank);
   }
-  if (count != 1 && !(count == 2 && attribute.kind != Kind::integer) &&
-      !(count == 4 && attribute.kind == Kind::padding)) {
-    return malformed();
-  }
+  const std::size_t most =
+      attribute.kind == Kind::padding ? 4 : (attribute.kind == Kind::pair ? 2 : 1);
+  if (count > most || count == 3) return malformed();
   if (count == 4 && numbers[0] == numbers[2] && numbers[1] == numbers[3]) numbers.resize(2);
   if (numbers.size() == 2 && numbers[0] == numbers[1]) numbers.resize(1);
   return numbers;

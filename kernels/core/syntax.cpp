@@ -30,10 +30,8 @@ Status check_commas(const Operator& op, const Phrase::Setting& setting, const Sw
   const std::unordered_set<std::string_view> distinct(sweep.values.begin(), sweep.values.end());
   const bool is_shape = attribute->kind == Kind::list || attribute->kind == Kind::lists;
   const bool has_sides = attribute->kind == Kind::pair || attribute->kind == Kind::padding;
-  if (setting.value.find('x') != std::string::npos ||
-      !(is_shape || (has_sides && distinct.size() < sweep.values.size()))) {
-    return {};
-  }
+  const bool is_suspect = is_shape || (has_sides && distinct.size() < sweep.values.size());
+  if (!is_suspect || setting.value.find('x') != std::string::npos) return {};
   std::string mended = setting.value;
   std::erase_if(mended, [](char c) { return c == '(' || c == ')' || c == '[' || c == ']'; });
   std::ranges::replace(mended, ',', 'x');

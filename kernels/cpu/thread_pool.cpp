@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <chrono>
 #include <span>
+#include <system_error>
 
 namespace hone::internal::cpu {
 namespace {
@@ -71,7 +72,11 @@ class Visit {
 ThreadPool::ThreadPool(int threads, std::vector<int> cores)
     : cores_(std::move(cores)), workers_(threads - 1) {
   for (int slot = 1; slot < threads; ++slot) {
-    workers_[slot - 1].thread = std::thread(&ThreadPool::serve, this, slot);
+    try {
+      workers_[slot - 1].thread = std::thread(&ThreadPool::serve, this, slot);
+    } catch (const std::system_error&) {
+      return;  // The process may have no more threads. The caller does those workers' shares.
+    }
   }
 }
 
@@ -79,7 +84,7 @@ ThreadPool::~ThreadPool() {
   for (Worker& worker : workers_) {
     worker.state.store(Worker::stopped);
     futex(worker.state, FUTEX_WAKE_PRIVATE, 1);
-    worker.thread.join();
+    if (worker.thread.joinable()) worker.thread.join();
   }
 }
 

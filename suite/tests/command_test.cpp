@@ -285,6 +285,17 @@ BOOST_AUTO_TEST_CASE(bench_and_the_example_app_run_what_was_tuned) {
   BOOST_CHECK(app.status == 0 && app.prints("exact    gemm m=8 n=8 k=8"));
 }
 
+BOOST_AUTO_TEST_CASE(peers_are_timed_beside_both_layouts) {
+  const Outcome table = succeed(
+      "bench --peers --backend cpu --threads 1 'flatten input=1x2x3x4' 'gemm m=2,3 n=2 k=2'");
+  for (const char* words : {"nhwc", "Against FMA peak", "copy", "2 layers"}) {
+    BOOST_CHECK_MESSAGE(table.prints(words), words);
+  }
+  const Outcome json = succeed("bench --peers --json --backend cpu 'gemm m=2 n=2 k=2'");
+  BOOST_CHECK(json.prints("\"name\": \"FMA peak\"") && json.prints("memory_ratio"));
+  refuse("bench --peers headline --benchmark_repetitions=2", "--peers does its own timing");
+}
+
 BOOST_AUTO_TEST_CASE(the_c_example_runs_on_every_backend_despite_a_missing_database) {
   for (const std::string backend : {"cpu", "opencl", "gles"}) {
     const Outcome app =
