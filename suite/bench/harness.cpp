@@ -2,7 +2,8 @@
 
 #include <benchmark/benchmark.h>
 
-#include <charconv>
+#include <cmath>
+#include <cstdlib>
 #include <map>
 #include <set>
 #include <stdexcept>
@@ -121,7 +122,8 @@ Status check_ranges(const std::string& flag) {
   }
   if (sides[0] == "--benchmark_min_time" || sides[0] == "--benchmark_min_warmup_time") {
     const double seconds = std::strtod(std::string(sides.back()).c_str(), nullptr);
-    if (!(seconds >= 0 && seconds < 1e6)) return bad_input("{} takes seconds", quote(flag));
+    if (std::isnan(seconds) || seconds < 0 || seconds > 1e6)
+      return bad_input("{} takes seconds", quote(flag));
   }
   return {};
 }

@@ -14,7 +14,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr Index kMaxFileBytes = 4 * kMaxElements + (1 << 20);
+constexpr Index kMaxNpyBytes = 4 * kMaxElements + (1 << 20);
 
 struct NumpyType {
   std::string_view code;
@@ -138,7 +138,7 @@ Result<Bytes> parse_npy(std::string_view file, const Shape& shape, DataType dtyp
 }  // namespace
 
 Result<Bytes> read_npy(const std::string& path, const Shape& shape, DataType dtype) {
-  HONE_ASSIGN(const std::string file, read_file(path, kMaxFileBytes, "a tensor"));
+  HONE_ASSIGN(const std::string file, read_file(path, kMaxNpyBytes, "a tensor"));
   Result<Bytes> elements = parse_npy(file, shape, dtype);
   if (!elements) return elements.status().at(path);
   return elements;

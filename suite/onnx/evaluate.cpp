@@ -64,7 +64,8 @@ std::optional<NodeTensor> select(const Node& node) {
   if (node.type == "Gather" && node.has_input(1)) {
     Values values;
     for (const double index : *node.inputs[1].values) {
-      if (!(index >= -1.0 * all.size() && index < 1.0 * all.size())) return std::nullopt;
+      if (to_index(index) < -std::ssize(all) || to_index(index) >= std::ssize(all))
+        return std::nullopt;
       values.push_back(all[position_in(std::ssize(all), to_index(index))]);
     }
     return constant(type, values, node.shape(1).empty());

@@ -141,7 +141,8 @@ Result<Graph> parse_graph(const std::string& bytes, Index max_values) {
 
   const onnx::GraphProto& proto = model.graph();
   Graph graph;
-  for (const auto& each : proto.initializer()) graph.initializers[each.name()] = tensor_of(each, max_values);
+  for (const auto& each : proto.initializer())
+    graph.initializers[each.name()] = tensor_of(each, max_values);
   for (const auto& each : proto.sparse_initializer()) {
     graph.initializers[each.values().name()] = {
         .name = each.values().name(),

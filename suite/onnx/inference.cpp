@@ -17,6 +17,23 @@ bool is_one_of(std::string_view type, std::initializer_list<std::string_view> ty
   return std::ranges::find(types, type) != types.end();
 }
 
+// From opset 18, Pad may list only some axes.
+void pad_every_axis(Node& node) {
+  if (!node.has_input(0) || !node.inputs[1].values || !node.inputs[3].values) return;
+  const std::vector<double>& axes = *node.inputs[3].values;
+  const std::vector<double>& pads = *node.inputs[1].values;
+  const Index rank = std::ssize(node.shape(0));
+  std::vector<double> all(2 * rank);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Index axis = to_index(axes[i]) + (axes[i] < 0 ? rank : 0);
+    if (axis < 0 || axis >= rank || pads.size() != 2 * axes.size()) return;
+    all[axis] = pads[i];
+    all[rank + axis] = pads[axes.size() + i];
+  }
+  node.inputs[1] = {"pads", kOnnxInt64, Shape{2 * rank}, all};
+  node.inputs.resize(2);
+}
+
 // Takes out what later opsets added, where it has no bearing on the shape.
 void restate_in_newest_opset(Node& node) {
   node.opset = kNewestOpset;
@@ -32,6 +49,7 @@ void restate_in_newest_opset(Node& node) {
     node.type = "MaxPool";
     node.attributes.erase("count_include_pad");
   }
+  if (node.type == "Pad" && node.has_input(3)) pad_every_axis(node);
   if (node.type == "Split") node.attributes.erase("num_outputs");  // An uneven split then fails.
   if (node.type.starts_with("Reduce") && node.type != "ReduceSum") {
     if (node.has_input(1) && node.inputs[1].values && !node.inputs[1].values->empty()) {

@@ -65,7 +65,7 @@ Status Walk::add_inputs(std::vector<std::string>& names) {
       names.push_back(key);
       if (given != dimensions_.end()) continue;
       missing.push_back(fmt::format("{} of the input {}", quote(key), quote(name)));
-      remedy += " --dim " + quote(key + "=N");
+      remedy += " --dim " + quote(key + "=SIZE");
     }
   }
   if (missing.empty()) return {};
@@ -152,7 +152,8 @@ Result<ImportedNode> Walk::visit(Node& node) {
       outputs = *std::move(inferred);
     } else {
       doubt = fmt::format(
-          "the shape after {} is not certain ({}); store the shapes in the model, with "
+          "the shape after {} is not certain ({}); give the inputs fixed sizes and store the "
+          "shapes in the model, with "
           "onnx.shape_inference.infer_shapes in Python",
           node.place, inferred.status().message());
     }

@@ -91,7 +91,7 @@ BOOST_AUTO_TEST_CASE(a_symbolic_dimension_needs_dim_and_then_flows_through_shape
         "s = Shape(x) n = Gather(s, zero) u = Unsqueeze(n, axes) t = Concat<axis=0>(u, rest) "
         "r = Reshape(x, t) y = Gemm(r, w)",
         17, "int64 zero = {0}, int64[1] axes = {0}, int64[1] rest = {-1}");
-  refuse("import m.onnx", "--dim 'batch=N'");
+  refuse("import m.onnx", "--dim 'batch=SIZE'");
   refuse("import m.onnx --dim batch=0", "--dim");
   refuse("import m.onnx --dim batch=4 --dim bacth=4", "'bacth'");
   BOOST_CHECK_EQUAL(succeed("import m.onnx --dim batch=4").out, "gemm m=4 n=5 k=12\n");
@@ -103,6 +103,10 @@ BOOST_AUTO_TEST_CASE(new_opsets_give_the_right_shape_or_name_the_node) {
         "m = ReduceMean(g, axes) y = Flatten(m)",
         20, "int64[2] axes = {-1, -2}");
   BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "flatten input=1x3x4x4\nflatten input=1x3x1x1\n");
+
+  write("float[1,3,8,8] x", "p = Pad(x, pads, zero, axes) y = Flatten(p)", 18,
+        "int64[4] pads = {1, 0, 2, 5}, float zero = {0}, int64[2] axes = {-1, 1}");
+  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "flatten input=1x8x8x11\n");
 
   const std::string resize = "r = Resize<axes=[3,2]>(x, none, scales) y = Flatten(r)";
   const std::string constants = "float[0] none = {}, float[2] scales = {2, 3}";

@@ -53,7 +53,7 @@ hone_status guard(bool has_arguments, Body body) noexcept {
 }
 
 template <typename Handle, typename Make>
-hone_status create(Handle** result, bool has_arguments, Make make) noexcept {
+hone_status create(Handle** result, bool has_arguments, Make make) {
   if (result != nullptr) *result = nullptr;
   return guard(has_arguments && result != nullptr, [&]() -> Status {
     HONE_ASSIGN(auto value, make());
