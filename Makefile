@@ -47,6 +47,9 @@ test-slow: configure
 	  cmake --build build-$$preset -j $(JOBS) --target core_tests kernel_tests && \
 	  ctest --test-dir build-$$preset/kernels -j $(JOBS) --output-on-failure || exit; \
 	done
+	cmake --preset sanitize-threads --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build build-sanitize-threads -j $(JOBS) --target concurrency_tests
+	setarch -R build-sanitize-threads/tests/concurrency_tests
 
 # ONEDNN may name any installation of oneDNN 3 that uses OpenMP. Without one, this needs micromamba.
 ONEDNN ?= $(CURDIR)/build/onednn
@@ -67,4 +70,4 @@ lint: configure
 	.ci/lint
 
 clean:
-	rm -rf build build-aarch64 build-sanitize
+	rm -rf build build-aarch64 build-sanitize build-sanitize-threads
