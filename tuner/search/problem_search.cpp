@@ -369,7 +369,11 @@ class ProblemSearch {
                             verdict.default_seconds,
                             verdict.gain,
                             search.ended_at};
-    return store_status_ = job_.store->choose(setup_, *report_.choice, search);
+    // A search that the deadline left with next to no trials is not done, whatever the budget.
+    const bool is_done =
+        ending_ != Ending::budget || std::ssize(notebook_.entries()) >= kLeastTrials;
+    return store_status_ = job_.store->choose(setup_, *report_.choice,
+                                              is_done ? std::optional(search) : std::nullopt);
   }
 
   const Assignment& job_;
