@@ -22,8 +22,8 @@ BOOST_AUTO_TEST_SUITE(problems)
 BOOST_AUTO_TEST_CASE(keys_are_frozen) {
   for (const char* line : {
            "conv input=1x3x8x8 out=4 kernel=3",
-           "conv input=2x4x9x9 out=6 kernel=3x2 stride=2x1 pad=0x1x2x3 dilation=1x2 groups=2 "
-           "act=leaky_relu slope=0.01 layout=nhwc dtype=f16",
+           "conv input=2x4x9x9 out=6 kernel=3x2 stride=2x1 pad=0x1x2x3 dilation=1x2 groups=2",
+           "conv input=1x1x1x1 out=1 kernel=1 act=leaky_relu slope=0.01 layout=nhwc dtype=f16",
            "deconv input=1x2x2x2 out=3 kernel=2 stride=2 pad=-1x1 act=relu output_pad=0x1",
            "gemm m=1 n=2 k=3 act=hardswish dtype=f16",
            "im2col input=1x2x5x5 kernel=3 stride=2 pad=1 dilation=2 ones=1 dtype=u8",

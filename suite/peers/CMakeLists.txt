@@ -21,6 +21,6 @@ if(HONE_ONEDNN)
   # A packaged oneDNN brings the C++ and OpenMP runtimes that it needs, which may be newer.
   target_link_directories(hone-onednn PRIVATE ${HONE_ONEDNN}/lib)
   target_link_options(hone-onednn PRIVATE -fopenmp)
-  target_compile_options(hone-onednn PRIVATE -fopenmp)
+  
   target_link_libraries(hone-onednn PRIVATE hone_sampler hone_verify dnnl)
 endif()

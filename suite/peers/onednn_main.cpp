@@ -6,7 +6,6 @@
 //
 // It prints "ready DETAIL" or "error MESSAGE", and then a time in seconds for each line of input.
 // With SECONDS, it runs alone for that long with no pause, and prints the median time.
-#include <omp.h>
 
 #include <algorithm>
 #include <dnnl.hpp>
@@ -20,6 +19,9 @@
 #include "kernels/verify/reference.hpp"
 #include "suite/peers/peer.hpp"
 #include "tuner/search/timing.hpp"
+
+// Each compiler has an omp.h of its own, which tools built on another can't find.
+extern "C" void omp_set_num_threads(int threads);
 
 namespace hone::internal::peers {
 namespace {

@@ -136,6 +136,7 @@ void print_ratios(std::span<const Row> rows, std::span<const Workload> workloads
 
 Json to_json(const Row& row, const DeviceInfo& device) {
   std::vector<Json> layouts;
+  layouts.reserve(row.comparison.own.size());
   for (const Timing& own : row.comparison.own) {
     layouts.push_back(Json::object({{"layout", own.name},
                                     {"config", own.detail},
@@ -143,6 +144,7 @@ Json to_json(const Row& row, const DeviceInfo& device) {
                                     {"memory_ratio", own.memory}}));
   }
   std::vector<Json> peers;
+  peers.reserve(row.comparison.peers.size());
   for (const Timing& peer : row.comparison.peers) {
     peers.push_back(
         Json::object({{"name", peer.name}, {"detail", peer.detail}, {"seconds", peer.seconds}}));
