@@ -62,7 +62,7 @@ demo: all
 	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES)
 	rm -f build/demo.db build/demo.db-wal build/demo.db-shm
 	build/bin/hone devices
-	build/bin/hone tune suite/workloads/demo.txt --layout nhwc --db build/demo.db --budget 90s
+	build/bin/hone tune suite/workloads/demo.txt --layout nhwc --db build/demo.db --budget 100s
 	build/bin/hone-example-layers suite/workloads/demo.txt --layout nhwc --db build/demo.db
 
 lint: configure

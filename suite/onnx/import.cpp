@@ -32,6 +32,7 @@ class Notes {
 
   std::vector<std::string> lines() const {
     std::vector<std::string> types;
+    types.reserve(types_.size());
     for (const auto& [type, count] : types_) types.push_back(fmt::format("{} {}", count, type));
     std::vector<std::string> lines;
     if (!types.empty())
