@@ -150,6 +150,7 @@ std::vector<NodeTensor> ask_libonnx(const Node& node, const onnx::OpSchema& sche
   onnx::shape_inference::InferenceContextImpl context(proto, types_by_name, constants_by_name, {});
   schema.GetTypeAndShapeInferenceFunction()(context);
   std::vector<NodeTensor> outputs;
+  outputs.reserve(node.outputs.size());
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     outputs.push_back(output_of(*context.getOutputType(i)));
   }
