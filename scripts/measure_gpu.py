@@ -138,9 +138,13 @@ class Results:
 
     def __init__(self, folder: Path) -> None:
         self.rows = {
-            (row["backend"], row["problem"]): row
+            (row["backend"], line): row
             for path in folder.glob("bench-*.json")
-            for row in json.loads(path.read_text())
+            for line, row in zip(
+                path.with_suffix(".txt").read_text().splitlines(),
+                json.loads(path.read_text()),
+                strict=True,
+            )
         }
         self.cudnn = json.loads((folder / "cudnn.json").read_text())
         self.launches = json.loads((folder / "launch-opencl.json").read_text())["problems"]
@@ -158,7 +162,7 @@ class Results:
         return next((peer["seconds"] for peer in peers if peer["name"] == name), float("nan"))
 
     def launch(self, line: str, field: str) -> float:
-        rows = [row for row in self.launches if re.sub(" layout=nhwc", "", row["problem"]) == line]
+        rows = [row for row in self.launches if row["problem"].replace(" layout=nhwc", "") == line]
         return float(min(row[field] or float("nan") for row in rows))
 
 
@@ -247,7 +251,7 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     layers = Layers.read(arguments.workload)
-    runner = Runner(arguments.hone, arguments.folder)
+    runner = Runner(arguments.hone.resolve(), arguments.folder)
     if arguments.steps:
         hold_clocks()
     measure(runner, layers, arguments.steps, arguments.budget, arguments.layouts)
