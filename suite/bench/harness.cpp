@@ -159,7 +159,6 @@ Result<std::vector<Measurement>> run_benchmarks(const std::vector<BenchmarkCase>
       if (status.ok()) status = harness.measure(cases[i], state, samples);
       if (!status.ok()) state.SkipWithError(status.message().c_str());
     };
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns it.
     benchmark::RegisterBenchmark(cases[i].name.c_str(), body)->UseManualTime();
     if (!devices.insert(cases[i].device).second) continue;
     const DeviceInfo& info = cases[i].device->info();
