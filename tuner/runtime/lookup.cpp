@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <ranges>
 
 #include "kernels/core/syntax.hpp"
 #include "tuner/runtime/lookup_distance.hpp"
@@ -31,10 +32,10 @@ Result<Config> legal_config(const Choice& choice, const Candidates& candidates) 
 std::optional<Selection> find_own(std::span<const Choices> layers, const DeviceInfo& device,
                                   const Candidates& candidates, std::string& refusal) {
   std::optional<Selection> stale;
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+  for (const Choices& layer : std::views::reverse(layers)) {
     const bool later_layer_has_stale = stale.has_value();
-    for (const Choices::Row& row : layer->rows_of(candidates.problem().key())) {
-      const Setup& setup = layer->setup_of(row);
+    for (const Choices::Row& row : layer.rows_of(candidates.problem().key())) {
+      const Setup& setup = layer.setup_of(row);
       const Choice& choice = row.choice;
       if (!setup.has_model_of(device) || !setup.has_limits_of(device)) continue;
       Result<Config> config = legal_config(choice, candidates);
@@ -65,13 +66,13 @@ std::vector<Neighbour> neighbours(std::span<const Choices> layers, const DeviceI
                                   const Problem& problem) {
   std::vector<Neighbour> found;
   ProblemDistance from_problem(problem);
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+  for (const Choices& layer : std::views::reverse(layers)) {
     std::vector<std::optional<double>> apart;
-    for (const Setup& setup : layer->setups()) apart.push_back(setup_distance(device, setup));
-    for (const Choices::Row& row : layer->rows()) {
+    for (const Setup& setup : layer.setups()) apart.push_back(setup_distance(device, setup));
+    for (const Choices::Row& row : layer.rows()) {
       if (!apart[row.setup]) continue;
       if (const std::optional<double> distance = from_problem.to(row.choice.problem)) {
-        found.push_back({*distance + *apart[row.setup], &layer->setup_of(row), &row.choice});
+        found.push_back({*distance + *apart[row.setup], &layer.setup_of(row), &row.choice});
       }
     }
   }

@@ -46,6 +46,11 @@ double landscape(const Config& config) {
          (1 + 0.1 * off("depth", 4)) * (1 + 0.1 * off("group", 64));
 }
 
+void expect_near(double value, double expected, double percent) {
+  BOOST_CHECK_MESSAGE(std::abs(value / expected - 1) <= percent / 100,
+                      value << " should be within " << percent << "% of " << expected);
+}
+
 struct World {
   std::function<double(const Config&)> shape = landscape;
   std::function<double(double clock)> slowdown = [](double) { return 1.0; };
@@ -167,9 +172,9 @@ BOOST_AUTO_TEST_CASE(guided_finds_the_best_of_another_variant_alone_or_in_batche
     BOOST_REQUIRE(report.state == State::tuned);
     BOOST_CHECK_EQUAL(report.trials, 60);
     BOOST_CHECK_EQUAL(report.choice->config, kBest);
-    BOOST_CHECK_CLOSE(report.choice->gain.ratio, 2.4, 2);
+    expect_near(report.choice->gain.ratio, 2.4, 2);
     BOOST_CHECK(report.choice->gain.low < report.choice->gain.high);
-    BOOST_CHECK_CLOSE(report.choice->default_seconds, 1.2e-3, 2);
+    expect_near(report.choice->default_seconds, 1.2e-3, 2);
   }
 }
 
@@ -226,7 +231,7 @@ BOOST_AUTO_TEST_CASE(the_budget_is_kept_and_goes_by_time_times_count) {
   options = {.budget = 30};
   const std::vector jobs{gemm(100), gemm(101, 8), gemm(300)};
   for (const JobReport& report : run(jobs)) BOOST_CHECK(report.state == State::tuned);
-  BOOST_CHECK_CLOSE(world.clock, 30, 10);
+  expect_near(world.clock, 30, 10);
   const auto spent = [&](int job) { return world.spent[jobs[job].problem.key()]; };
   BOOST_CHECK(spent(1) > 2 * spent(2) && spent(2) > 2 * spent(0));
 }
@@ -307,7 +312,7 @@ BOOST_AUTO_TEST_CASE(a_slow_spell_at_any_moment_is_waited_out_and_changes_no_res
     }};
     const JobReport report = run()[0];
     BOOST_CHECK_MESSAGE(report.choice->config == kBest, "a spell from " << tenths / 10.0);
-    BOOST_CHECK_CLOSE(report.choice->seconds, 0.5e-3, 3);
+    expect_near(report.choice->seconds, 0.5e-3, 3);
     paused += world.paused;
   }
   BOOST_CHECK_GT(paused, 5);
@@ -326,7 +331,7 @@ BOOST_AUTO_TEST_CASE(a_device_that_stays_slow_is_tuned_at_its_new_speed) {
   world.slowdown = [](double clock) { return clock > 0.5 ? 1.5 : 1.0; };
   const JobReport report = run()[0];
   BOOST_CHECK_GT(report.disturbances, 0);
-  BOOST_CHECK_CLOSE(report.choice->gain.ratio, 2.4, 3);
+  expect_near(report.choice->gain.ratio, 2.4, 3);
 }
 
 BOOST_AUTO_TEST_CASE(shards_cover_a_workload_once_whatever_its_order) {
