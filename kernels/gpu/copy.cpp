@@ -112,16 +112,17 @@ Index vector_width(const StridedCopy& copy, Side side, const std::vector<Index>&
   Index width = std::gcd(std::max<Index>(most, 1), copy.*side.offset);
   Index run = 1;  // What is contiguous within a box.
   bool is_open = true;
-  const std::vector<std::size_t> order = order_on(copy, side);
-  for (auto place = order.rbegin(); place != order.rend(); ++place) {
-    const Dimension& each = copy.dimensions[*place];
+  std::vector<std::size_t> order = order_on(copy, side);
+  std::ranges::reverse(order);
+  for (const std::size_t place : order) {
+    const Dimension& each = copy.dimensions[place];
     is_open = is_open && each.*side.stride == run;
     if (!is_open) {
       width = std::gcd(width, each.*side.stride);
       continue;
     }
-    width = box[*place] < each.size ? std::gcd(width, each.size * run) : width;
-    run *= box[*place];
+    width = box[place] < each.size ? std::gcd(width, each.size * run) : width;
+    run *= box[place];
   }
   return std::gcd(width, run);
 }

@@ -64,7 +64,7 @@ void ProgramCache::store(std::string_view key, std::string_view binary) {
   close(file);
   if (is_whole) fs::rename(temporary, path, error);
   if (!is_whole || error) fs::remove(temporary, error);
-  if ((room_ -= std::ssize(entry)) >= 0) return;
+  if (room_.fetch_sub(std::ssize(entry)) >= std::ssize(entry)) return;
   room_ = capacity_ / 8;
   trim();
 }

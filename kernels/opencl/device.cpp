@@ -15,11 +15,14 @@ constexpr Index kAlignment = 16;  // Of the widest vector, and the unit of a win
 template <typename Object>
 using Handle = std::unique_ptr<std::remove_pointer_t<Object>, cl_int (*)(Object)>;
 
+template <typename Value>
+constexpr std::size_t kSizeOf = sizeof(Value);  // NOLINT(bugprone-sizeof-expression): a handle
+
 // The value of a clGet...Info query. Zero if it fails.
 template <typename Value, typename Query, typename... Keys>
 Value value_of(Query query, Keys... keys) {
   Value value{};
-  query(keys..., sizeof(Value), &value, nullptr);  // NOLINT(bugprone-sizeof-expression): a handle
+  query(keys..., kSizeOf<Value>, static_cast<void*>(&value), nullptr);
   return value;
 }
 
@@ -27,8 +30,8 @@ template <typename Value, typename Query, typename... Keys>
 std::vector<Value> values_of(Query query, Keys... keys) {
   std::size_t bytes = 0;
   query(keys..., 0, nullptr, &bytes);
-  std::vector<Value> values(bytes / sizeof(Value) + 1);  // With a zero at the end.
-  query(keys..., bytes, values.data(), nullptr);
+  std::vector<Value> values(bytes / kSizeOf<Value> + 1);  // With a zero at the end.
+  query(keys..., bytes, static_cast<void*>(values.data()), nullptr);
   return values;
 }
 

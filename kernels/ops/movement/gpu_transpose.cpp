@@ -54,7 +54,7 @@ Space space(const Problem& problem, const Limits& limits) {
   if (transfers.size() > kMostCopies) {
     return Space::none(fmt::format("needs at most {} copies", kMostCopies));
   }
-  const Transfer first = transfers[0];
+  const Transfer& first = transfers[0];
   const Index elements = first.copy.elements();
   const std::vector<Index> runs{kLeastRun, 32, 64, 128, 256, 512, 1024};
 
