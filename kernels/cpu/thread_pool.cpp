@@ -21,8 +21,9 @@ constexpr auto kWorkerSpin = std::chrono::microseconds(200);
 // A worker that takes longer than this over its last piece has probably lost its core.
 constexpr auto kCallerSpin = std::chrono::microseconds(300);
 
+// `other_core` is where the awaited thread last ran. Spinning there would only keep it waiting.
 template <typename Done>
-bool spin_until(Clock::duration patience, Done done) {
+bool spin_until(Clock::duration patience, const std::atomic<int>& other_core, Done done) {
   for (const Clock::time_point start = Clock::now(); Clock::now() - start < patience;) {
     for (int i = 0; i < 32; ++i) {
       if (done()) return true;
@@ -32,8 +33,9 @@ bool spin_until(Clock::duration patience, Done done) {
       asm volatile("yield");
 #endif
     }
+    if (sched_getcpu() == other_core.load(std::memory_order_relaxed)) std::this_thread::yield();
   }
-  return false;
+  return done();
 }
 
 // std::atomic::wait shares one table of waiters across the process, and yields before it sleeps.
@@ -96,9 +98,11 @@ void ThreadPool::serve(int slot) {
   };
   while (state.load() != Worker::stopped) {
     if (change(Worker::offered, Worker::working)) {
+      workers_[slot - 1].core.store(sched_getcpu(), std::memory_order_relaxed);
       task_(context_, slot);
       state.store(Worker::idle, std::memory_order_release);
-    } else if (!spin_until(kWorkerSpin, [&] { return state.load() > Worker::asleep; }) &&
+    } else if (!spin_until(kWorkerSpin, caller_core_,
+                           [&] { return state.load() > Worker::asleep; }) &&
                change(Worker::idle, Worker::asleep)) {
       while (state.load() == Worker::asleep) futex(state, FUTEX_WAIT_PRIVATE, Worker::asleep);
     }
@@ -111,6 +115,7 @@ void ThreadPool::run(int threads, Task task, void* context) {
     task(context, 0);
     return;
   }
+  caller_core_.store(sched_getcpu(), std::memory_order_relaxed);
   task_ = task;
   context_ = context;
   const auto helpers =
@@ -126,7 +131,7 @@ void ThreadPool::run(int threads, Task task, void* context) {
     std::uint32_t offered = Worker::offered;
     if (is_idle() || worker.state.compare_exchange_strong(offered, Worker::idle)) continue;
     const auto is_done = [&] { return worker.state.load() != Worker::working; };
-    if (spin_until(kCallerSpin, is_done)) continue;
+    if (spin_until(kCallerSpin, worker.core, is_done)) continue;
     while (!is_done()) std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
   in_use_.store(false, std::memory_order_release);

@@ -40,6 +40,7 @@ class ThreadPool final : public Executor {
   struct alignas(64) Worker {
     enum State : std::uint32_t { idle, asleep, offered, working, stopped };
     std::atomic<std::uint32_t> state{idle};
+    std::atomic<int> core{-1};
     std::thread thread;
   };
 
@@ -48,6 +49,7 @@ class ThreadPool final : public Executor {
   std::vector<int> cores_;
   std::vector<Worker> workers_;
   alignas(64) std::atomic<bool> in_use_{false};
+  std::atomic<int> caller_core_{-1};
   Task task_ = nullptr;
   void* context_ = nullptr;
 };

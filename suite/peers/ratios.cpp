@@ -51,7 +51,10 @@ void print_means(const std::vector<const Row*>& rows, const std::string& peer,
 
 void print_table(const std::vector<const Row*>& rows) {
   if (rows.empty()) return;
-  std::vector<std::string> layouts = names_in(rows, &Comparison::own);
+  std::vector<const Row*> with_layouts = rows;
+  std::erase_if(with_layouts, [](const Row* row) { return !row->problem.has_layout(); });
+  std::vector<std::string> layouts =
+      names_in(with_layouts.empty() ? rows : with_layouts, &Comparison::own);
   const std::vector<std::string> peers = names_in(rows, &Comparison::peers);
   std::vector<std::string> headings{"layer"};
   for (const std::string& layout : layouts) headings.push_back(">" + layout);
