@@ -49,7 +49,7 @@ class ProblemSearch {
                   assignment.forgiven_before) {}
 
   Status run() {
-    Status status = search();
+    Status status = job_.is_rematch ? begin() : search();
     // A trial that the deadline cut off leaves the others to be confirmed.
     if (status.ok() || (drift_ && notebook_.store_status().ok() && tester_.is_out_of_time())) {
       tester_.set_deadline(job_.deadline + job_.grace);
@@ -145,8 +145,10 @@ class ProblemSearch {
     strategy_ = make_strategy(job_.search.strategy, *job_.candidates, job_.similar,
                               job_.options->seed ^ static_cast<std::uint64_t>(id_of(key())));
     HONE_TRY(read_notebook());
-    for (const Config& config : notebook_.forgiven()) enqueue(config);
-    fill_queue();
+    if (!job_.is_rematch) {
+      for (const Config& config : notebook_.forgiven()) enqueue(config);
+      fill_queue();
+    }
     HONE_TRY(tester_.load());
 
     double pace = 0;
@@ -319,6 +321,10 @@ class ProblemSearch {
                     .end = end_};
     if (!notebook_.has_failed(default_)) contest.fallback = default_;
     if (job_.standing && !notebook_.has_failed(*job_.standing)) contest.standing = job_.standing;
+    if (job_.is_rematch) {
+      contest.finalists = {contest.standing.value_or(contest.pacer)};
+      return contest;
+    }
     std::vector<const Notebook::Entry*> ranking = notebook_.ranking();
     std::ranges::stable_sort(ranking, {},
                              [&](const Notebook::Entry* each) { return adjusted(*each); });
@@ -351,7 +357,7 @@ class ProblemSearch {
 
   Status store(const Verdict& verdict) {
     if (!verdict.is_steady) {
-      if (job_.options->warn) {
+      if (job_.options->warn && !job_.is_rematch) {
         job_.options->warn(key() + ": the device's speed never settled, so nothing was confirmed");
       }
       return {};
@@ -361,7 +367,7 @@ class ProblemSearch {
     if (ending_ != Ending::budget) search.budget_seconds = Search::kNoBudget;
     search.ended_at = timestamp_now();
     report_.state = JobReport::State::tuned;
-    report_.was_cut_short = ending_ == Ending::budget;
+    if (!job_.is_rematch) report_.was_cut_short = ending_ == Ending::budget;
     report_.choice = Choice{key(),
                             verdict.config.text(),
                             job_.candidates->find(verdict.config.variant)->variant->source_hash,
@@ -370,8 +376,8 @@ class ProblemSearch {
                             verdict.gain,
                             search.ended_at};
     // A search that the deadline left with next to no trials is not done, whatever the budget.
-    const bool is_done =
-        ending_ != Ending::budget || std::ssize(notebook_.entries()) >= kLeastTrials;
+    const bool is_done = !job_.is_rematch && (ending_ != Ending::budget ||
+                                              std::ssize(notebook_.entries()) >= kLeastTrials);
     return store_status_ = job_.store->choose(setup_, *report_.choice,
                                               is_done ? std::optional(search) : std::nullopt);
   }

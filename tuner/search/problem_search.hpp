@@ -21,6 +21,9 @@ struct Assignment {
   std::optional<Config> standing;  // The exact or stale choice.
   bool standing_is_stale = false;
 
+  // There is no search: the standing choice only runs another final against the default.
+  bool is_rematch = false;
+
   // Gives the time by which to be done, from the default's time and from the least that is worth
   // spending on a problem like this. A few trials are made even past that, up to the deadline.
   std::function<double(double default_seconds, double least_seconds)> allot;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "kernels/verify/fixture.hpp"
 #include "tuner/runtime/lookup.hpp"
@@ -17,6 +18,14 @@ constexpr double kGrace = 0.05;
 
 // The problems to come may need more than those so far, and covering them all comes first.
 constexpr double kCaution = 1.5;
+
+// A final sees one mood of the machine and one placement of the weights in memory, and either can
+// favour a config by this much. So a narrower win is played again once all the searches are done,
+// for which this share of a budget is kept.
+constexpr double kSafeGain = 1.25;
+constexpr double kRematchShare = 0.05;
+
+enum class Pass { first, second, rematch };
 
 // What a problem costs before anything has been measured, in operations. Devices do about ten in
 // the time that they move a byte.
@@ -61,6 +70,7 @@ class Shift {
       HONE_ASSIGN(const std::optional<Task> task, examine(i, false));
       if (!task) continue;
       pending_.push_back(i);
+      if (reports_[i].choice) incumbents_[i] = reports_[i].choice->config;
       is_stale[i] = task->selection.source == ChoiceSource::stale;
     }
     std::ranges::stable_sort(pending_, std::greater{}, [&](std::size_t i) {
@@ -70,16 +80,25 @@ class Shift {
   }
 
   Status work(double deadline, double run_deadline) {
-    deadline_ = deadline;
-    run_deadline_ = run_deadline;
     const double start = now();
-    HONE_TRY(pass(false));
+    deadline_ = std::isfinite(deadline) ? deadline - kRematchShare * (deadline - start) : deadline;
+    run_deadline_ = run_deadline;
+    std::vector<std::size_t> begun = pending_;
+    HONE_TRY(pass(Pass::first));
     // Time that cheap problems didn't need goes back to those that were cut short.
     std::erase_if(pending_, [&](std::size_t i) { return !reports_[i].was_cut_short; });
-    if (deadline - now() > std::max(0.1 * (deadline - start), 2 * least_seconds_)) {
-      HONE_TRY(pass(true));
+    if (deadline_ - now() > std::max(0.1 * (deadline_ - start), 2 * least_seconds_)) {
+      HONE_TRY(pass(Pass::second));
     }
-    return {};
+    std::erase_if(begun, [&](std::size_t i) {
+      const JobReport& report = reports_[i];
+      return report.state != JobReport::State::tuned || !report.error.ok() ||
+             report.choice->config == incumbents_[i] || report.choice->gain.ratio == 1 ||
+             report.choice->gain.low >= kSafeGain;
+    });
+    pending_ = std::move(begun);
+    deadline_ = deadline;
+    return pass(Pass::rematch);
   }
 
   // Also ends the workers and gives up the device.
@@ -167,7 +186,8 @@ class Shift {
         next, similar_configs({&choices_, 1}, device(), *candidates, kSimilarConfigs));
   }
 
-  Status pass(bool is_second_pass) {
+  Status pass(Pass kind) {
+    const bool is_rematch = kind == Pass::rematch;
     Tester& tester = *station_.tester;
     const double pass_start = now();
     for (std::size_t place = 0; place < pending_.size(); ++place) {
@@ -178,7 +198,7 @@ class Shift {
       JobReport& report = reports_[i];
       // Earlier problems, and other tuners, have added choices.
       HONE_TRY(read_choices());
-      HONE_ASSIGN(const std::optional<Task> task, examine(i, is_second_pass));
+      HONE_ASSIGN(const std::optional<Task> task, examine(i, kind != Pass::first));
       if (!task) continue;
 
       const double start = now();
@@ -201,18 +221,22 @@ class Shift {
           .search = task->search,
           .forgiven_before = forgiven_before_,
           .similar = similar_configs({&choices_, 1}, device(), task->candidates, kSimilarConfigs),
-          .standing_is_stale = task->selection.source == ChoiceSource::stale,
+          .standing_is_stale = is_rematch || task->selection.source == ChoiceSource::stale,
+          .is_rematch = is_rematch,
           .allot = [&](double seconds,
                        double least) { return allot(place, start, seconds, least); },
           .deadline = deadline_,
           .grace = kGrace * options_->budget,
           .progress = [&](Index trials, double gain,
                           double left) { show(trials, gain, left, false); },
-          .before_confirming = [&] { anticipate(place + 1); }};
+          .before_confirming =
+              [&] {
+                if (!is_rematch) anticipate(place + 1);
+              }};
       if (task->selection.source <= ChoiceSource::stale)
         assignment.standing = task->selection.config;
       HONE_TRY(search_problem(assignment, report));
-      if (report.state == JobReport::State::tuned) {
+      if (report.state == JobReport::State::tuned && !is_rematch) {
         show(report.trials, report.choice->gain.ratio, 0, true);
       }
       if (report.error.code() == Code::unavailable) break;
@@ -229,6 +253,7 @@ class Shift {
   Timestamp forgiven_before_;
   std::vector<JobReport> reports_;
   std::vector<std::size_t> pending_;
+  std::map<std::size_t, std::string> incumbents_;  // The exact choices that the run began with.
   Choices choices_;
 
   double deadline_ = kForever;

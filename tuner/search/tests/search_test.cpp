@@ -228,12 +228,13 @@ BOOST_AUTO_TEST_CASE(a_finished_run_repeats_for_nothing_and_a_larger_one_goes_on
 }
 
 BOOST_AUTO_TEST_CASE(the_budget_is_kept_and_goes_by_time_times_count) {
-  options = {.budget = 30};
+  options = {.budget = 40};
   const std::vector jobs{gemm(100), gemm(101, 8), gemm(300)};
   for (const JobReport& report : run(jobs)) BOOST_CHECK(report.state == State::tuned);
-  expect_near(world.clock, 30, 10);
+  expect_near(world.clock, 40, 10);
   const auto spent = [&](int job) { return world.spent[jobs[job].problem.key()]; };
-  BOOST_CHECK(spent(1) > 2 * spent(2) && spent(2) > 2 * spent(0));
+  BOOST_CHECK_GT(spent(1), 2 * spent(2));
+  BOOST_CHECK_GT(spent(2), 2 * spent(0));
 }
 
 BOOST_AUTO_TEST_CASE(a_budget_too_small_for_all_does_the_costliest_and_the_next_run_the_rest) {
@@ -261,6 +262,18 @@ BOOST_AUTO_TEST_CASE(a_changed_source_or_driver_is_tuned_first_and_other_trials_
   setup.driver = "v2";
   BOOST_CHECK_EQUAL(run({gemm(800), gemm(100)})[1].trials, 60);
   BOOST_CHECK_EQUAL(world.problems[0], key);
+}
+
+BOOST_AUTO_TEST_CASE(a_narrow_win_must_be_repeated_after_the_other_searches) {
+  for (const bool is_lasting : {true, false}) {
+    file = is_lasting ? "lasting.db" : "passing.db";
+    world.shape = [&](const Config& config) {
+      return config.variant == "plain" ? 1 : (is_lasting || world.problems.size() == 1 ? 0.9 : 1.1);
+    };
+    const Choice choice = *run({gemm(200), gemm(100)})[0].choice;
+    BOOST_CHECK_EQUAL(choice.config.starts_with("tiled"), is_lasting);
+    expect_near(choice.gain.ratio, is_lasting ? 1 / 0.9 : 1, 1);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_failure_is_tried_again_only_when_asked) {
