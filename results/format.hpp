@@ -16,7 +16,7 @@ struct sqlite3_stmt;
 namespace hone::internal {
 
 inline constexpr int kApplicationId = 0x686f6e65;  // "hone"
-inline constexpr int kFormat = 1;
+inline constexpr int kFormat = 2;
 inline constexpr int kBusyMilliseconds = 60'000;  // How long to wait for another's transaction.
 inline constexpr std::string_view kBlankSeal = "seal:????????????????";
 

@@ -51,6 +51,15 @@ std::string json_list(const std::vector<double>& numbers) {
 
 }  // namespace
 
+std::vector<std::string> columns_of(SQLite::Database& database, const char* table) {
+  const SQLite::Statement all(database, fmt::format("SELECT * FROM {}", table));
+  std::vector<std::string> names(all.getColumnCount());
+  for (int i = 0; i < all.getColumnCount(); ++i) names[i] = all.getColumnName(i);
+  return names;
+}
+
+Id id_of(const Run& run) { return identity(run.unit, run.started_at); }
+
 Id id_of(const Setup& setup) {
   return identity(model_id(setup), setup.driver, setup.threads, setup.cores);
 }
@@ -102,6 +111,36 @@ void insert(SQLite::Database& database, const Setup& setup, const std::string& p
     statement.exec();
     statement.reset();
   }
+}
+
+void insert(SQLite::Database& database, const Run& run) {
+  // SQLite stores a NaN as null.
+  execute(database,
+          "INSERT OR REPLACE INTO runs VALUES (?1,"
+          " ifnull((SELECT revision FROM runs WHERE id = ?1), 0) + 1, ?, ?, ?, ?, nullif(?, ''),"
+          " nullif(?, ''), nullif(?, ''), ?, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?)",
+          id_of(run), run.unit, run.started_at, run.label, std::string(to_string(run.state)),
+          run.message, run.commit, run.compiler, run.mode, run.options, run.governor, run.clocks,
+          run.celsius.value_or(std::numeric_limits<double>::quiet_NaN()), run.waiting, run.retaken);
+}
+
+void insert(SQLite::Database& database, const Run& run, const Measurement& measurement) {
+  const auto& [setup, problem, purpose, subject, samples, seconds, spread, is_throttled] =
+      measurement;
+  insert_keys(database, setup, problem);
+  const std::string why(to_string(purpose));
+  const Index count = std::ssize(samples);
+
+  const bool is_ok = subject.outcome == Outcome::ok;
+  execute(database,
+          "INSERT OR REPLACE INTO measurements VALUES"
+          " (?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, nullif(?, 0), ?, ?)",
+          id_of(run), id_of(setup), id_of(problem), why, subject.config, subject.source_hash,
+          std::string(to_string(subject.outcome)), subject.message, count, is_ok ? seconds : 0.0,
+          spread, static_cast<int>(is_throttled));
+  if (count == 0) return;
+  execute(database, "INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?)", id_of(run),
+          id_of(setup), id_of(problem), why, count, json_list(samples));
 }
 
 }  // namespace hone::internal

@@ -6,7 +6,7 @@
 #include <SQLiteCpp/Transaction.h>
 
 #include "results/format.hpp"
-#include "results/trial.hpp"
+#include "results/run.hpp"
 
 namespace hone::internal {
 
@@ -30,7 +30,10 @@ class WriteTransaction : public SQLite::Transaction {
   }
 };
 
+std::vector<std::string> columns_of(SQLite::Database& database, const char* table);
+
 Id id_of(const Setup& setup);
+Id id_of(const Run& run);
 
 // Each also adds the model, the setup and the problem. A choice or a search replaces the standing
 // one, and is dated after it whatever the clocks say, so that no merge brings that back.
@@ -39,5 +42,9 @@ void insert(SQLite::Database& database, const Setup& setup, const std::string& p
             Search search);
 void insert(SQLite::Database& database, const Setup& setup, const std::string& problem,
             std::span<const Trial> trials);
+
+// Each replaces an earlier state of the same run or measurement.
+void insert(SQLite::Database& database, const Run& run);
+void insert(SQLite::Database& database, const Run& run, const Measurement& measurement);
 
 }  // namespace hone::internal

@@ -53,7 +53,36 @@ CREATE VIEW trial_list AS
     JOIN setups ON setups.id = setup JOIN models ON models.id = model;
 )sql";
 
-constexpr std::array kSteps{kFormat1};
+// Benchmark runs. Raw samples have a table of their own, so that reading a history skips them.
+constexpr const char* kFormat2 = R"sql(
+CREATE TABLE runs (
+  id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, unit TEXT NOT NULL,
+  started_at INTEGER NOT NULL, label TEXT NOT NULL, state TEXT NOT NULL, message TEXT,
+  commit_id TEXT, compiler TEXT, mode TEXT NOT NULL, options TEXT NOT NULL,
+  governor TEXT, clocks TEXT, celsius REAL, waiting REAL NOT NULL, retaken INTEGER NOT NULL);
+CREATE TABLE measurements (
+  run INTEGER NOT NULL REFERENCES runs, setup INTEGER NOT NULL REFERENCES setups,
+  problem INTEGER NOT NULL REFERENCES problems, purpose TEXT NOT NULL,
+  config TEXT NOT NULL, source_hash TEXT NOT NULL, outcome TEXT NOT NULL, message TEXT,
+  sample_count INTEGER NOT NULL, seconds REAL, spread REAL NOT NULL, throttled INTEGER NOT NULL,
+  PRIMARY KEY (run, setup, problem, purpose)) WITHOUT ROWID;
+CREATE TABLE samples (
+  run INTEGER NOT NULL, setup INTEGER NOT NULL, problem INTEGER NOT NULL, purpose TEXT NOT NULL,
+  sample_count INTEGER NOT NULL, samples TEXT NOT NULL,
+  PRIMARY KEY (run, setup, problem, purpose));
+CREATE TABLE acceptances (
+  run INTEGER NOT NULL, setup INTEGER NOT NULL, problem INTEGER NOT NULL, purpose TEXT NOT NULL,
+  PRIMARY KEY (run, setup, problem, purpose)) WITHOUT ROWID;
+CREATE VIEW measurement_list AS
+  SELECT unit, label, datetime(started_at / 1000000, 'unixepoch') AS started, commit_id, mode,
+    key AS problem, purpose, backend, name AS device, driver, threads, config, outcome,
+    measurements.message, seconds, spread, throttled, samples
+  FROM measurements LEFT JOIN samples USING (run, setup, problem, purpose)
+    JOIN runs ON runs.id = run JOIN problems ON problems.id = measurements.problem
+    JOIN setups ON setups.id = setup JOIN models ON models.id = model;
+)sql";
+
+constexpr std::array kSteps{kFormat1, kFormat2};
 static_assert(kSteps.size() == kFormat);
 
 std::size_t format_of(SQLite::Database& database) {

@@ -62,6 +62,13 @@ Result<Store> Store::open(const std::string& path, Access access) {
   });
 }
 
+// This must come after the seal has gone, as it changes the header. It can lose a race with another
+// process, which costs only speed until the next try.
+void Store::use_log() {
+  has_log_ = has_log_ || database_->tryExec(
+                             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL") == SQLITE_OK;
+}
+
 Result<Choices> Store::choices() {
   Result<Choices> choices = Choices::read(database_->getHandle());
   if (!choices) return choices.status().at(path_);
@@ -93,16 +100,36 @@ Result<std::vector<Trial>> Store::trials(const Setup& setup, const std::string& 
   });
 }
 
+Result<std::vector<BestTrial>> Store::best_trials(const Setup& setup, const std::string& problem) {
+  return guarded(path_, [&]() -> Result<std::vector<BestTrial>> {
+    SQLite::Statement row(*database_,
+                          "SELECT config, source_hash, seconds FROM trials"
+                          " WHERE problem = ? AND setup = ? ORDER BY tried_at DESC");
+    SQLite::bind(row, id_of(problem), id_of(setup));
+    std::map<std::string, std::string> newest;
+    std::map<std::string, double> best;
+    while (row.executeStep()) {
+      const std::string config = row.getColumn(0).getString();
+      const std::string hash = row.getColumn(1).getString();
+      if (newest.try_emplace(config.substr(0, config.find(' ')), hash).first->second != hash)
+        continue;
+      const double seconds = row.getColumn(2).getDouble();
+      double& least = best[config];
+      if (least == 0 || (seconds > 0 && seconds < least)) least = seconds;
+    }
+    std::vector<BestTrial> trials;
+    trials.reserve(best.size());
+    for (const auto& [config, seconds] : best) trials.push_back({config, seconds});
+    return trials;
+  });
+}
+
 Status Store::add(const Setup& setup, const std::string& problem, std::span<const Trial> trials) {
   return guarded(path_, [&] {
     WriteTransaction transaction(*database_);
     insert(*database_, setup, problem, trials);
     transaction.commit();
-    // This comes after the seal has gone, as it changes the header. It can lose a race with another
-    // process, which costs only speed until the next try.
-    has_log_ = has_log_ || database_->tryExec(
-                               "PRAGMA journal_mode = WAL;"
-                               "PRAGMA synchronous = NORMAL") == SQLITE_OK;
+    use_log();
     return Status{};
   });
 }

@@ -1,4 +1,4 @@
-// The whole database, for the tuner and the `db` commands. Each call is one transaction, and any
+// The whole database, for all but apps. Each call is one transaction, and any
 // number of processes on one machine may use one file.
 //
 // While trials are being added, the file has a write-ahead log, so that a commit waits for no disk
@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "results/choices.hpp"
-#include "results/trial.hpp"
+#include "results/history.hpp"
 
 namespace SQLite {
 class Database;
@@ -30,6 +30,13 @@ struct PruneOptions {
 struct RowCounts {
   Index choices = 0;
   Index trials = 0;
+  Index runs = 0;
+};
+
+// A config's best trial, among those of its variant's newest source.
+struct BestTrial {
+  std::string config;
+  double seconds = 0;  // Zero if it failed.
 };
 
 class Store {
@@ -52,6 +59,7 @@ class Store {
 
   // Oldest first.
   Result<std::vector<Trial>> trials(const Setup& setup, const std::string& problem);
+  Result<std::vector<BestTrial>> best_trials(const Setup& setup, const std::string& problem);
   Status add(const Setup& setup, const std::string& problem, std::span<const Trial> trials);
 
   Result<std::optional<Search>> search(const Setup& setup, const std::string& problem,
@@ -60,6 +68,15 @@ class Store {
   // Replaces the standing choice, and records the search that led to it if that has ended.
   Status choose(const Setup& setup, const Choice& choice, const std::optional<Search>& search = {});
   Status drop_choice(const Setup& setup, const std::string& problem);
+
+  Result<History> history();
+
+  // Adds the run and these measurements of it, or replaces their earlier state.
+  Status record(const Run& run, std::span<const Measurement> measurements = {});
+
+  // For a run that can't end itself. One that has ended is left as it is.
+  Status end_run(const Run& run, RunState state, const std::string& message);
+  Status accept(std::span<const std::pair<const Series*, const Point*>> points);
 
   // Adds the rows of other files to the one at `path`, which it makes if need be. Of two choices
   // the newer wins, and then the greater identity. Gives how many rows were added or replaced.
@@ -72,11 +89,22 @@ class Store {
   // The bytes of a sealed file of these choices alone. The same choices give the same bytes.
   static Result<std::string> snapshot(const Choices& choices);
 
+  // What a remote device starts from, sealed: every choice, and these problems' trials.
+  Result<std::string> excerpt(std::span<const std::string> problems);
+
+  // What it sends back. Once watching, take_changes() gives all that this store has written since
+  // the last call, sealed, and apply_changes() does the same to another.
+  Status watch_changes();
+  Result<std::string> take_changes();
+  Status apply_changes(std::string bytes);
+
   // Refuses a path at which a snapshot would replace anything but another.
   static Status check_replaceable(const std::string& path);
 
  private:
   Store(std::string path, std::unique_ptr<SQLite::Database> database, Access access);
+
+  void use_log();
 
   std::string path_;
   std::unique_ptr<SQLite::Database> database_;

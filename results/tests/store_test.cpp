@@ -27,8 +27,9 @@ Trial trial(const std::string& config, Timestamp at, const std::string& hash = "
 }
 
 std::string dump(const std::string& path,
-                 std::initializer_list<const char*> tables = {"models", "setups", "problems",
-                                                              "choices", "trials", "searches"}) {
+                 std::initializer_list<const char*> tables = {
+                     "models", "setups", "problems", "choices", "trials", "searches", "runs",
+                     "measurements", "samples", "acceptances"}) {
   SQLite::Database database(path.c_str());
   std::string text;
   for (const char* table : tables) {
@@ -57,6 +58,19 @@ struct Files : Scratch {
     require_ok(store.choose(setup, choice(problem, config, at),
                             Search{"guided", config, 100, Search::kNoBudget, at}));
     return path(name);
+  }
+
+  // One measurement, which is accepted.
+  void add_run(const std::string& file) const {
+    Store store = must(Store::open(file, Access::write));
+    const Measurement measured{
+        phone(), problem, Purpose::untuned, {"tiled x=1", "hash1"}, {2e-3, 1e-3}, 1e-3, 0.25};
+    require_ok(store.record({"phone", 30, "night", RunState::finished, "", "abc", "GNU 12",
+                             "--cold", "--threads 1", "performance", "cpu 900 MHz", 40.5, 0.5, 2},
+                            {&measured, 1}));
+    const History history = must(store.history());
+    require_ok(store.accept(
+        std::vector{std::pair(history.series.data(), history.series[0].points.data())}));
   }
 
   std::string make_export(const std::string& name) const {
@@ -216,15 +230,60 @@ BOOST_AUTO_TEST_CASE(prunes_only_what_was_superseded) {
 }
 
 // The samples are dumps of files that each format's hone wrote. They freeze the identities too.
-BOOST_AUTO_TEST_CASE(a_stored_sample_of_each_format_migrates_to_what_is_written_today) {
+BOOST_AUTO_TEST_CASE(
+    a_stored_sample_of_each_format_reads_merges_and_migrates_to_what_is_written_today) {
   const std::string today = make("today.db");
   for (int format = 1; format <= kFormat; ++format) {
+    if (format == 2) add_run(today);
     const std::string name = fmt::format("format-{}.sql", format);
     run_sql(path(name), bytes_in(HONE_SOURCE_DIR "/results/tests/" + name));
     BOOST_CHECK_EQUAL(must(Choices::open(path(name))).rows().size(), 1);
+    BOOST_CHECK_EQUAL(must(must(Store::open(path(name), Access::read)).history()).runs.size(),
+                      format >= 2 ? 1 : 0);
+    must(Store::merge(path(name + ".merged"), std::vector{path(name)}));
     must(Store::open(path(name), Access::write));
     BOOST_CHECK_EQUAL(dump(path(name)), dump(today));
+    BOOST_CHECK_EQUAL(dump(path(name + ".merged")), dump(today));
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_later_state_of_a_run_wins_a_merge_in_either_order) {
+  Run run{.unit = "phone", .started_at = 5};
+  for (const char* name : {"early.db", "late.db"}) {
+    const Measurement so_far{
+        phone(), problem, Purpose::tuned, {}, std::vector(name[0] == 'e' ? 1 : 2, 1e-3), 1e-3};
+    require_ok(must(Store::open(path(name), Access::create)).record(run, {&so_far, 1}));
+    run.state = RunState::finished;
+  }
+  must(Store::merge(path("a.db"), std::vector{path("early.db"), path("late.db")}));
+  must(Store::merge(path("b.db"), std::vector{path("late.db"), path("early.db")}));
+  require_ok(
+      must(Store::open(path("b.db"), Access::write)).end_run(run, RunState::dead, "too late"));
+  for (const char* name : {"a.db", "b.db"})
+    BOOST_CHECK_EQUAL(dump(path(name)), dump(path("late.db")));
+}
+
+BOOST_AUTO_TEST_CASE(changes_on_a_device_reach_the_host_whole_or_not_at_all) {
+  {
+    Store host = must(Store::open(make("host.db"), Access::write));
+    put_bytes(path("device.db"), must(host.excerpt(std::vector{problem})));
+    Store device = must(Store::open(path("device.db"), Access::write));
+    require_ok(device.watch_changes());
+    require_ok(device.drop_choice(phone(), problem));
+    require_ok(device.add(phone("r33"), "other", std::vector{trial("tiled x=2", 20)}));
+    std::string first = must(device.take_changes());
+    require_ok(host.apply_changes(first));
+    require_ok(device.choose(phone("r33"), choice("other", "tiled x=2", 20)));
+    require_ok(device.record({.unit = "phone"}));
+    require_ok(host.apply_changes(must(device.take_changes())));
+    first[first.size() - 1] ^= 1;
+    BOOST_CHECK(!host.apply_changes(first).ok());
+    BOOST_CHECK_EQUAL(must(host.counts()).trials, 2);
+    put_bytes(path("choices.db"), must(host.excerpt({})));
+  }
+  BOOST_CHECK_EQUAL(dump(path("host.db")), dump(path("device.db")));
+  BOOST_CHECK_EQUAL(dump(path("choices.db"), {"choices", "trials", "runs"}),
+                    dump(path("host.db"), {"choices"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_migration_happens_whole_or_not_at_all) {

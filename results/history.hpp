@@ -1,0 +1,47 @@
+// Every run of a database, as one series of times for each benchmark. It holds no raw samples.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "results/run.hpp"
+
+namespace hone::internal {
+
+struct Point {
+  const Run* run;
+  const Setup* setup;
+  const Subject* subject;
+  double seconds;  // Zero for a failure.
+  double spread;
+  bool is_throttled;
+  bool is_accepted;  // Its owner has said that it is the new normal.
+};
+
+// One problem, for one purpose, on one device of one unit in one mode. The driver may change.
+struct Series {
+  std::string problem;
+  Purpose purpose;
+  std::vector<Point> points;  // Oldest first, and never empty.
+
+  const Setup& setup() const { return *points.back().setup; }
+  const Run& last_run() const { return *points.back().run; }
+};
+
+struct History {
+  History() = default;
+  History(History&&) = default;  // A copy's points would lead into the original.
+
+  std::vector<Run> runs;  // Oldest first.
+  std::vector<Series> series;
+
+  std::map<Id, Setup> setups;
+  std::set<Subject> subjects;
+};
+
+// Whether they differ in no more than the driver.
+bool is_same_device(const Setup& a, const Setup& b);
+
+}  // namespace hone::internal

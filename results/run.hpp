@@ -1,0 +1,70 @@
+// What a benchmark run leaves behind. Unlike a choice, it belongs to one physical device: a unit.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "results/trial.hpp"
+
+namespace hone::internal {
+
+enum class RunState {
+  unfinished,  // It is still going, or was killed.
+  finished,
+  dead,    // The unit didn't answer, or stopped answering.
+  failed,  // The unit answered, but couldn't run.
+};
+
+std::string_view to_string(RunState state);
+RunState parse_run_state(std::string_view text);  // An unknown one reads as `failed`.
+
+struct Run {
+  std::string unit;  // With `started_at`, its identity.
+  Timestamp started_at = 0;
+  std::string label;
+  RunState state = RunState::unfinished;
+  std::string message;  // Why it is dead or failed.
+
+  std::string commit;
+  std::string compiler;
+  std::string mode;     // Such as "--cold". Runs of different modes are never compared.
+  std::string options;  // Those that chose the device, quoted for a shell.
+
+  // Empty where the system doesn't give them.
+  std::string governor;
+  std::string clocks;
+  std::optional<double> celsius;  // The highest seen.
+  double waiting = 0;  // The share of its threads' time that was spent waiting for a core.
+  Index retaken = 0;   // Repetitions that were throttled, and so taken again.
+};
+
+// Why a problem is in a run. The last three are fixed kernels that measure the machine itself.
+enum class Purpose { tuned, untuned, compute, cache, memory };
+
+std::string_view to_string(Purpose purpose);  // `untuned` is "default".
+Purpose parse_purpose(std::string_view text);
+inline bool is_calibration(Purpose purpose) { return purpose > Purpose::untuned; }
+
+// What ran, which is the same night after night until something changes.
+struct Subject {
+  std::string config;
+  std::string source_hash;
+  Outcome outcome = Outcome::ok;
+  std::string message;  // Why it failed.
+  auto operator<=>(const Subject&) const = default;
+};
+
+struct Measurement {
+  Setup setup;
+  std::string problem;
+  Purpose purpose = Purpose::tuned;
+  Subject subject;
+  std::vector<double> samples;  // Seconds a run, in the order taken.
+  double seconds = 0;           // These two summarise the samples.
+  double spread = 0;
+  bool is_throttled = false;  // Some sample was, and the device wouldn't cool down.
+};
+
+}  // namespace hone::internal
