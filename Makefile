@@ -1,29 +1,33 @@
 # Each target installs the Debian 12 packages that it lacks, then builds.
 #
 #   make           build/bin/hone and libhone
+#   make bundle-aarch64  what `hone --target` copies to a 64-bit Arm device
 #   make test      the tests
-#   make test-slow the kernels again: for AArch64 under qemu, under sanitizers and under Oclgrind
+#   make test-slow the slow ones: packaging, a rack, the report, AArch64, sanitizers and Oclgrind
 #   make peers     adds oneDNN, from conda-forge, to `hone bench --peers`
-#   make demo       tunes a few real layers on every backend present, and runs an example app
+#   make demo       tunes a few real layers on every backend present, runs an app, writes a report
 #   make lint      clang-format and clang-tidy
 #
 # CMAKE_FLAGS are passed to CMake: make CMAKE_FLAGS=-DHONE_ONNX=OFF
 
 BUILD_PACKAGES := g++ cmake ninja-build pkgconf libbenchmark-dev libboost-dev libboost-test-dev \
   libcli11-dev libcpuinfo-dev libepoxy-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev \
-  libsqlite3-dev libsqlitecpp-dev libxxhash-dev nlohmann-json3-dev ocl-icd-opencl-dev
+  libsqlite3-dev libsqlitecpp-dev libxxhash-dev libjs-chart.js nlohmann-json3-dev \
+  ocl-icd-opencl-dev
 # PoCL and Mesa's llvmpipe serve where there is no GPU.
 DRIVER_PACKAGES := pocl-opencl-icd libegl1 libegl-mesa0 libgles2 libopengl0 libgl1-mesa-dri
-TEST_PACKAGES := libonnx-testdata
-SLOW_TEST_PACKAGES := dpkg-dev file git oclgrind g++-aarch64-linux-gnu qemu-user llvm-19 python3 \
-  libboost-test1.74-dev:arm64 libcpuinfo0:arm64 libfmt-dev:arm64 libsqlite3-dev:arm64
+AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libbenchmark-dev:arm64 libboost-test1.74-dev:arm64 \
+  libcpuinfo0:arm64 libepoxy0:arm64 libfmt-dev:arm64 libsqlite3-dev:arm64 libsqlitecpp-dev:arm64
+TEST_PACKAGES := libbenchmark-tools libonnx-testdata python3 python3-scipy
+SLOW_TEST_PACKAGES := chromium chromium-driver dpkg-dev file fonts-dejavu-core git llvm-19 oclgrind \
+  openssh-client openssh-server parallel python3-selenium
 LINT_PACKAGES := clang-format-19 clang-tidy-19 git
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 INSTALL_PACKAGES := scripts/install-packages
 
-.PHONY: all configure test test-slow peers demo lint clean
+.PHONY: all configure bundle-aarch64 test test-slow peers demo lint clean
 .NOTPARALLEL:
 
 all: configure
@@ -33,19 +37,25 @@ configure:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
 	cmake --preset default --log-level=WARNING $(CMAKE_FLAGS)
 
+bundle-aarch64:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(AARCH64_PACKAGES)
+	cmake --preset aarch64 --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build build-aarch64 -j $(JOBS) --target hone_bundle
+
 test: configure
 	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES) $(TEST_PACKAGES)
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --label-exclude slow
 
-test-slow: configure
+test-slow: configure bundle-aarch64
 	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES) $(TEST_PACKAGES) $(SLOW_TEST_PACKAGES)
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --label-regex slow
 	for preset in aarch64 sanitize; do \
 	  cmake --preset $$preset --log-level=WARNING $(CMAKE_FLAGS) && \
 	  cmake --build build-$$preset -j $(JOBS) --target core_tests kernel_tests && \
-	  ctest --test-dir build-$$preset/kernels -j $(JOBS) --output-on-failure || exit; \
+	  ctest --test-dir build-$$preset/kernels -j $(JOBS) --output-on-failure \
+	    --tests-regex "core_tests|on_cpu|neon_loops" || exit; \
 	done
 	cmake --preset sanitize-threads --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build build-sanitize-threads -j $(JOBS) --target concurrency_tests
@@ -64,10 +74,15 @@ demo: all
 	build/bin/hone devices
 	build/bin/hone tune suite/workloads/demo.txt --layout nhwc --db build/demo.db --budget 100s
 	build/bin/hone-example-layers suite/workloads/demo.txt --layout nhwc --db build/demo.db
+	for night in 1 2; do \
+	  build/bin/hone nightly suite/workloads/demo.txt --layout nhwc --db build/demo.db \
+	    --label "demo $$night" --benchmark_repetitions=5 >/dev/null || exit; \
+	done
+	build/bin/hone report --db build/demo.db --out build/report
 
 lint: configure
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
 	.ci/lint
 
 clean:
-	rm -rf build build-aarch64 build-sanitize build-sanitize-threads
+	rm -rf build build-aarch64 build-android build-sanitize build-sanitize-threads

@@ -1,6 +1,5 @@
 # What every target of the project has in common.
 
-find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 

@@ -1,4 +1,5 @@
 find_package(benchmark REQUIRED)
+find_package(Boost REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -12,11 +13,11 @@ endforeach()
 configure_file(workloads/builtin.cpp.in builtin.cpp @ONLY)
 
 # What the commands share. None of it is hot, and it builds in half the time unoptimised.
-file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp files/*.cpp workloads/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp files/*.cpp remote/*.cpp workloads/*.cpp)
 add_library(hone_suite STATIC ${sources} builtin.cpp)
 target_link_libraries(hone_suite
-  PUBLIC hone_lookup hone_timing hone_verify
-  PRIVATE benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PUBLIC hone_reports hone_search hone_verify
+  PRIVATE benchmark::benchmark Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(cli/command.cpp PROPERTIES
   COMPILE_DEFINITIONS HONE_VERSION="${PROJECT_VERSION}")
 target_compile_options(hone_suite PRIVATE -O0)
@@ -41,15 +42,38 @@ else()
   target_sources(hone_suite PRIVATE onnx/absent.cpp)
 endif()
 
+add_custom_target(hone_describe_build
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/build.cpp
+          "-DCOMPILER=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
+          -P ${PROJECT_SOURCE_DIR}/cmake/describe_build.cmake
+  BYPRODUCTS build.cpp VERBATIM)
+
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
-add_executable(hone_command main.cpp ${commands})
+add_library(hone_commands STATIC ${commands} build.cpp)
+target_compile_options(hone_commands PRIVATE -O0)
+target_link_libraries(hone_commands PUBLIC hone_peers hone_suite)
+
+add_executable(hone_command main.cpp)
 set_target_properties(hone_command PROPERTIES OUTPUT_NAME hone)
-target_compile_options(hone_command PRIVATE -O0)
-target_link_libraries(hone_command PRIVATE hone_peers hone_search hone_suite)
+target_link_libraries(hone_command PRIVATE hone_commands)
+
+# What --target copies to a device of this architecture. A pinned build is a single program.
+if(NOT HONE_PINNED)
+  set(HONE_BUNDLES ${PROJECT_BINARY_DIR}/bundles CACHE PATH "Where the bundle goes")
+  set(bundle ${HONE_BUNDLES}/${CMAKE_SYSTEM_PROCESSOR})
+  add_custom_command(OUTPUT ${bundle}/hone
+    COMMAND ${PROJECT_SOURCE_DIR}/scripts/make-bundle $<TARGET_FILE:hone_command> ${bundle}
+            ${CMAKE_CXX_COMPILER} ${CMAKE_OBJDUMP} ${CMAKE_STRIP}
+    DEPENDS hone_command remote/launcher.sh ${PROJECT_SOURCE_DIR}/scripts/make-bundle VERBATIM)
+  add_custom_target(hone_bundle ALL DEPENDS ${bundle}/hone)
+endif()
 
 # What `make` builds: all but the tests.
 add_custom_target(hone_programs)
 add_dependencies(hone_programs hone_command hone_static hone_examples)
+if(TARGET hone_bundle)
+  add_dependencies(hone_programs hone_bundle)
+endif()
 
 install(TARGETS hone_command COMPONENT command)
 

@@ -1,26 +1,5 @@
 #include "suite/commands/commands.hpp"
 
 int main(int argc, char** argv) {
-  using namespace hone::internal;
-  // A command with no summary is left out of the help.
-  return run_command_line(
-      {
-          {"devices", "List the devices of each backend", devices_command},
-          {"import", "Print the layers of an ONNX model as a workload", import_command},
-          {"space", "Print every legal config of a problem", space_command},
-          {"run", "Run one problem on .npy arrays", run_command},
-          {"verify", "Check outputs against the reference", verify_command},
-          {"tune", "Find the fastest config for each problem, and store it", tune_command},
-          {"worker", "", worker_command},
-          {"explain", "Show the config that an app would get, and why", explain_command},
-          {"db", "Merge, export, list, compare or prune databases"},
-          {"db merge", "Add databases to another; the newest choice wins", db_merge_command},
-          {"db export", "Write a small sealed file of choices alone", db_export_command},
-          {"db list", "List the choices", db_list_command},
-          {"db diff", "List the choices whose configs differ", db_diff_command},
-          {"db prune", "Remove the trials of superseded sources", db_prune_command},
-          {"bench", "Time the configs that an app would get; takes --benchmark_* flags",
-           bench_command},
-      },
-      argc, argv);
+  return hone::internal::run_hone(hone::internal::builtin_variants(), argc, argv);
 }

@@ -25,7 +25,10 @@ if(HONE_OPENCL)
 endif()
 
 if(HONE_GLES)
-  pkg_check_modules(epoxy REQUIRED IMPORTED_TARGET epoxy)
+  # A cross-build finds the library by its run-time name, and spares the -dev package's many needs.
+  find_path(EPOXY_INCLUDE_DIR epoxy/egl.h REQUIRED)
+  find_library(EPOXY_LIBRARY NAMES epoxy libepoxy.so.0 REQUIRED)
   target_sources(hone_kernels PRIVATE gles/context.cpp gles/device.cpp)
-  target_link_libraries(hone_kernels PRIVATE PkgConfig::epoxy)
+  target_include_directories(hone_kernels SYSTEM PRIVATE ${EPOXY_INCLUDE_DIR})
+  target_link_libraries(hone_kernels PRIVATE ${EPOXY_LIBRARY})
 endif()

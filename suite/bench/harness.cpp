@@ -2,116 +2,101 @@
 
 #include <benchmark/benchmark.h>
 
+#include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <map>
+#include <numeric>
 #include <set>
 #include <stdexcept>
+#include <thread>
 
 #include "kernels/core/text.hpp"
-#include "kernels/verify/fixture.hpp"
+
 #include "tuner/search/timing.hpp"
 
 namespace hone::internal {
 namespace {
 
-// A tenth of what `hone verify` checks, so that checking takes less time than timing.
-constexpr double kReferenceProducts = 2.5e7;
-
-// Interleaved repetitions return to a case, so cases stay prepared while their tensors fit in this.
-constexpr Index kKeptBytes = Index{256} << 20;
-
-// A case that is prepared and checked.
-struct Ready {
-  Fixture fixture;
-  Prepared prepared;
-  benchmark::UserCounters costs;  // What is paid once, or only by an app that moves its tensors.
-};
-
-class Lap {
- public:
-  double operator()() {
-    const double before = std::exchange(last_, monotonic_seconds());
-    return last_ - before;
-  }
-
- private:
-  double last_ = monotonic_seconds();
-};
-
-Status time_transfers(const Problem& problem, Device& device, Ready& ready) {
-  HONE_ASSIGN(const Arguments arguments, ready.fixture.arguments(ready.prepared));
-  double upload = 0;
-  for (std::size_t i = 0; i < arguments.inputs.size(); ++i) {
-    Bytes input(problem.bytes_of(problem.inputs()[i]));
-    HONE_TRY(device.read(arguments.inputs[i], input));
-    Lap lap;
-    HONE_TRY(device.write(arguments.inputs[i], input));
-    upload += lap();
-  }
-  Bytes output(problem.bytes_of(problem.output()));
-  Lap lap;
-  HONE_TRY(device.read(arguments.output, output));
-  ready.costs["download_seconds"] = lap();
-  ready.costs["upload_seconds"] = upload;
-  return {};
-}
-
-Result<Ready> make_ready(const BenchmarkCase& subject) {
-  const Problem& problem = subject.candidates->problem();
-  Device& device = *subject.device;
-  HONE_TRY(Fixture::check_host_memory(problem));
-  Operands operands = random_operands(problem, 1);
-  const Reference reference(problem, operands, kReferenceProducts);
-  HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, std::move(operands)));
-  Lap lap;
-  HONE_TRY(subject.candidates->compile(subject.config));
-  const double compiling = lap();
-  HONE_ASSIGN(Prepared prepared, subject.candidates->prepare(subject.config, fixture.weights()));
-  HONE_TRY(device.finish());
-  Ready ready{std::move(fixture), std::move(prepared), {{"pack_seconds", lap()}}};
-  HONE_TRY(ready.fixture.check(ready.prepared, reference).status());
-  if (device.info().backend != Backend::cpu) {
-    ready.costs["compile_seconds"] = compiling;
-    HONE_TRY(time_transfers(problem, device, ready));
-  }
-  return ready;
-}
+// Interleaved repetitions return to a case, so cases stay prepared while their tensors fit in this
+// share of a device's memory, and in these bytes.
+constexpr Index kKeptShare = 8;
+constexpr Index kMostKeptBytes = Index{1} << 30;
 
 class Harness {
  public:
-  Status measure(const BenchmarkCase& subject, benchmark::State& state,
-                 std::vector<double>& samples) {
-    const Problem& problem = subject.candidates->problem();
-    if (!kept_.contains(&subject)) {
-      if (kept_bytes_ + problem.bytes() > kKeptBytes) {
-        kept_.clear();
-        kept_bytes_ = 0;
+  explicit Harness(const BenchmarkOptions& options) : options_(options) {}
+
+  Status repeat(const BenchmarkCase& subject, benchmark::State& state, Timing& timing) {
+    // Google Benchmark aborts unless every repetition counts the same number of runs.
+    const Index runs = state.max_iterations;
+    Index batches = 1;
+    HONE_ASSIGN(const Sampler sample, sampler_of(subject, runs, batches));
+    std::vector<double> samples(batches);
+    const auto take_samples = [&]() -> Status {
+      for (double& seconds : samples) {
+        HONE_ASSIGN(seconds, sample());
       }
-      HONE_ASSIGN(Ready ready, make_ready(subject));
-      kept_bytes_ += problem.bytes() + ready.prepared.footprint().workspace;
-      kept_.emplace(&subject, std::move(ready));
+      return {};
+    };
+    while (state.KeepRunningBatch(runs)) HONE_TRY(take_samples());
+    Heat heat = Heat::fine;
+    while (options_.check_heat && (heat = options_.check_heat()) == Heat::again) {
+      HONE_TRY(sample().status());  // The first after a pause is slow.
+      HONE_TRY(take_samples());
     }
-    Ready& ready = kept_.at(&subject);
-    HONE_ASSIGN(const Arguments arguments, ready.fixture.arguments(ready.prepared));
-    HONE_ASSIGN(Stopwatch stopwatch, Stopwatch::warm(*subject.device, ready.prepared, arguments));
-    while (state.KeepRunningBatch(stopwatch.batch())) {
-      HONE_ASSIGN(const double seconds, stopwatch.sample());
-      state.SetIterationTime(seconds * stopwatch.batch());
-      samples.push_back(seconds);
-    }
-    state.counters = ready.costs;
+    state.SetIterationTime(std::reduce(samples.begin(), samples.end()) * runs / batches);
+    timing.samples.insert(timing.samples.end(), samples.begin(), samples.end());
+    if (heat == Heat::throttled) timing.throttled += samples.size();
+    state.SetLabel(subject.label);
+    if (subject.sample) return {};
+
+    const Problem& problem = subject.candidates->problem();
+    state.counters.insert(costs_[&subject].begin(), costs_[&subject].end());
     if (problem.flops() > 0) {
       state.counters["flops"] = {problem.flops(), benchmark::Counter::kIsIterationInvariantRate};
     }
     state.SetBytesProcessed(state.iterations() * problem.bytes());
-    state.SetLabel(subject.label);
     return {};
   }
 
  private:
+  using Sampler = std::function<Result<double>()>;
+
+  Result<Ready*> ready(const BenchmarkCase& subject) {
+    if (kept_.contains(&subject)) return &kept_.at(&subject);
+    const Index room = std::min(subject.device->info().memory / kKeptShare, kMostKeptBytes);
+    // The order is random, so any case is as good to drop as another.
+    while (!kept_.empty() && kept_bytes_ + subject.candidates->problem().bytes() > room) {
+      kept_bytes_ -= kept_.begin()->second.bytes();
+      kept_.erase(kept_.begin());
+    }
+    HONE_ASSIGN(Ready made, Ready::make(*subject.candidates, *subject.device, subject.config,
+                                        options_.manner.is_cold, !costs_.contains(&subject)));
+    costs_.try_emplace(&subject, made.costs());
+    kept_bytes_ += made.bytes();
+    return &kept_.emplace(&subject, std::move(made)).first->second;
+  }
+
+  Result<Sampler> sampler_of(const BenchmarkCase& subject, Index runs, Index& batches) {
+    if (subject.sample) return subject.sample;
+    HONE_ASSIGN(Ready* const kernel, ready(subject));
+    const std::chrono::duration<double> pace(options_.manner.pace);
+    HONE_ASSIGN(Stopwatch stopwatch, Stopwatch::warm(
+                                         *subject.device, [kernel] { return kernel->run(); },
+                                         pace.count() > 0 ? 0 : Stopwatch::kBatchSeconds));
+    batches = std::max<Index>(runs / stopwatch.batch(), 1);
+    stopwatch.lengthen(runs / batches);
+    return Sampler([stopwatch = std::move(stopwatch), pace]() mutable {
+      std::this_thread::sleep_for(pace);
+      return stopwatch.sample();
+    });
+  }
+
+  const BenchmarkOptions& options_;
   std::map<const BenchmarkCase*, Ready> kept_;
   Index kept_bytes_ = 0;
+  std::map<const BenchmarkCase*, std::map<std::string, double>> costs_;  // Of those checked.
 };
 
 // Google Benchmark crashes, or never ends, on values that it parses but can't use.
@@ -149,17 +134,26 @@ Status configure_benchmarks(const std::vector<std::string>& flags) {
   return {};
 }
 
-Result<std::vector<Measurement>> run_benchmarks(const std::vector<BenchmarkCase>& cases) {
-  std::vector<Measurement> measurements(cases.size());
+Result<std::vector<Timing>> run_benchmarks(const std::vector<BenchmarkCase>& cases,
+                                           const BenchmarkOptions& options) {
+  std::vector<Timing> timings(cases.size());
   std::set<const Device*> devices;
-  Harness harness;
+  Harness harness(options);
+  for (const auto& [name, value] : options.context) benchmark::AddCustomContext(name, value);
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const auto body = [&, i](benchmark::State& state) {
-      auto& [status, samples] = measurements[i];
-      if (status.ok()) status = harness.measure(cases[i], state, samples);
-      if (!status.ok()) state.SkipWithError(status.message().c_str());
+      Timing& timing = timings[i];
+      if (timing.status) {
+        timing.status = harness.repeat(cases[i], state, timing);
+        if (options.on_repetition) options.on_repetition(i, timing);
+      }
+      if (timing.status) return;
+      if (state.iterations() == 0) state.KeepRunningBatch(state.max_iterations);  // Even a failure.
+      state.SkipWithError(timing.status.message().c_str());
     };
-    benchmark::RegisterBenchmark(cases[i].name.c_str(), body)->UseManualTime();
+    auto* added = benchmark::RegisterBenchmark(cases[i].name.c_str(), body)->UseManualTime();
+    if (cases[i].sample || options.manner.pace > 0)
+      added->Iterations(cases[i].sample ? 1 : options.paced_calls);
     if (!devices.insert(cases[i].device).second) continue;
     const DeviceInfo& info = cases[i].device->info();
     benchmark::AddCustomContext(
@@ -170,7 +164,7 @@ Result<std::vector<Measurement>> run_benchmarks(const std::vector<BenchmarkCase>
   const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
   benchmark::ClearRegisteredBenchmarks();
   if (matched == 0) return bad_input("--benchmark_filter matches no benchmark");
-  return measurements;
+  return timings;
 }
 
 }  // namespace hone::internal

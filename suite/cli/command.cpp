@@ -7,19 +7,23 @@
 #include <map>
 
 #include "kernels/core/text.hpp"
-#include "suite/cli/output.hpp"
+#include "reports/output.hpp"
 
 namespace hone::internal {
 namespace {
 
-void declare(CLI::App& app, const Option& option) {
+CLI::Option* declare(CLI::App& app, const Option& option, std::vector<Given>& given) {
   if (bool* const* flag = std::get_if<bool*>(&option.target)) {
-    app.add_flag_callback(option.name, [flag = *flag] { *flag = true; }, option.help);
-    return;
+    const auto set = [flag = *flag, option, &given] {
+      *flag = true;
+      given.push_back({option.name, "", option.travel});
+    };
+    return app.add_flag_callback(option.name, set, option.help);
   }
-  const auto take = [option](const CLI::results_t& values) {
+  const auto take = [option, &given](const CLI::results_t& values) {
     for (const std::string& value : values) {
       if (value.empty()) throw CLI::ValidationError(option.name, "the value is empty");
+      given.push_back({option.name, value, option.travel});
       if (const auto* one = std::get_if<std::string*>(&option.target)) {
         **one = value;
       } else if (const auto* many = std::get_if<std::vector<std::string>*>(&option.target)) {
@@ -37,9 +41,11 @@ void declare(CLI::App& app, const Option& option) {
     if (added->get_positional()) added->expected(1, -1)->allow_extra_args();
     added->take_all();
   }
+  return added;
 }
 
-Status parse_and_run(const std::vector<CommandEntry>& entries, std::vector<std::string> arguments) {
+Status parse_and_run(const std::vector<CommandEntry>& entries, const Catalog& catalog,
+                     std::vector<std::string> arguments) {
   CLI::App root("Finds the fastest correct way to run each layer of a neural network.", "hone");
   root.set_version_flag("--version", "hone " HONE_VERSION);
   root.require_subcommand(0, 1);
@@ -51,7 +57,12 @@ Status parse_and_run(const std::vector<CommandEntry>& entries, std::vector<std::
     if (entry.summary.empty()) app->group("");
     if (entry.make == nullptr) continue;
     Command& command = *(commands[app] = entry.make());
-    for (const Option& option : command.options()) declare(*app, option);
+    command.name = entry.name;
+    command.catalog = &catalog;
+    for (const Option& option : command.options()) {
+      CLI::Option* added = declare(*app, option, command.given);
+      if (option.help.empty()) added->group("");
+    }
     const std::string_view prefix = command.passed_prefix();
     if (prefix.empty() || arguments.empty() || arguments[0] != entry.name) continue;
     const auto is_passed = [&](const std::string& each) { return each.starts_with(prefix); };
@@ -82,10 +93,11 @@ Status parse_and_run(const std::vector<CommandEntry>& entries, std::vector<std::
 
 }  // namespace
 
-int run_command_line(const std::vector<CommandEntry>& commands, int argc, char** argv) {
+int run_command_line(const std::vector<CommandEntry>& commands, const Catalog& catalog, int argc,
+                     char** argv) {
   Status status;
   try {
-    status = parse_and_run(commands, {argv + 1, argv + argc});
+    status = parse_and_run(commands, catalog, {argv + 1, argv + argc});
   } catch (const std::bad_alloc&) {
     status = failure("out of memory");
   } catch (const std::exception& error) {

@@ -8,12 +8,23 @@
 #include <variant>
 #include <vector>
 
-#include "kernels/core/tensor.hpp"
+#include "kernels/core/variant.hpp"
 
 namespace hone::internal {
 
 // Takes one value as typed. An error is shown after the option's name.
 using Setter = std::function<Status(const std::string& text)>;
+
+// What becomes of an option when --target runs its command on another machine.
+enum class Travel {
+  as_typed,
+  stays,
+  workload,  // It goes as text, so the device needs no importer.
+  input,     // A file that goes.
+  output,    // A file that comes back.
+  choices,   // A database whose choices go.
+  database,  // One that is written: an excerpt goes, and new rows come back.
+};
 
 struct Option {
   // A flag, one value, any number of values, or a function that is called for each value.
@@ -21,10 +32,22 @@ struct Option {
 
   std::string name;  // "--db", or "WORKLOAD" for a positional argument.
   std::string value_name;
-  std::string help;
+  std::string help;  // Empty to leave it out of the help.
   Target target;
   bool is_required = false;
   bool is_repeatable = false;  // For a Setter.
+  Travel travel = Travel::as_typed;
+};
+
+// An option as the user gave it, once for each value.
+struct Given {
+  std::string name;
+  std::string value;  // Empty for a flag.
+  Travel travel;
+
+  std::string word() const {
+    return !name.starts_with('-') ? value : (value.empty() ? name : name + "=" + value);
+  }
 };
 
 class Command {
@@ -40,6 +63,10 @@ class Command {
   // The code is the exit status. The message, if there is one, goes to standard error.
   virtual Status run() = 0;
 
+  // These are set before run() too.
+  std::string name;
+  const Catalog* catalog = nullptr;
+  std::vector<Given> given;
   std::vector<std::string> passed;
 };
 
@@ -50,7 +77,8 @@ struct CommandEntry {
 };
 
 // Parses the arguments, runs the command that they name, and gives the exit status.
-int run_command_line(const std::vector<CommandEntry>& commands, int argc, char** argv);
+int run_command_line(const std::vector<CommandEntry>& commands, const Catalog& catalog, int argc,
+                     char** argv);
 
 Option json_option(bool& json);
 

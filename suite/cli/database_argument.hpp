@@ -13,7 +13,9 @@ struct DatabaseArgument {
   std::vector<std::string> paths;
 
   Option option() {
-    return {"--db", "FILE", "Use the choices in this database; of several, the later wins", &paths};
+    return {"--db",         "FILE", "Use the choices in this database; of several, the later wins",
+            &paths,         false,  false,
+            Travel::choices};
   }
 
   // The layers for lookup(). None without --db.

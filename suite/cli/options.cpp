@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstdlib>
 
 #include "kernels/core/text.hpp"
 #include "kernels/devices.hpp"
+#include "reports/output.hpp"
 #include "suite/cli/letters.hpp"
-#include "suite/cli/output.hpp"
 
 namespace hone::internal {
 namespace {
@@ -63,6 +65,33 @@ Result<Index> parse_in_range(std::string_view text, Index lowest, Index highest)
   return bad_input("{} is not a whole number from {} to {}", quote(text), lowest, highest);
 }
 
+Setter duration_setter(double& seconds) {
+  return [&seconds](const std::string& typed) -> Status {
+    std::string text = lower_case(typed);
+    std::erase(text, ' ');
+    seconds = 0;
+    for (const char *at = text.data(), *end = at + text.size(); at < end;) {
+      const char* stop =
+          std::find_if(at, end, [](char c) { return c != '.' && (c < '0' || c > '9'); });
+      const std::string digits(at, stop);
+      char* rest = nullptr;
+      const double number = std::strtod(digits.c_str(), &rest);
+      const char* next = std::find_if(stop, end, [](char c) { return c < 'a' || c > 'z'; });
+      const std::string_view unit(stop, next);
+      const double scale = unit == "s" || (unit.empty() && at == text.data() && stop == end) ? 1
+                           : unit == "ms"                                                    ? 1e-3
+                           : unit == "m" || unit == "min"                                    ? 60
+                           : unit == "h"                                                     ? 3600
+                                                                                             : 0;
+      const bool is_sound = stop > at && *rest == 0 && scale > 0;
+      seconds = is_sound ? seconds + number * scale : 0;
+      at = is_sound ? next : end;
+    }
+    if (seconds > 0 && std::isfinite(seconds)) return {};
+    return bad_input("{} is not a length of time, such as 90s, 5m or 1h30m", quote(typed));
+  };
+}
+
 void DeviceArguments::declare(std::vector<Option>& options) {
   const Setter set_backends = [this](const std::string& text) {
     return parse_list(text, parse_backend, backends);
@@ -81,6 +110,10 @@ void DeviceArguments::declare(std::vector<Option>& options) {
     HONE_ASSIGN(device.max_workspace, parse_bytes(text));
     return {};
   };
+  const Setter set_target = [this](const std::string& text) -> Status {
+    HONE_ASSIGN(target, Target::parse(text));
+    return {};
+  };
   options.insert(options.end(),
                  {{"--backend", "LIST", "Any of cpu,opencl,gles", set_backends, false, true},
                   {"--device", "N", "A device of the backend, as 'hone devices' numbers them",
@@ -90,7 +123,31 @@ void DeviceArguments::declare(std::vector<Option>& options) {
                   {"--cores", "LIST", "The CPU cores allowed, such as 0,2,4-7 (all)", set_cores},
                   {"--isa", "NAME", "avx512, avx2, neon or scalar (the best)", set_isa},
                   {"--max-workspace", "SIZE", "The most workspace plus growth in weights (256MiB)",
-                   set_workspace}});
+                   set_workspace},
+                  {.name = "--target",
+                   .value_name = "URL",
+                   .help = "Run on ssh://[USER@]HOST[:PORT] or adb://SERIAL",
+                   .target = set_target,
+                   .travel = Travel::stays},
+                  {.name = "--bundle",
+                   .value_name = "PATH",
+                   .help = "The hone to run there (the one built for its architecture)",
+                   .target = &bundle,
+                   .travel = Travel::stays}});
+}
+
+bool is_device_option(const std::string& name) {
+  std::vector<Option> options;
+  DeviceArguments().declare(options);
+  return name != "--backend" && std::ranges::count(options, name, &Option::name) > 0;
+}
+
+std::string device_options_in(const std::vector<Given>& given) {
+  std::vector<std::string> words;
+  for (const Given& each : given) {
+    if (is_device_option(each.name)) words.push_back(each.name + " " + shell_quote(each.value));
+  }
+  return join(words, " ");
 }
 
 DeviceOptions DeviceArguments::options_for(Backend backend) const {
@@ -132,7 +189,7 @@ WorkloadArguments::WorkloadArguments(Layouts layouts) {
 void WorkloadArguments::declare(std::vector<Option>& options) {
   options.push_back({"WORKLOAD", "",
                      "A workload file, an .onnx model, a built-in workload or a quoted problem",
-                     &sources, true});
+                     &sources, true, false, Travel::workload});
   declare_defaults(options);
   declare_dimensions(options);
 }
@@ -161,8 +218,8 @@ void WorkloadArguments::declare_dimensions(std::vector<Option>& options) {
     if (loading.dimensions.emplace(text.substr(0, equals), size).second) return {};
     return bad_input("{} is given twice", quote(text.substr(0, equals)));
   };
-  options.push_back(
-      {"--dim", "NAME=N", "The size of a model's symbolic dimension", set, false, true});
+  options.push_back({"--dim", "NAME=N", "The size of a model's symbolic dimension", set, false,
+                     true, Travel::stays});
 }
 
 Result<std::vector<Workload>> WorkloadArguments::load() const {

@@ -7,14 +7,17 @@
 
 #include "kernels/core/device.hpp"
 #include "suite/cli/command.hpp"
+#include "suite/remote/target.hpp"
 #include "suite/workloads/workload.hpp"
 
 namespace hone::internal {
 
-// --backend, --device, --threads, --cores, --isa and --max-workspace.
+// --backend, --device, --threads, --cores, --isa, --max-workspace, --target and --bundle.
 struct DeviceArguments {
   std::vector<Backend> backends;  // Those named, each once. Empty if none was.
   DeviceOptions device;
+  std::optional<Target> target;
+  std::string bundle;
 
   void declare(std::vector<Option>& options);
 
@@ -29,6 +32,12 @@ struct DeviceArguments {
   // The one backend named, or else the CPU.
   Result<std::unique_ptr<Device>> open_one() const;
 };
+
+// Whether it is one of those, other than --backend.
+bool is_device_option(const std::string& name);
+
+// Those that were given, quoted for a shell.
+std::string device_options_in(const std::vector<Given>& given);
 
 // WORKLOAD..., --layout, --dtype and --dim.
 struct WorkloadArguments {
@@ -48,6 +57,9 @@ struct WorkloadArguments {
   // Says on standard error which nodes of a model were skipped.
   Result<std::vector<Workload>> load() const;
 };
+
+// Takes "90", "1.5h" or "2m30s".
+Setter duration_setter(double& seconds);
 
 // Of two outcomes, the one that decides the exit status: wrong output, then a regression, then a
 // missing device, then bad input, then any other failure.

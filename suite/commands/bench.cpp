@@ -2,11 +2,11 @@
 #include <deque>
 #include <map>
 
+#include "reports/output.hpp"
 #include "suite/bench/harness.hpp"
 #include "suite/cli/database_argument.hpp"
-#include "suite/cli/options.hpp"
-#include "suite/cli/output.hpp"
 #include "suite/commands/commands.hpp"
+#include "suite/commands/device_command.hpp"
 #include "suite/peers/side_by_side.hpp"
 #include "tuner/runtime/lookup.hpp"
 
@@ -35,13 +35,18 @@ void note_total(const Workload& workload, const Device& device, Layout layout,
                    count));
 }
 
-class BenchCommand final : public Command {
+class BenchCommand final : public DeviceCommand {
  public:
+  BenchCommand() : DeviceCommand(WorkloadArguments::Layouts::both) {}
+
   std::vector<Option> options() override {
     std::vector<Option> options{database_.option(), json_option(json_)};
     options.push_back(
         {"--peers", "",
          "Time other libraries and the device's ceilings beside hone, and print ratios", &peers_});
+    options.push_back(
+        {"--config", "CONFIG", "Use this config, as 'hone space' prints it", &config_});
+    benchmarks_.manner.declare(options);
     workloads_.declare(options);
     devices_.declare(options);
     return options;
@@ -49,9 +54,18 @@ class BenchCommand final : public Command {
 
   std::string_view passed_prefix() const override { return "--benchmark_"; }
 
-  Status run() override {
-    if (peers_ && !passed.empty())
-      return bad_input("--peers does its own timing, so it takes no {}", passed[0]);
+  Status check_options() const override {
+    if (!config_.empty() && !database_.paths.empty()) {
+      return bad_input("--db and --config both choose the config; give one of them");
+    }
+    const std::string extra =
+        !passed.empty() ? passed[0] : (!config_.empty() ? "--config" : benchmarks_.manner.text());
+    if (peers_ && !extra.empty())
+      return bad_input("--peers does its own timing, so it takes no {}", extra);
+    return {};
+  }
+
+  Status run_here() override {
     passed.insert(passed.begin(), "--benchmark_time_unit=us");
     if (json_) passed.emplace_back("--benchmark_format=json");
     HONE_TRY(configure_benchmarks(passed));
@@ -71,29 +85,35 @@ class BenchCommand final : public Command {
       note("hone: " + status.message());
       outcome = graver(outcome, {status.code(), ""});
     };
-    const Catalog catalog = builtin_variants();
     std::deque<Candidates> spaces;
     std::vector<BenchmarkCase> cases;
     for (const auto& device : devices) {
       for (const Layer& layer : distinct_layers(workloads)) {
-        Result<Candidates> found = Candidates::of(catalog, layer.problem, *device);
+        Result<Candidates> found = Candidates::of(*catalog, layer.problem, *device);
         if (!found) {
           fail(found.status());
           continue;
         }
         const Candidates& candidates = spaces.emplace_back(*std::move(found));
         const Selection chosen = lookup(choices_, device->info(), candidates);
-        cases.push_back({benchmark_name(*device, layer.problem), &candidates, device.get(),
-                         chosen.config,
-                         fmt::format("{}: {}", to_string(chosen.source), chosen.config.text())});
+        const Result<Config> config =
+            config_.empty() ? chosen.config : given_config(config_, candidates);
+        const std::string title = benchmark_name(*device, layer.problem);
+        if (!config) {
+          fail(config.status().at(title));
+          continue;
+        }
+        cases.push_back({title, &candidates, device.get(), *config,
+                         fmt::format("{}: {}", config_.empty() ? to_string(chosen.source) : "given",
+                                     config->text())});
       }
     }
     if (cases.empty()) return outcome;
 
-    HONE_ASSIGN(std::vector<Measurement> measurements, run_benchmarks(cases));
+    HONE_ASSIGN(std::vector<Timing> timings, run_benchmarks(cases, benchmarks_));
     std::map<std::string, double> medians;
     for (std::size_t i = 0; i < cases.size(); ++i) {
-      auto& [status, samples] = measurements[i];
+      auto& [status, samples, throttled] = timings[i];
       if (!status) fail(status.at(cases[i].name));
       if (!status || samples.empty()) continue;
       std::ranges::sort(samples);
@@ -110,10 +130,10 @@ class BenchCommand final : public Command {
   }
 
   DatabaseArgument database_;
-  WorkloadArguments workloads_{WorkloadArguments::Layouts::both};
-  DeviceArguments devices_;
   bool json_ = false;
   bool peers_ = false;
+  std::string config_;
+  BenchmarkOptions benchmarks_;
   std::vector<Choices> choices_;
 };
 

@@ -1,4 +1,4 @@
-// One file of this folder defines each of these, and main.cpp lists them.
+// One file of this folder defines each command, and commands.cpp lists them.
 #pragma once
 
 #include <memory>
@@ -8,12 +8,15 @@
 
 namespace hone::internal {
 
+// All of `hone`, with these variants. Gives the exit status.
+int run_hone(const Catalog& catalog, int argc, char** argv);
+
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> import_command();
 std::unique_ptr<Command> space_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> verify_command();
-std::unique_ptr<Command> verify_command_for(Catalog catalog);
+
 std::unique_ptr<Command> bench_command();
 
 std::unique_ptr<Command> tune_command();
@@ -24,5 +27,9 @@ std::unique_ptr<Command> db_export_command();
 std::unique_ptr<Command> db_list_command();
 std::unique_ptr<Command> db_diff_command();
 std::unique_ptr<Command> db_prune_command();
+
+std::unique_ptr<Command> nightly_command();
+std::unique_ptr<Command> compare_command();
+std::unique_ptr<Command> report_command();
 
 }  // namespace hone::internal

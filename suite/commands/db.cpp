@@ -1,15 +1,13 @@
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "kernels/core/text.hpp"
+#include "reports/output.hpp"
 #include "results/store.hpp"
 #include "suite/cli/letters.hpp"
 #include "suite/cli/options.hpp"
-#include "suite/cli/output.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/tune_summary.hpp"
 #include "suite/files/file.hpp"
@@ -105,14 +103,6 @@ std::vector<Json::Field> key_fields(const Entry& entry) {
           {"cores", setup.cores}};
 }
 
-std::string date_of(Timestamp at) {
-  const std::time_t seconds = at / 1'000'000;
-  std::tm parts{};
-  std::array<char, 40> text{};
-  gmtime_r(&seconds, &parts);
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
-}
-
 // A spreadsheet would run a cell that starts as a formula does, even in quotes.
 std::string csv_cell(const std::string& text) {
   std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
@@ -121,9 +111,14 @@ std::string csv_cell(const std::string& text) {
 }
 
 void print_counts(std::string_view verb, const RowCounts& counts, bool json) {
-  if (json) return Json::object({{"choices", counts.choices}, {"trials", counts.trials}}).print();
-  print_line(fmt::format("{} {} and {}", verb, counted(counts.choices, "choice"),
-                         counted(counts.trials, "trial")));
+  if (json) {
+    return Json::object(
+               {{"choices", counts.choices}, {"trials", counts.trials}, {"runs", counts.runs}})
+        .print();
+  }
+  print_line(fmt::format("{} {}{} and {}", verb,
+                         counts.runs > 0 ? counted(counts.runs, "run") + ", " : "",
+                         counted(counts.choices, "choice"), counted(counts.trials, "trial")));
 }
 
 class MergeCommand final : public Command {
@@ -222,7 +217,7 @@ class ListCommand final : public Command {
                                    {"gain", choice.gain.ratio},
                                    {"gain_low", choice.gain.low},
                                    {"gain_high", choice.gain.high},
-                                   {"confirmed", date_of(choice.confirmed_at)}});
+                                   {"confirmed", format_date(choice.confirmed_at)}});
       items.push_back(Json::object(fields));
     }
     Json::list(items).print();
@@ -242,7 +237,7 @@ class ListCommand final : public Command {
            csv_cell(setup->traits), csv_cell(setup->driver), std::to_string(setup->threads),
            csv_cell(setup->cores), csv_cell(choice->config), csv_cell(choice->source_hash),
            number(choice->seconds), number(choice->default_seconds), number(choice->gain.ratio),
-           number(choice->gain.low), number(choice->gain.high), date_of(choice->confirmed_at)},
+           number(choice->gain.low), number(choice->gain.high), format_date(choice->confirmed_at)},
           ","));
     }
   }
@@ -314,7 +309,8 @@ class PruneCommand final : public Command {
     return {{"FILE", "", "A database", &path_, true},
             {"--old-drivers", "", "Also remove what a newer choice under another driver supersedes",
              &pruning_.old_drivers},
-            {"--all-trials", "", "Remove every trial, and keep the choices", &pruning_.all_trials},
+            {"--all-trials", "", "Remove every trial, and keep the choices and runs",
+             &pruning_.all_trials},
             {"--dry-run", "", "Only count what would go", &pruning_.dry_run},
             json_option(json_)};
   }

@@ -1,8 +1,8 @@
 #include "kernels/devices.hpp"
 
-#include "suite/cli/options.hpp"
-#include "suite/cli/output.hpp"
+#include "reports/output.hpp"
 #include "suite/commands/commands.hpp"
+#include "suite/commands/device_command.hpp"
 
 namespace hone::internal {
 namespace {
@@ -31,16 +31,18 @@ Json json_of(const DeviceInfo& device) {
                        {"max_buffer_bytes", device.max_buffer}});
 }
 
-class DevicesCommand final : public Command {
+class DevicesCommand final : public DeviceCommand {
  public:
+  DevicesCommand() : DeviceCommand(WorkloadArguments::Layouts::nchw) {}
+
   std::vector<Option> options() override {
     std::vector<Option> options{json_option(json_)};
-    arguments_.declare(options);
+    devices_.declare(options);
     return options;
   }
 
-  Status run() override {
-    std::vector<Backend> backends = arguments_.backends;
+  Status run_here() override {
+    std::vector<Backend> backends = devices_.backends;
     if (backends.empty()) backends.assign(kAllBackends.begin(), kAllBackends.end());
     Table table({"backend", ">device", "name", ">memory", "details"});
     std::vector<Json> items;
@@ -50,7 +52,7 @@ class DevicesCommand final : public Command {
       if (!devices) {
         if (devices.status().code() == Code::bad_input) return devices.status();
         note(fmt::format("{}: {}", to_string(backend), devices.status().message()));
-        if (!arguments_.backends.empty()) outcome = {Code::unavailable, ""};
+        if (!devices_.backends.empty()) outcome = {Code::unavailable, ""};
         continue;
       }
       for (const DeviceInfo& device : *devices) {
@@ -65,12 +67,11 @@ class DevicesCommand final : public Command {
 
  private:
   Result<std::vector<DeviceInfo>> devices_of(Backend backend) const {
-    if (backend != Backend::cpu && !arguments_.device.index) return list_devices(backend);
-    HONE_ASSIGN(const auto device, open_device(backend, arguments_.options_for(backend)));
+    if (backend != Backend::cpu && !devices_.device.index) return list_devices(backend);
+    HONE_ASSIGN(const auto device, open_device(backend, devices_.options_for(backend)));
     return std::vector{device->info()};
   }
 
-  DeviceArguments arguments_;
   bool json_ = false;
 };
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "suite/cli/options.hpp"
-#include "suite/cli/output.hpp"
+#include "reports/output.hpp"
 #include "suite/commands/commands.hpp"
+#include "suite/commands/device_command.hpp"
 #include "suite/commands/totals.hpp"
 #include "tuner/runtime/lookup.hpp"
 
@@ -31,18 +31,20 @@ void print_ranking(const Workload& workload, std::vector<Way> ways) {
   table.print();
 }
 
-class ExplainCommand final : public Command {
+class ExplainCommand final : public DeviceCommand {
  public:
+  ExplainCommand() : DeviceCommand(WorkloadArguments::Layouts::nchw) {}
+
   std::vector<Option> options() override {
-    std::vector<Option> options{
-        {"--db", "FILE", "A database; of several, the later wins", &databases_, true},
-        json_option(json_)};
+    std::vector<Option> options{{"--db", "FILE", "A database; of several, the later wins",
+                                 &databases_, true, false, Travel::choices},
+                                json_option(json_)};
     workloads_.declare(options);
     devices_.declare(options);
     return options;
   }
 
-  Status run() override {
+  Status run_here() override {
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
     std::vector<Choices> layers;
     for (const std::string& path : databases_) {
@@ -50,7 +52,6 @@ class ExplainCommand final : public Command {
     }
     Status status;
     HONE_ASSIGN(const auto devices, devices_.open_all(status));
-    const Catalog catalog = builtin_variants();
     const std::vector<Layer> problems = distinct_layers(workloads);
 
     std::vector<Json> items;
@@ -60,7 +61,7 @@ class ExplainCommand final : public Command {
       const std::string backend(to_string(device->info().backend));
       std::unordered_map<std::string_view, const Choice*> timed;
       for (const Layer& layer : problems) {
-        const Result<Candidates> candidates = Candidates::of(catalog, layer.problem, *device);
+        const Result<Candidates> candidates = Candidates::of(*catalog, layer.problem, *device);
         if (!candidates) {
           note(fmt::format("hone: {}: {}", backend, candidates.status().message()));
           status = graver(status, {candidates.status().code(), ""});
@@ -97,8 +98,6 @@ class ExplainCommand final : public Command {
   }
 
  private:
-  WorkloadArguments workloads_{WorkloadArguments::Layouts::nchw};
-  DeviceArguments devices_;
   std::vector<std::string> databases_;
   bool json_ = false;
 };

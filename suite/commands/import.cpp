@@ -1,7 +1,7 @@
 #include "suite/onnx/import.hpp"
 
+#include "reports/output.hpp"
 #include "suite/cli/options.hpp"
-#include "suite/cli/output.hpp"
 #include "suite/commands/commands.hpp"
 
 namespace hone::internal {

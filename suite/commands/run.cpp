@@ -1,8 +1,8 @@
 #include "kernels/verify/fixture.hpp"
+#include "reports/output.hpp"
 #include "suite/cli/database_argument.hpp"
-#include "suite/cli/options.hpp"
-#include "suite/cli/output.hpp"
 #include "suite/commands/commands.hpp"
+#include "suite/commands/device_command.hpp"
 #include "suite/files/file.hpp"
 #include "suite/files/npy.hpp"
 #include "tuner/runtime/lookup.hpp"
@@ -26,42 +26,44 @@ Result<Operands> read_operands(const Problem& problem, const std::vector<std::st
   return operands;
 }
 
-class RunCommand final : public Command {
+class RunCommand final : public DeviceCommand {
  public:
+  RunCommand() : DeviceCommand(WorkloadArguments::Layouts::nchw) {}
+
   std::vector<Option> options() override {
     std::vector<Option> options{
         {"PROBLEM", "", "One problem, in quotes", &line_, true},
-        {"--in", "X.npy", "An operand: each input, then the weights, then any bias", &inputs_,
-         true},
-        {"--out", "Y.npy", "Where the output goes", &output_, true},
+        {"--in", "X.npy", "An operand: each input, then the weights, then any bias", &inputs_, true,
+         false, Travel::input},
+        {"--out", "Y.npy", "Where the output goes", &output_, true, false, Travel::output},
         database_.option(),
         {"--config", "CONFIG", "Use this config, as 'hone space' prints it", &config_},
         json_option(json_)};
-    workload_.declare_defaults(options);
+    workloads_.declare_defaults(options);
     devices_.declare(options);
     return options;
   }
 
-  Status run() override {
+  Status check_options() const override {
     if (!config_.empty() && !database_.paths.empty()) {
       return bad_input("--db and --config both choose the config; give one of them");
     }
     for (const std::string& path : database_.paths) {
       if (is_same_file(path, output_)) return bad_input("--out {} is the database", output_);
     }
-    HONE_ASSIGN(const Problem problem, parse_problem(line_, workload_.loading.defaults));
+    return {};
+  }
+
+  Status run_here() override {
+    HONE_ASSIGN(const Problem problem, parse_problem(line_, workloads_.loading.defaults));
     HONE_TRY(Fixture::check_host_memory(problem));
     HONE_ASSIGN(const std::vector<Choices> layers, database_.open());
     HONE_ASSIGN(Operands operands, read_operands(problem, inputs_));
     HONE_ASSIGN(const auto device, devices_.open_one());
-    const Catalog catalog = builtin_variants();
-    HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog, problem, *device));
+    HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog, problem, *device));
     Selection selection = lookup(layers, device->info(), candidates);
     if (!config_.empty()) {
-      Result<Config> given = Config::parse(config_);
-      if (given) given = candidates.check(*given);
-      if (!given) return given.status().at("--config");
-      selection.config = *std::move(given);
+      HONE_ASSIGN(selection.config, given_config(config_, candidates));
     }
 
     HONE_ASSIGN(Fixture fixture, Fixture::create(problem, *device, std::move(operands)));
@@ -90,8 +92,6 @@ class RunCommand final : public Command {
   std::string output_;
   std::string config_;
   DatabaseArgument database_;
-  WorkloadArguments workload_{WorkloadArguments::Layouts::nchw};
-  DeviceArguments devices_;
   bool json_ = false;
 };
 

@@ -1,26 +1,27 @@
 #include "kernels/core/candidates.hpp"
-#include "suite/cli/options.hpp"
-#include "suite/cli/output.hpp"
+#include "reports/output.hpp"
 #include "suite/commands/commands.hpp"
+#include "suite/commands/device_command.hpp"
 
 namespace hone::internal {
 namespace {
 
-class SpaceCommand final : public Command {
+class SpaceCommand final : public DeviceCommand {
  public:
+  SpaceCommand() : DeviceCommand(WorkloadArguments::Layouts::nchw) {}
+
   std::vector<Option> options() override {
     std::vector<Option> options{{"PROBLEM", "", "One problem, in quotes", &line_, true},
                                 json_option(json_)};
-    workload_.declare_defaults(options);
+    workloads_.declare_defaults(options);
     devices_.declare(options);
     return options;
   }
 
-  Status run() override {
-    HONE_ASSIGN(const Problem problem, parse_problem(line_, workload_.loading.defaults));
+  Status run_here() override {
+    HONE_ASSIGN(const Problem problem, parse_problem(line_, workloads_.loading.defaults));
     HONE_ASSIGN(const auto device, devices_.open_one());
-    const Catalog catalog = builtin_variants();
-    HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog, problem, *device));
+    HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog, problem, *device));
     std::vector<Json> items;
     for (const auto& [variant, space] : candidates.entries()) {
       const std::vector<Config> configs = space.configs(variant->name);
@@ -45,8 +46,6 @@ class SpaceCommand final : public Command {
 
  private:
   std::string line_;
-  WorkloadArguments workload_{WorkloadArguments::Layouts::nchw};
-  DeviceArguments devices_;
   bool json_ = false;
 };
 

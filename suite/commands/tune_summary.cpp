@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "suite/cli/output.hpp"
+#include "reports/output.hpp"
 #include "suite/commands/totals.hpp"
 
 namespace hone::internal {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "kernels/verify/fixture.hpp"
+#include "reports/output.hpp"
 #include "suite/cli/database_argument.hpp"
-#include "suite/cli/options.hpp"
-#include "suite/cli/output.hpp"
 #include "suite/commands/commands.hpp"
+#include "suite/commands/device_command.hpp"
 #include "tuner/runtime/lookup.hpp"
 
 namespace hone::internal {
@@ -40,9 +40,9 @@ std::string_view result_of(const Verdict& verdict) {
   return is_wrong ? "wrong" : "failed";
 }
 
-class VerifyCommand final : public Command {
+class VerifyCommand final : public DeviceCommand {
  public:
-  explicit VerifyCommand(Catalog catalog) : catalog_(std::move(catalog)) {}
+  VerifyCommand() : DeviceCommand(WorkloadArguments::Layouts::both) {}
 
   std::vector<Option> options() override {
     std::vector<Option> options{
@@ -54,7 +54,7 @@ class VerifyCommand final : public Command {
     return options;
   }
 
-  Status run() override {
+  Status run_here() override {
     if (all_configs_ && !database_.paths.empty()) {
       return bad_input("--db and --all-configs both choose the configs; give one of them");
     }
@@ -87,7 +87,7 @@ class VerifyCommand final : public Command {
  private:
   Status verify(const Problem& problem, Device& device, std::optional<Truth>& truth,
                 Verdict& verdict) const {
-    HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog_, problem, device));
+    HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog, problem, device));
     HONE_TRY(Fixture::check_host_memory(problem));
     if (!truth) truth.emplace(problem);
     HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, truth->operands));
@@ -136,10 +136,7 @@ class VerifyCommand final : public Command {
                                    {"failures", Json::list(failures)}}));
   }
 
-  Catalog catalog_;
   DatabaseArgument database_;
-  WorkloadArguments workloads_{WorkloadArguments::Layouts::both};
-  DeviceArguments devices_;
   bool all_configs_ = false;
   bool json_ = false;
   std::vector<Choices> choices_;
@@ -148,10 +145,6 @@ class VerifyCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> verify_command() { return verify_command_for(builtin_variants()); }
-
-std::unique_ptr<Command> verify_command_for(Catalog catalog) {
-  return std::make_unique<VerifyCommand>(std::move(catalog));
-}
+std::unique_ptr<Command> verify_command() { return std::make_unique<VerifyCommand>(); }
 
 }  // namespace hone::internal

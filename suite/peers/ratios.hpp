@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "suite/cli/output.hpp"
+#include "reports/output.hpp"
 #include "suite/peers/comparison.hpp"
 #include "suite/workloads/workload.hpp"
 

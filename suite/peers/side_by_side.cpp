@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "reports/output.hpp"
 #include "suite/cli/options.hpp"
-#include "suite/cli/output.hpp"
 #include "suite/peers/ratios.hpp"
 #include "tuner/runtime/lookup.hpp"
 

@@ -2,7 +2,7 @@ if(NOT HONE_TESTS)
   return()
 endif()
 
-set(sources command_test.cpp ../commands/verify.cpp)
+set(sources command_test.cpp)
 set(suites arrays commands workloads)
 if(HONE_ONNX)
   set(HONE_ONNX_CASES /usr/share/libonnx-testdata/data CACHE PATH "ONNX's own test cases")
@@ -12,7 +12,7 @@ if(HONE_ONNX)
 endif()
 
 hone_test(suite_tests SOURCES ${sources} SUITES ${suites}
-  LIBRARIES hone_suite $<$<BOOL:${HONE_ONNX}>:onnx>)
+  LIBRARIES hone_commands $<$<BOOL:${HONE_ONNX}>:onnx>)
 target_compile_definitions(suite_tests PRIVATE
   HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" HONE_ONNX_CASES="${HONE_ONNX_CASES}")
 add_dependencies(suite_tests hone_programs)
@@ -42,3 +42,14 @@ foreach(case installed debian fetched)
     ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
   set_tests_properties(package.${case} PROPERTIES LABELS slow RESOURCE_LOCK installing)
 endforeach()
+
+add_executable(planted_hone planted_hone.cpp)
+target_link_libraries(planted_hone PRIVATE hone_commands)
+set_target_properties(planted_hone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# Debian's own Python has the modules that these need. The rack needs `make bundle-aarch64`.
+foreach(name nightly adb rack page)
+  add_test(NAME ${name}_tests COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(${name}_tests PROPERTIES ENVIRONMENT HONE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
+endforeach()
+set_tests_properties(rack_tests page_tests PROPERTIES LABELS slow)

@@ -254,20 +254,18 @@ BOOST_AUTO_TEST_CASE(verify_tries_every_config_that_space_prints) {
 
 BOOST_AUTO_TEST_CASE(verify_goes_on_after_wrong_output_and_gives_status_4) {
   static int prepared = 0;
-  const auto make = [] {
-    const Algorithm idle{[](auto&...) { return Space{}.axis("tile", {1, 2}); },
-                         [](auto&...) -> KernelResult {
-                           ++prepared;
-                           return std::unique_ptr<Kernel>(new IdleKernel);
-                         }};
-    return verify_command_for({{"gemm", Backend::cpu, "idle", "", idle}});
-  };
+  const Algorithm idle{[](auto&...) { return Space{}.axis("tile", {1, 2}); },
+                       [](auto&...) -> KernelResult {
+                         ++prepared;
+                         return std::unique_ptr<Kernel>(new IdleKernel);
+                       }};
+  const Catalog catalog{{"gemm", Backend::cpu, "idle", "", idle}};
   std::vector<std::string> words{
       "hone",          "verify",       "flatten input=2x2", "gemm m=1,2 n=1 k=1",
       "--all-configs", "--backend=cpu"};
   std::vector<char*> arguments(words.size());
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  BOOST_CHECK_EQUAL(run_command_line({{"verify", "", make}}, words.size(), arguments.data()), 4);
+  BOOST_CHECK_EQUAL(run_hone(catalog, words.size(), arguments.data()), 4);
   BOOST_CHECK_EQUAL(prepared, 4);
 }
 

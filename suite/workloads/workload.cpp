@@ -66,6 +66,7 @@ class Loader {
 
   const LoadOptions& options_;
   LayerSet layers_;
+  std::string text_;
   Index room_ = kMaxProblems;
   double bytes_ = 0;
   std::vector<std::string> dimensions_;
@@ -84,6 +85,7 @@ Status Loader::add_line(std::string_view line) {
   }
   HONE_ASSIGN(std::vector<Layer> layers, parse_sweep(line, options_.defaults, room_));
   room_ -= std::ssize(layers);
+  text_.append(line).push_back('\n');
   for (Layer& layer : layers) layers_.add(std::move(layer));
   return {};
 }
@@ -138,6 +140,7 @@ Result<Workload> Loader::load(const std::string& source) {
   layers_ = {};
   HONE_TRY(add_source(source, workload));
   workload.layers = layers_.take();
+  workload.text = std::exchange(text_, {});
   if (!workload.layers.empty()) return workload;
   workload.notes.insert(workload.notes.begin(), "it holds no problems");
   return bad_input("{}: {}", source, join(workload.notes, "; "));

@@ -18,6 +18,7 @@ struct LoadOptions {
 struct Workload {
   std::string name;                // The argument, as given.
   std::vector<Layer> layers;       // Each problem once, in order, with its counts added.
+  std::string text;                // As a workload file, with no comments.
   std::vector<std::string> notes;  // On the nodes of a model that were skipped.
 };
 

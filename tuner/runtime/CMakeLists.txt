@@ -7,14 +7,22 @@ target_link_libraries(hone_api PRIVATE hone_lookup)
 target_include_directories(hone_api PRIVATE include)
 target_compile_definitions(hone_api PRIVATE HONE_VERSION="${PROJECT_VERSION}")
 
-set(HONE_SYSTEM_MODULES fmt sqlite3)
-if(NOT CMAKE_CROSSCOMPILING) # There, kernels/CMakeLists.txt finds cpuinfo without its -dev package.
-  list(APPEND HONE_SYSTEM_MODULES libcpuinfo)
+# An installed static library finds the system's libraries through pkg-config. One that was built
+# against others is not installed.
+if(HONE_PINNED OR CMAKE_CROSSCOMPILING)
+  find_package(SQLite3 REQUIRED)
+  set(needs fmt::fmt SQLite::SQLite3 ${CPUINFO_LIBRARY} ${EPOXY_LIBRARY})
+  set(installed hone_shared)
+else()
+  set(HONE_SYSTEM_MODULES fmt sqlite3 libcpuinfo)
+  if(HONE_GLES)
+    list(APPEND HONE_SYSTEM_MODULES epoxy)
+  endif()
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(hone_system REQUIRED IMPORTED_TARGET ${HONE_SYSTEM_MODULES})
+  set(needs PkgConfig::hone_system)
+  set(installed hone_static hone_shared)
 endif()
-if(HONE_GLES)
-  list(APPEND HONE_SYSTEM_MODULES epoxy)
-endif()
-pkg_check_modules(hone_system REQUIRED IMPORTED_TARGET ${HONE_SYSTEM_MODULES})
 
 foreach(kind STATIC SHARED)
   string(TOLOWER ${kind} name)
@@ -31,10 +39,7 @@ foreach(kind STATIC SHARED)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/kernels/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_features(hone_${name} INTERFACE cxx_std_20)
-  target_link_libraries(hone_${name} PRIVATE PkgConfig::hone_system Threads::Threads ${CMAKE_DL_LIBS})
-  if(CMAKE_CROSSCOMPILING)
-    target_link_libraries(hone_${name} PRIVATE ${CPUINFO_LIBRARY})
-  endif()
+  target_link_libraries(hone_${name} PRIVATE ${needs} Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 add_library(hone::hone ALIAS hone_shared)
 
@@ -47,7 +52,7 @@ target_link_options(hone_shared PRIVATE
 if(PROJECT_IS_TOP_LEVEL)
   include(CMakePackageConfigHelpers)
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hone)
-  install(TARGETS hone_static hone_shared EXPORT hone
+  install(TARGETS ${installed} EXPORT hone
     LIBRARY COMPONENT library NAMELINK_COMPONENT development ARCHIVE COMPONENT development)
   install(DIRECTORY include/ ${PROJECT_SOURCE_DIR}/kernels/include/ TYPE INCLUDE
     COMPONENT development)
@@ -71,7 +76,7 @@ if(HONE_TESTS)
   target_compile_definitions(concurrency_tests PRIVATE HONE_OPENCL=$<BOOL:${HONE_OPENCL}>)
 endif()
 
-if(HONE_TESTS AND HONE_SUITE AND HONE_OPENCL AND HONE_GLES)
+if(HONE_TESTS AND HONE_SUITE AND HONE_OPENCL AND HONE_GLES AND NOT CMAKE_CROSSCOMPILING)
   find_package(OpenCL REQUIRED)
   hone_test(runtime_tests SOURCES tests/api_test.cpp tests/interop_test.cpp SUITES api interop
     LIBRARIES hone_shared hone_results OpenCL::OpenCL PkgConfig::hone_system)

@@ -13,10 +13,9 @@ namespace {
 
 int open_lock(const DeviceInfo& device, std::string_view role) {
   const char* folder = std::getenv("TMPDIR");
-  const bool is_cpu = device.backend == Backend::cpu || device.is_software;
   const std::string path =
       fmt::format("{}/hone-{}.{}", folder != nullptr && *folder != 0 ? folder : "/tmp",
-                  is_cpu ? "cpu" : fmt::format("gpu{}", device.index), role);
+                  DeviceTurn::name_of(device), role);
   // Reading is enough to lock, so another user's file serves. Linux refuses O_CREAT on that.
   constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
   const int made = open(path.c_str(), kFlags | O_CREAT | O_EXCL, 0444);
@@ -37,6 +36,11 @@ DeviceTurn::DeviceTurn(const DeviceInfo& device)
 DeviceTurn::~DeviceTurn() {
   close(gate_);
   close(device_);
+}
+
+std::string DeviceTurn::name_of(const DeviceInfo& device) {
+  const bool is_cpu = device.backend == Backend::cpu || device.is_software;
+  return is_cpu ? "cpu" : fmt::format("gpu{}", device.index);
 }
 
 bool DeviceTurn::try_take() {

@@ -16,6 +16,9 @@ class DeviceTurn {
   DeviceTurn& operator=(const DeviceTurn&) = delete;
   ~DeviceTurn();
 
+  // Devices of one name share a turn.
+  static std::string name_of(const DeviceInfo& device);
+
   // Never waits. A tuner that asks and is refused is next: it holds the gate, which the one that
   // has the device must pass to take it again. Without lock files, the turn is always granted.
   bool try_take();

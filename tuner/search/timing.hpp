@@ -3,6 +3,7 @@
 // would mostly consist of, and no driver's timer has to be trusted.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "kernels/core/prepared.hpp"
@@ -39,6 +40,9 @@ class Stopwatch {
   // From the last batch, which at first is the one that ended the warming.
   double latest() const { return latest_; }
   Index batch() const { return batch_; }
+
+  // Makes a batch at least this many runs.
+  void lengthen(Index runs) { batch_ = std::max(batch_, runs); }
 
  private:
   Stopwatch(Device& device, std::function<Status()> run) : device_(&device), run_(std::move(run)) {}

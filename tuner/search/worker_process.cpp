@@ -35,7 +35,7 @@ Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(std::vector<std::str
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   pid_t id = 0;
   const int error =
-      posix_spawn(&id, arguments[0], &actions, &attributes, arguments.data(), environ);
+      posix_spawnp(&id, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);

@@ -1,10 +1,16 @@
-#include "suite/cli/output.hpp"
+#include "reports/output.hpp"
 
 #include <algorithm>
+#include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <ctime>
 #include <nlohmann/json.hpp>
+
+#include "kernels/core/text.hpp"
 
 namespace hone::internal {
 namespace {
@@ -20,6 +26,7 @@ void write_line(std::FILE* stream, std::string_view line) {
 
 }  // namespace
 
+void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 void print_line(std::string_view line) { write_line(stdout, line); }
 
 void note(std::string_view line) {
@@ -47,7 +54,7 @@ void Table::add(std::vector<std::string> row) {
   rows_.push_back(std::move(row));
 }
 
-void Table::print() const {
+std::string Table::text() const {
   constexpr std::size_t kWidest = 100;  // One long cell, such as a wide concat, pads no other row.
   std::vector<std::size_t> widths(to_right_.size(), 1);
   for (const auto& row : rows_) {
@@ -55,14 +62,16 @@ void Table::print() const {
       if (row[i].size() <= kWidest) widths[i] = std::max(widths[i], row[i].size());
     }
   }
+  std::vector<std::string> lines;
   for (const auto& row : rows_) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
       line += to_right_[i] ? fmt::format("{:>{}}  ", row[i], widths[i])
                            : fmt::format("{:<{}}  ", row[i], widths[i]);
     }
-    print_line(line.substr(0, line.find_last_not_of(' ') + 1));
+    lines.push_back(line.substr(0, line.find_last_not_of(' ') + 1));
   }
+  return join(lines, "\n");
 }
 
 Json::Json(std::string_view text)
@@ -87,6 +96,47 @@ Json Json::list(const std::vector<Json>& items) {
     json.text_ += (json.text_.size() > 1 ? ",\n  " : "\n  ") + item.text_;
   json.text_ += items.empty() ? "]" : "\n]";
   return json;
+}
+
+Json Json::row(const std::vector<Json>& items) {
+  Json json;
+  json.text_ = "[";
+  for (const Json& item : items)
+    json.text_.append(json.text_.size() > 1 ? "," : "").append(item.text_);
+  json.text_ += ']';
+  return json;
+}
+
+Json Json::microseconds(double seconds) {
+  Json json;
+  if (seconds > 0 && std::isfinite(seconds)) {
+    json.text_ = seconds < 1e-3 ? fmt::format("{:.4g}", seconds * 1e6)
+                                : fmt::format("{:.0f}", seconds * 1e6);
+  }
+  return json;
+}
+
+std::string format_date(Index microseconds) {
+  const std::time_t seconds = microseconds / 1'000'000;
+  std::tm parts{};
+  std::array<char, 40> text{};
+  gmtime_r(&seconds, &parts);
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
+}
+
+std::string printable(std::string_view text) {
+  std::string line = nlohmann::json::parse(Json(text).text()).get<std::string>();
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  return line;
+}
+
+std::string shell_quote(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("-_./:,=+@").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && text[0] != '=' && std::ranges::all_of(text, is_plain))
+    return std::string(text);
+  return "'" + boost::replace_all_copy(std::string(text), "'", "'\\''") + "'";
 }
 
 std::string format_seconds(double seconds) {

@@ -9,7 +9,10 @@
 
 namespace hone::internal {
 
-// Each adds the newline. A result that could not be written is reported when the command ends.
+// A result that could not be written is reported when the command ends.
+void print(std::string_view text);
+
+// Each adds the newline.
 void print_line(std::string_view line);
 void note(std::string_view line);
 
@@ -21,7 +24,8 @@ class Table {
   explicit Table(std::vector<std::string> headings);
 
   void add(std::vector<std::string> row);
-  void print() const;
+  std::string text() const;
+  void print() const { print_line(text()); }
 
  private:
   std::vector<bool> to_right_;
@@ -46,6 +50,12 @@ class Json {
   static Json object(const std::vector<Field>& fields);
   static Json list(const std::vector<Json>& items);  // One item a line.
 
+  static Json row(const std::vector<Json>& items);  // All on one.
+
+  // With four significant digits. Null for zero.
+  static Json microseconds(double seconds);
+
+  const std::string& text() const { return text_; }
   void print() const { print_line(text_); }
 
  private:
@@ -58,6 +68,15 @@ std::string format_bytes(Index bytes);
 
 // "97.1 GFLOP/s", or "12.4 GB/s" for data movement.
 std::string format_rate(const Problem& problem, double seconds);
+
+// "2026-01-31T02:00:00Z", from microseconds since 1970.
+std::string format_date(Index microseconds);
+
+// As one line of valid UTF-8, with spaces in place of control characters.
+std::string printable(std::string_view text);
+
+// As one word to a POSIX shell.
+std::string shell_quote(std::string_view text);
 
 // "1 node", "3 nodes".
 std::string counted(Index count, std::string_view noun);

@@ -1,0 +1,289 @@
+#include "reports/replay.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "reports/estimates.hpp"
+
+namespace hone::internal::reports {
+namespace {
+
+constexpr std::size_t kBaselineNights = 10;
+constexpr std::size_t kNoiseNights = 30;
+
+// A gain becomes the baseline once it has lasted this long. Were that luck, its end would look like
+// a regression.
+constexpr std::size_t kNightsOfExplainedGain = 2;
+constexpr std::size_t kNightsOfGain = 6;
+
+// A change may first fall on a lucky night, so it stays under suspicion for this many.
+constexpr std::size_t kNightsOfSuspicion = 3;
+
+// The share of its time that a run must wait for a core to count as crowded. Calibrations don't
+// show that, since they slip between another program's turns.
+constexpr double kCrowded = 0.1;
+
+// A few nights say little of a benchmark's noise, so they are weighed with its device's, which
+// counts as so many nights. Until the device has any, it is taken to be that of a shared machine.
+constexpr int kWeightOfDevice = 5;
+constexpr int kFreedomOfDevice = 15;
+constexpr double kUnknownNoise = 0.05;
+constexpr double kLeastNoise = 0.005;
+
+// The chance, on one night, that some interval of a unit's doesn't hold. Benchmarks in which
+// something changed are the suspects, and share a chance of their own.
+constexpr double kRisk = 0.01;
+constexpr double kRiskOfSuspects = 0.05;
+
+// Of the misses on one side of a baseline.
+struct Tally {
+  double squares = 0;
+  int nights = 0;
+
+  double variance_given(double prior) const {
+    return (squares + kWeightOfDevice * prior) / (nights + kWeightOfDevice);
+  }
+};
+
+using Sides = std::array<Tally, 2>;  // Above and below.
+
+template <typename Value>
+void push(std::vector<Value>& window, Value value, std::size_t length) {
+  if (window.size() == length) window.erase(window.begin());
+  window.push_back(value);
+}
+
+bool is_unchanged(const Point& a, const Point& b) {
+  return a.subject == b.subject && a.setup == b.setup;
+}
+
+double miss_of(const Night& night) {
+  return std::clamp(night.level - night.baseline, -night.margin.below, night.margin.above);
+}
+
+// One series, as far as it has been lived through.
+class Track {
+ public:
+  void add_misses(Sides& sides) const {
+    for (const double miss : misses_) {
+      Tally& side = sides[miss >= 0 ? 0 : 1];
+      side.squares += miss * miss;
+      ++side.nights;
+    }
+  }
+
+  bool is_suspect(const Point& point) const {
+    return !recent_.empty() && !is_unchanged(*nights[before(point)].point, point);
+  }
+
+  double change_at(const Point& point) const {
+    return levels_.empty() ? 0 : std::log(point.seconds) - median(levels_);
+  }
+
+  void add(const Point& point, Margin margin, double machine, double min_effect) {
+    const double level = std::log(point.seconds);
+    const double change = change_at(point);
+    Night night{&point, level, level - change, margin, machine};
+    night.opened = nights.size();
+    bool is_hindered = false;
+    if (!levels_.empty()) {
+      const Point& last = *nights[recent_.back()].point;
+      night.verdict = judge(change, margin, Excuse::between(last, point, machine).change,
+                            min_effect, night.is_machine);
+      night.before = night.is_machine ? recent_.back() : before(point);
+      // On a machine that is always crowded, a crowded night is an ordinary one.
+      is_hindered =
+          last.run->waiting < kCrowded && (night.is_machine || point.run->waiting >= kCrowded);
+    }
+    const Verdict held = streak_.empty() ? Verdict::same : nights[streak_[0]].verdict;
+    // A regression is fixed once the time is nearer the baseline than its own level.
+    if (held == Verdict::slower && change > (streak_level() - night.baseline) / 2 &&
+        change > std::log1p(min_effect) / 2) {
+      night.verdict = Verdict::slower;
+      night.is_machine = false;
+    }
+    if (night.verdict != held) end_streak(point);
+    if (night.verdict == Verdict::slower || night.verdict == Verdict::faster) {
+      streak_.push_back(nights.size());
+      night.opened = streak_[0];
+    }
+    nights.push_back(night);
+    learn(night, is_hindered);
+  }
+
+  std::vector<Night> nights;
+
+ private:
+  // The latest recent night that differs from `point`, or else the latest.
+  std::size_t before(const Point& point) const {
+    const auto found = std::find_if(recent_.rbegin(), recent_.rend(), [&](std::size_t place) {
+      return !is_unchanged(*nights[place].point, point);
+    });
+    return found != recent_.rend() ? *found : recent_.back();
+  }
+
+  double streak_level() const {
+    std::vector<double> levels;
+    for (std::size_t i = streak_.size() - std::min(streak_.size(), kBaselineNights);
+         i < streak_.size(); ++i) {
+      levels.push_back(nights[streak_[i]].level);
+    }
+    return median(levels);
+  }
+
+  // What came and went while nothing changed was noise. It counts for just half its margin, so that
+  // one accident doesn't blind the benchmark for a month.
+  void end_streak(const Point& now) {
+    if (!streak_.empty() && is_unchanged(*nights[streak_[0]].point, now)) {
+      push(misses_, miss_of(nights[streak_[0]]) / 2, kNoiseNights);
+    }
+    streak_.clear();
+  }
+
+  // Makes these nights the baseline, less the last, which learn() goes on to add.
+  void start_afresh(const std::vector<std::size_t>& places) {
+    levels_.clear();
+    for (std::size_t i = 0; i + 1 < places.size(); ++i) levels_.push_back(nights[places[i]].level);
+    recent_.clear();
+    streak_.clear();
+    hindered_.clear();
+  }
+
+  void learn(const Night& night, bool is_hindered) {
+    const std::size_t place = nights.size() - 1;
+    is_hindered&& streak_.empty() ? hindered_.push_back(place) : hindered_.clear();
+    if (night.point->is_accepted) {
+      start_afresh({});
+    } else if (night.verdict == Verdict::faster &&
+               streak_.size() >=
+                   (is_suspect(*night.point) ? kNightsOfExplainedGain : kNightsOfGain)) {
+      start_afresh(streak_);
+    } else if (hindered_.size() > kBaselineNights) {
+      // This is how the machine now is, and it has a noise of its own.
+      start_afresh(hindered_);
+      misses_ = levels_;
+      for (double& miss : misses_) miss -= median(levels_);
+    } else if (!streak_.empty() || is_hindered) {
+      return;
+    } else if (!levels_.empty() && !is_suspect(*night.point)) {
+      push(misses_, miss_of(night), kNoiseNights);
+    }
+    push(levels_, night.level, kBaselineNights);
+    push(recent_, place, kNightsOfSuspicion);
+  }
+
+  std::vector<double> levels_;         // Of the baseline's nights.
+  std::vector<double> misses_;         // How far each recent ordinary night was from its baseline.
+  std::vector<std::size_t> streak_;    // The latest nights, if all were slower or all faster.
+  std::vector<std::size_t> recent_;    // The last few nights of the baseline.
+  std::vector<std::size_t> hindered_;  // The latest nights, if the machine was slow on all.
+};
+
+struct Entry {
+  Track* track;
+  const Point* point;
+  bool is_calibration;
+};
+
+class Replay {
+ public:
+  explicit Replay(double min_effect) : min_effect_(min_effect) {}
+
+  void live(const std::map<const Setup*, std::vector<Entry>>& run) {
+    counts_ = {};
+    for (const auto& [setup, entries] : run) {
+      for (const auto& [track, point, is_calibration] : entries) {
+        if (!is_calibration) ++counts_[track->is_suspect(*point) ? 1 : 0];
+      }
+    }
+    for (const auto& [setup, entries] : run) live_on_device(entries);
+  }
+
+ private:
+  void live_on_device(const std::vector<Entry>& entries) {
+    std::vector<double> calibrations;
+    Sides device;
+    for (const auto& [track, point, is_calibration] : entries) {
+      is_calibration ? calibrations.push_back(track->change_at(*point)) : track->add_misses(device);
+    }
+    const double machine = calibrations.empty() ? 0 : median(calibrations);
+    for (const auto& [track, point, is_calibration] : entries) {
+      Sides own;
+      track->add_misses(own);
+      // Until it has a past, a benchmark's unrest within the night is all that is known of it.
+      const double least = std::max(
+          own[0].nights + own[1].nights < kWeightOfDevice ? point->spread / 2 : 0, kLeastNoise);
+      const auto margin_on = [&, is_suspect = track->is_suspect(*point)](int side) {
+        const double variance =
+            own[side].variance_given(device[side].variance_given(kUnknownNoise * kUnknownNoise));
+        return critical(kFreedomOfDevice + own[side].nights, is_suspect) *
+               std::max(std::sqrt(variance), least);
+      };
+      track->add(*point, {margin_on(0), margin_on(1)}, is_calibration ? 0 : machine, min_effect_);
+    }
+  }
+
+  double critical(int freedom, bool is_suspect) {
+    const double risk =
+        (is_suspect ? kRiskOfSuspects : kRisk) / std::max(counts_[is_suspect ? 1 : 0], 1);
+    const auto [known, is_new] = critical_.try_emplace({freedom, risk});
+    if (is_new) known->second = critical_value(freedom, risk);
+    return known->second;
+  }
+
+  double min_effect_;
+  std::array<int, 2> counts_{};  // Of tonight's unchanged benchmarks, and its suspects.
+  std::map<std::pair<int, double>, double> critical_;
+};
+
+}  // namespace
+
+Gain ratio_of(double change, Margin margin) {
+  return {std::exp(change), std::exp(change - margin.above), std::exp(change + margin.below)};
+}
+
+Excuse Excuse::between(const Point& before, const Point& after, double calibration) {
+  if (after.is_throttled && !before.is_throttled) {
+    return {std::numeric_limits<double>::infinity(),
+            "the device was throttled, and wouldn't cool down"};
+  }
+  // A kernel waits for the last of its threads, so it can lose their share twice over.
+  const double waiting = after.run->waiting;
+  const double crowding = -2 * std::log1p(-waiting);
+  if (waiting >= kCrowded && crowding > calibration) {
+    return {crowding,
+            fmt::format("other work had the cores for {:.0f}% of the run", waiting * 100)};
+  }
+  return {calibration, fmt::format("the calibration kernels were {:.0f}% slower too",
+                                   std::expm1(calibration) * 100)};
+}
+
+Verdict judge(double change, Margin margin, double excuse, double min_effect, bool& is_machine) {
+  is_machine = change > std::log1p(min_effect) && excuse > std::log1p(min_effect) / 2 &&
+               verdict_on(ratio_of(change - excuse, margin), min_effect) != Verdict::slower;
+  return is_machine ? Verdict::inconclusive : verdict_on(ratio_of(change, margin), min_effect);
+}
+
+std::vector<std::vector<Night>> replay(std::span<const Series* const> series, double min_effect) {
+  std::vector<Track> tracks(series.size());
+  std::map<const Run*, std::map<const Setup*, std::vector<Entry>>> runs;  // In the history's order.
+  for (std::size_t i = 0; i < series.size(); ++i) {
+    for (const Point& point : series[i]->points) {
+      // A run that was cut short has too few samples to be held against whole ones.
+      if (point.seconds <= 0 || point.run->state != RunState::finished) continue;
+      runs[point.run][point.setup].push_back(
+          {&tracks[i], &point, is_calibration(series[i]->purpose)});
+    }
+  }
+  Replay life(min_effect);
+  for (const auto& [run, devices] : runs) life.live(devices);
+  std::vector<std::vector<Night>> nights;
+  nights.reserve(tracks.size());
+  for (Track& track : tracks) nights.push_back(std::move(track.nights));
+  return nights;
+}
+
+}  // namespace hone::internal::reports

@@ -1,0 +1,55 @@
+// Lives through one unit's finished runs in order, as its owner did, to learn each benchmark's
+// baseline and noise and which regressions are still open.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "reports/comparison.hpp"
+
+namespace hone::internal::reports {
+
+// How far above and below its baseline noise alone can put a level. The two differ: a machine that
+// is mostly idle has slow accidents, and one that is mostly busy has fast ones.
+struct Margin {
+  double above = 0;
+  double below = 0;
+
+  Margin operator*(double factor) const { return {above * factor, below * factor}; }
+};
+
+// A measured point, and what was known on its night. Levels are logarithms of seconds.
+struct Night {
+  const Point* point;
+  double level;
+  double baseline;  // Equal to the level on a series' first night.
+  Margin margin;
+  double machine = 0;  // How much slower than their baselines the device's calibrations were.
+  Verdict verdict = Verdict::added;
+  bool is_machine = false;  // It was slower, but no more than the whole machine.
+
+  // Places in the same list. The night of the baseline to look for a cause against, and the first
+  // of an open regression, which is otherwise this one.
+  std::size_t before = 0;
+  std::size_t opened = 0;
+};
+
+// The nights of each of `series`, which are those of one unit and mode.
+std::vector<std::vector<Night>> replay(std::span<const Series* const> series, double min_effect);
+
+// The ratio of two times whose levels differ by `change`.
+Gain ratio_of(double change, Margin margin);
+
+// How much of a rise in level the machine can account for, and why.
+struct Excuse {
+  double change;
+  std::string reason;
+
+  // `calibration` is the change in the device's calibrations.
+  static Excuse between(const Point& before, const Point& after, double calibration);
+};
+
+// The verdict on a change, given the machine's excuse. Sets `is_machine`.
+Verdict judge(double change, Margin margin, double excuse, double min_effect, bool& is_machine);
+
+}  // namespace hone::internal::reports

@@ -1,0 +1,126 @@
+#include "suite/commands/tuning.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "reports/output.hpp"
+#include "suite/files/process.hpp"
+#include "tuner/search/timing.hpp"
+
+namespace hone::internal {
+namespace {
+
+// For the strategies that would otherwise try everything.
+constexpr Index kTrials = 100;
+constexpr Index kTrialsWithinBudget = 1000;
+
+constexpr int kMostCompilers = 14;
+
+std::string format_duration(double seconds) {
+  const auto whole = static_cast<Index>(std::ceil(std::min(seconds, 1e9)));
+  if (whole < 60) return fmt::format("{}s", whole);
+  if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
+  return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+}
+
+// A line for each problem that ends. In between, a terminal gets one line that changes, and a log
+// gets a line now and then.
+class ProgressLines {
+ public:
+  void show(const Progress& progress) {
+    const std::string start =
+        fmt::format("{} {}/{}, {} left:", to_string(progress.device->backend), progress.number,
+                    progress.jobs, format_duration(progress.seconds_left));
+    const std::string result =
+        fmt::format("{:.2f}x after {}", progress.gain, counted(progress.trials, "trial"));
+    if (progress.is_finished) {
+      say(fmt::format("{} {}: {}", start, progress.problem->key(), result));
+    } else if (monotonic_seconds() - shown_at_ > (is_terminal_ ? 0.1 : 15)) {
+      const std::string line = fmt::format("{} {} so far", start, result);
+      if (!is_terminal_) return say(line);
+      std::fputs(("\r\033[K" + line).c_str(), stderr);
+      shown_at_ = monotonic_seconds();
+    }
+  }
+
+  void say(const std::string& line) {
+    clear();
+    note(line);
+    shown_at_ = monotonic_seconds();
+  }
+
+  void clear() const {
+    if (is_terminal_) std::fputs("\r\033[K", stderr);
+  }
+
+ private:
+  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+  double shown_at_ = monotonic_seconds();
+};
+
+// Two cores stay free for the worker and its driver.
+int spare_cores() {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return std::clamp(CPU_COUNT(&allowed) - 2, 0, kMostCompilers);
+}
+
+}  // namespace
+
+void Tuning::declare_worker(std::vector<Option>& options) {
+  options.insert(
+      options.end(),
+      {{"--compile-timeout", "TIME", "For preparing one config (60s)",
+        duration_setter(worker.compile_timeout)},
+       {"--run-timeout", "TIME", "For verifying and timing one config (30 times the default's)",
+        duration_setter(worker.run_timeout)},
+       {"--program-cache", "DIR", "Keep compiled GPU programs here for later runs",
+        &program_cache_}});
+}
+
+Result<std::unique_ptr<Tester>> Tuning::tester_for(const DeviceInfo& device) {
+  WorkerOptions options = worker;
+  options.command = own_command();
+  options.command.emplace_back("worker");
+  options.device = devices_.options_for(device.backend);
+  if (device.backend != Backend::cpu) {
+    // A software GPU runs on the cores that compilers would take.
+    options.compilers = compilers.value_or(device.is_software ? 0 : spare_cores());
+    options.device.program_cache = program_cache_;
+    if (program_cache_.empty() && options.compilers > 0) {
+      HONE_ASSIGN(options.device.program_cache, programs_.path());
+    }
+  }
+  return make_worker_tester(device, std::move(options));
+}
+
+Result<Tuning::Reports> Tuning::run(const Catalog& catalog, Store& store, Relay& relay,
+                                    const std::vector<Device*>& devices,
+                                    std::span<const Job> jobs) {
+  const auto lines = std::make_shared<ProgressLines>();
+  TuneOptions options = search;
+  options.progress = [&](const Progress& progress) {
+    lines->show(progress);
+    relay.send_if_due();
+  };
+  options.warn = worker.warn = [lines](const std::string& line) { lines->say("warning: " + line); };
+  if (options.strategy == "guided" || options.strategy == "random") {
+    options.trial_limit = std::isfinite(options.budget) ? kTrialsWithinBudget : kTrials;
+  }
+  if (trials > 0) options.trial_limit = trials;
+  std::vector<Station> stations;
+  for (Device* device : devices) {
+    HONE_ASSIGN(std::unique_ptr<Tester> tester, tester_for(device->info()));
+    stations.push_back({device, std::move(tester)});
+  }
+  Result<Reports> reports = tune(catalog, store, std::move(stations), jobs, options);
+  lines->clear();
+  HONE_TRY(relay.send());
+  return reports;
+}
+
+}  // namespace hone::internal

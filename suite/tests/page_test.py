@@ -1,0 +1,136 @@
+"""The report, in headless Chromium."""
+
+import unittest
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import Select, WebDriverWait
+from terminal import AWKWARD, BUILD, GEMM, Terminal
+
+
+def open_browser():
+    options = webdriver.ChromeOptions()
+    for flag in [
+        "headless=new",
+        "no-sandbox",
+        "disable-dev-shm-usage",
+        "window-size=1360,1000",
+        "disable-background-networking",
+        "host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
+    ]:
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    return webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
+
+
+class Page(Terminal):
+    @classmethod
+    def setUpClass(cls):
+        cls.browser = cls.enterClassContext(open_browser())
+
+    def tearDown(self):
+        self.assertEqual(
+            [entry for entry in self.browser.get_log("browser") if entry["level"] == "SEVERE"], []
+        )
+        self.assertEqual(
+            self.browser.execute_script("return performance.getEntriesByType('resource')"), []
+        )
+
+    def invent(self):
+        self.hone("a.db", "70", "12", program=BUILD / "tests/invent_history")
+
+    def open(self):
+        self.hone("report", "--db=a.db", "--out=page")
+        self.browser.get((self.folder / "page/index.html").as_uri())
+
+    def find(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        return [each.text for each in self.browser.find_elements(By.CSS_SELECTOR, selector)]
+
+    def centre(self, selector):
+        found = self.find(selector)
+        self.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", found)
+        return found
+
+    def test_the_first_screen_has_the_verdict_the_regressions_and_the_devices(self):
+        self.invent()
+        self.open()
+        self.assertEqual(self.find("h1").text, "3 regressions, 1 device dead")
+        self.assertEqual(
+            self.texts("#units .pill"), ["1 slower", "dead", "1 slower", "fine", "1 slower"]
+        )
+        self.assertEqual(sorted(self.texts(".news .pill")), ["drift", "driver", "source"])
+        box = self.find("#news").rect
+        self.assertLess(box["y"] + box["height"], self.browser.execute_script("return innerHeight"))
+
+    def test_the_filter_sorting_and_charts_work(self):
+        self.invent()
+        self.open()
+        self.centre("#benchmarks input").send_keys("PHONE-2 kernel=1 default")
+        self.assertEqual(self.texts("#benchmarks td:nth-child(2)"), ["phone-2 · opencl"] * 4)
+        for is_falling in [False, True]:
+            self.centre("#benchmarks th:nth-child(5) button").click()
+            times = [
+                float(text.removesuffix(" µs"))
+                for text in self.texts("#benchmarks td:nth-child(5)")
+            ]
+            self.assertEqual(times, sorted(times, reverse=is_falling))
+        self.centre("#benchmarks tbody tr").click()
+        self.assertIn("phone-2", self.find("#history-title").text)
+
+        self.centre(".news").click()
+        self.assertIn("the source of tiled changed", self.find("#history-story").text)
+        chart = "Chart.getChart('history-chart')"
+        self.assertEqual(
+            self.browser.execute_script("return news[0].changes"), [[44, "choice"], [67, "source"]]
+        )
+        webdriver.ActionChains(self.browser).move_to_element(
+            self.centre("#history-chart")
+        ).perform()
+        tip = WebDriverWait(self.browser, 30).until(
+            lambda page: page.execute_script(f"return {chart}.tooltip.body")
+        )
+        self.assertRegex(tip[0]["lines"][0], r"^tuned: [\d.]+ [mµ]s$")
+
+        Select(self.centre("#trials select.device")).select_by_visible_text("phone-1 · opencl")
+        self.assertIn("GFLOP/s", self.find("#roofline-story").text)
+        self.assertEqual(self.texts(".map th")[0], "group_y \\ group_x")
+        self.centre(".map button").click()
+        self.assertIn(
+            "--backend opencl --config 'tiled group_x=2 group_y=2 tile_rows=4'",
+            self.find("#trials-command").text,
+        )
+        self.assertEqual(len(self.texts("#sides th")), 11)
+
+    def test_names_stay_text(self):
+        self.invent()
+        for table, column in [
+            ("runs", "label"),
+            ("runs", "message"),
+            ("models", "name"),
+            ("setups", "driver"),
+        ]:
+            self.query(f"UPDATE {table} SET {column} = {column} || ?", "<!--<script>" + AWKWARD)
+        self.open()
+        self.assertIn(AWKWARD, self.find("#units").text)
+        self.assertIn(AWKWARD, self.find("#news").text)
+        self.assertEqual(self.texts("img"), [])
+
+    def test_a_database_that_has_only_been_tuned_or_has_only_a_dead_run_has_a_page(self):
+        self.hone("tune", GEMM, "--db=a.db", "--backend=cpu", "--trials=5")
+        self.open()
+        self.assertEqual(self.find("h1").text, "1 tuned layer, and no nightly run yet")
+        self.assertTrue(self.texts(".map button"))
+        (self.folder / "a.db").unlink()
+        self.hone(
+            "nightly", GEMM, "--db=a.db", "--target=adb://phone", status=5, PATH=str(self.folder)
+        )
+        self.open()
+        self.assertEqual(self.texts("#units .pill"), ["dead"])
+
+
+if __name__ == "__main__":
+    unittest.main()
