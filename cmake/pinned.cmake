@@ -80,8 +80,9 @@ if(HONE_SUITE)
   hone_fetch(Boost URL https://archives.boost.io/release/1.74.0/source/boost_1_74_0.tar.bz2
     URL_HASH SHA256=83bfc1507731a0906e387fc28b7ef5417d591429e51e788417fe9ff025e116b1)
   hone_library(Boost::headers ${root})
-  # This Boost predates libc++'s removal of std::unary_function.
-  target_compile_definitions(pinned_Boost__headers INTERFACE BOOST_NO_CXX98_FUNCTION_BASE)
+  # This Boost predates the removal of std::unary_function and std::result_of from libc++.
+  target_compile_definitions(pinned_Boost__headers INTERFACE
+    BOOST_NO_CXX98_FUNCTION_BASE BOOST_ASIO_HAS_STD_INVOKE_RESULT)
 
   hone_fetch_git(CLI11 CLIUtils/CLI11 v2.1.2)
   hone_library(CLI11::CLI11 ${root}/include)

@@ -106,6 +106,8 @@ std::string Comparison::headline() const {
   const Index regressions = std::ranges::count_if(findings, &Finding::is_regression);
   parts.push_back(regressions > 0 ? counted(regressions, "regression") : "No regressions");
   if (!parts[0].starts_with('N') && regressions == 0) parts.back()[0] = 'n';
+  if (2 * count(Verdict::inconclusive) > std::ssize(findings))
+    parts.emplace_back("most benchmarks inconclusive");
   for (const Verdict verdict : {Verdict::failed, Verdict::vanished}) {
     if (count(verdict) == 0) continue;
     parts.push_back(counted(count(verdict), "benchmark") + " " + std::string(to_string(verdict)));

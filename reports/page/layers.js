@@ -56,7 +56,8 @@ function showSides() {
       columns.push({ ...numberColumn(`${device.owner}\n${device.kind} ${layout}`, ({ times }) => times[place], formatTime), node });
     }
   }
-  showTable(byId("sides-table"), [{ title: "Layer", text: (row) => row.name, className: "code" }, ...columns], [...rows.values()]);
+  showTable(byId("sides-table"), [{ title: "Layer", text: (row) => row.name, className: "code" }, ...columns],
+    [...rows.values()].sort((a, b) => b.times.filter(Boolean).length - a.times.filter(Boolean).length));
 }
 
 function showRoofline(device) {

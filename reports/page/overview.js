@@ -1,9 +1,11 @@
 // The first screen: the verdict, each unit's state, and what needs a look.
 const stateTones = { finished: "good", unfinished: "warn", silent: "warn", dead: "bad", failed: "bad" };
 
+const isMurky = (list) => 2 * list.filter((series) => series.finding.verdict === "inconclusive").length > list.length;
+
 function showVerdict() {
   const header = byId("verdict");
-  const isClean = news.length === 0 && data.units.every((unit) => unit.latest.state === "finished");
+  const isClean = news.length === 0 && !isMurky(judged) && data.units.every((unit) => unit.latest.state === "finished");
   header.className = data.status === 3 || data.status === 4 ? "bad" : isClean ? "good" : "warn";
   const headline = data.units.length ? data.headline : `${counted(data.choices.length, "tuned layer")}, and no nightly run yet`;
   header.firstChild.textContent = headline;
@@ -20,7 +22,8 @@ function unitCard({ latest, runs }) {
   const own = news.filter((series) => series.device.unit === latest.unit);
   const worst = own[0]?.finding.verdict;
   const [state, tone] = latest.state !== "finished" ? [latest.state, stateTones[latest.state]]
-    : worst ? [`${own.filter((series) => series.finding.verdict === worst).length} ${worst}`, verdicts[worst]] : ["fine", "good"];
+    : worst ? [`${own.filter((series) => series.finding.verdict === worst).length} ${worst}`, verdicts[worst]]
+    : isMurky(judged.filter((series) => series.device.unit === latest.unit)) ? ["noisy", "warn"] : ["fine", "good"];
   const line = (...parts) => parts.some(Boolean) && make("p", { className: "quiet" }, parts.filter(Boolean).join(" · "));
   const devices = new Map(data.devices.filter((device) => device.unit === latest.unit).map((device) => [device.backend, device]));
   const nights = runs.slice(-30).map(([label, , , ending]) => make("i", { className: ending === "finished" ? "plain" : stateTones[ending], title: `${label}: ${ending}` }));

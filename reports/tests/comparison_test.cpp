@@ -153,6 +153,7 @@ BOOST_AUTO_TEST_CASE(a_slower_machine_is_no_regression_and_hides_none) {
   machine = 1.3;
   run();
   expect(Verdict::inconclusive, Cause::machine, Code::ok);
+  BOOST_CHECK_EQUAL(comparison.headline(), "No regressions, most benchmarks inconclusive");
   layers[0].seconds = 2e-3;
   run();
   expect(Verdict::slower, Cause::unknown, Code::regression);
@@ -319,7 +320,7 @@ BOOST_AUTO_TEST_CASE(commands_that_share_a_label_are_one_night) {
     }
   }
   BOOST_CHECK_EQUAL(judge().findings.size(), 10);
-  BOOST_CHECK_EQUAL(comparison.headline(), "No regressions");
+  BOOST_CHECK_EQUAL(std::ranges::count(comparison.findings, Verdict::same, &Finding::verdict), 10);
 }
 
 BOOST_AUTO_TEST_CASE(a_dead_unit_keeps_its_open_regressions) {

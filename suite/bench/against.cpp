@@ -45,6 +45,10 @@ std::set<Index> looks_within(Index most_pairs) {
 Status run_side(std::vector<std::string> command, std::size_t side, const std::set<Key>& open,
                 std::map<Key, Sides>& benchmarks, Status& missing) {
   Process process{std::move(command)};
+  // A layer that neither build can run is in no finding.
+  process.on_error_line = [&](const std::string& line) {
+    if (open.empty() && side == 1 && line.starts_with("hone: ")) note(line);
+  };
   HONE_ASSIGN(const int status, process.run());
   const auto output = nlohmann::json::parse(process.output, nullptr, false);
   if (!output.contains("benchmarks")) {

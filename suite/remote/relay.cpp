@@ -1,5 +1,11 @@
 #include "suite/remote/relay.hpp"
 
+#include <poll.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <thread>
+
 #include "reports/output.hpp"
 #include "tuner/search/timing.hpp"
 
@@ -8,6 +14,13 @@ namespace hone::internal {
 Status Relay::watch(Store& store) {
   if (!is_on_) return {};
   store_ = &store;
+  // With the host gone, a command that lingered would only keep the device from its next one.
+  std::thread([] {
+    pollfd output{.fd = STDOUT_FILENO};
+    while (poll(&output, 1, -1) < 1) {
+    }
+    std::_Exit(static_cast<int>(Code::unavailable));
+  }).detach();
   return store.watch_changes();
 }
 

@@ -20,7 +20,7 @@ class Relay {
  public:
   Option option() { return {"--relay", "", "", &is_on_}; }
 
-  // The store outlives every later call.
+  // The store outlives every later call. From here on, the process ends with its connection.
   Status watch(Store& store);
 
   Status send();

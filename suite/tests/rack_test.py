@@ -141,8 +141,11 @@ class Rack(Terminal):
         self.serve(port)
         self.write("layers.txt", GEMM)
         self.write("devices.txt", f"ssh://127.0.0.1:{port} --pace 1h\n")
-        self.finish(self.rack(TRIES="1", TIMEOUT="8s"), 5)
+        self.finish(self.rack(TRIES="1", TIMEOUT="15s"), 5)
         self.assertIn(self.units((0, 5))[f"127.0.0.1:{port}"], ["unfinished", "dead"])
+        # The device is free again: what was running there has ended, and has tidied up.
+        jobs = self.folder / f"device {port}/hone/jobs"
+        self.wait_until(lambda: not any(jobs.glob("*/run")))
 
     def test_the_bundle_brings_its_own_loader_where_the_device_has_none(self):
         self.write("root/lib/ld-linux-aarch64.so.1", "")

@@ -62,13 +62,15 @@ class Terminal(unittest.TestCase):
         with contextlib.closing(sqlite3.connect(self.folder / database, timeout=60)) as file, file:
             return file.execute(sql, values).fetchall()
 
-    def wait_for_rows(self, sql, *values, database="a.db"):
+    def wait_until(self, is_ready):
         end = time.monotonic() + 300
-        while time.monotonic() < end:
-            with contextlib.suppress(sqlite3.OperationalError):
-                if (self.folder / database).exists() and self.query(
-                    sql, *values, database=database
-                ):
-                    return
+        while not is_ready():
+            self.assertLess(time.monotonic(), end, "it never happened")
             time.sleep(0.1)
-        self.fail(f"no rows came for {sql}")
+
+    def wait_for_rows(self, sql, database="a.db"):
+        def has_rows():
+            with contextlib.suppress(sqlite3.OperationalError):
+                return (self.folder / database).exists() and self.query(sql, database=database)
+
+        self.wait_until(has_rows)
