@@ -41,10 +41,14 @@ if(HONE_OPENCL OR HONE_GLES)
   include(gpu/backends.cmake)
 endif()
 
+# Where the linker happens to put a short loop can change its speed by a fifth, and an app must get
+# the speed that was tuned.
+file(GLOB simd_sources cpu/simd/*.cpp)
+set_property(SOURCE ${simd_sources} PROPERTY COMPILE_OPTIONS -falign-functions=64 -falign-loops=64)
+
 # On Arm, GCC's early scheduling hoists loads until a full register tile spills.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  file(GLOB simd_sources cpu/simd/*.cpp)
-  set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
+  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)
 endif()
 
 add_library(hone_verify STATIC verify/host_tensor.cpp verify/reference.cpp verify/fixture.cpp)
