@@ -100,8 +100,8 @@ class Judge {
   Runs last_night(const Runs& later) const {
     Runs runs;
     std::set<const Series*> seen;
-    for (auto each = contents_.rbegin(); each != contents_.rend(); ++each) {
-      const auto& [run, held] = *each;
+    for (auto each = contents_.end(); each != contents_.begin();) {
+      const auto& [run, held] = *--each;
       if (later.contains(run)) continue;
       if (!runs.empty() &&
           (run->label != (*runs.begin())->label ||

@@ -229,15 +229,16 @@ Json as_json(const UnitState& unit) {
 }
 
 Json as_json(const Comparison& comparison) {
-  std::vector<Json> units;
-  std::vector<Json> findings;
-  for (const UnitState& unit : comparison.units) units.push_back(as_json(unit));
-  for (const Finding& finding : comparison.findings) findings.push_back(as_json(finding));
+  const auto list_of = [](const auto& items) {
+    std::vector<Json> list(items.size());
+    std::ranges::transform(items, list.begin(), [](const auto& item) { return as_json(item); });
+    return Json::list(list);
+  };
   return Json::object(
       {{"headline", comparison.headline()},
        {"regressions", std::ranges::count_if(comparison.findings, &Finding::is_regression)},
-       {"units", Json::list(units)},
-       {"benchmarks", Json::list(findings)}});
+       {"units", list_of(comparison.units)},
+       {"benchmarks", list_of(comparison.findings)}});
 }
 
 }  // namespace hone::internal::reports

@@ -79,7 +79,7 @@ Status NightlyBenchmarks::add_layers(const Catalog& catalog, Device& device, Tes
   HONE_ASSIGN(const Choices choices, store_.choices());
   for (const Job& job : jobs) {
     Result<Candidates> found = Candidates::of(catalog, job.problem, device);
-    const Candidates* candidates = found ? &spaces_.emplace_back(*std::move(found)) : nullptr;
+    const Candidates* candidates = found ? &spaces_.emplace_back(std::move(*found)) : nullptr;
     tester.select(job.problem);
     Subject subject;
     for (const Purpose purpose : {Purpose::tuned, Purpose::untuned}) {
