@@ -154,7 +154,11 @@ class Track {
 
   void learn(const Night& night, bool is_hindered) {
     const std::size_t place = nights.size() - 1;
-    is_hindered&& streak_.empty() ? hindered_.push_back(place) : hindered_.clear();
+    if (is_hindered && streak_.empty()) {
+ hindered_.push_back(place);
+ } else {
+ hindered_.clear();
+ }
     if (night.point->is_accepted) {
       start_afresh({});
     } else if (night.verdict == Verdict::faster &&
@@ -207,7 +211,11 @@ class Replay {
     std::vector<double> calibrations;
     Sides device;
     for (const auto& [track, point, is_calibration] : entries) {
-      is_calibration ? calibrations.push_back(track->change_at(*point)) : track->add_misses(device);
+      if (is_calibration) {
+ calibrations.push_back(track->change_at(*point));
+ } else {
+ track->add_misses(device);
+ }
     }
     const double machine = calibrations.empty() ? 0 : median(calibrations);
     for (const auto& [track, point, is_calibration] : entries) {

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include <array>
-#include <map>
+
 
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
@@ -45,8 +45,7 @@ class NightlyCommand final : public DeviceCommand {
          .is_required = true,
          .travel = Travel::database},
         {"--label", "TEXT", "The run's name (the date and time)", name_setter(run_.label)},
-        {"--unit", "NAME", "The physical device (the host name, or the target's)",
-         name_setter(run_.unit)},
+        {.name = "--unit", .value_name = "NAME", .help = "The physical device (the host name, or the target's)", .target = name_setter(run_.unit), .travel = Travel::stays},
         {"--commit", "TEXT", "What is being measured (the commit that hone was built from)",
          name_setter(run_.commit)},
         {"--retune", "TIME", "First tune what is stale or missing, for at most this long",
@@ -90,8 +89,7 @@ class NightlyCommand final : public DeviceCommand {
     HONE_TRY(begin());
     std::optional<Store> store;
     HONE_ASSIGN(Errand errand, make_errand(store, retune_ > 0));
-    std::erase_if(errand.arguments,
-                  [](const std::string& word) { return word.starts_with("--unit="); });
+    
     errand.arguments.insert(errand.arguments.end(),
                             {"--unit=" + run_.unit, "--options=" + run_.options,
                              fmt::format("--started-at={}", run_.started_at)});
@@ -116,9 +114,7 @@ class NightlyCommand final : public DeviceCommand {
     Cooling cooling(sysfs_, cool_down_, run_);
     HONE_TRY(store.record(run_));
 
-    std::vector<Job> jobs;
-    for (Layer& layer : distinct_layers(workloads))
-      jobs.push_back({std::move(layer.problem), layer.count});
+    const std::vector<Job> jobs = jobs_of(workloads);
     NightlyBenchmarks night(store, relay_, run_);
     const Status status = devices ? measure(store, *devices, jobs, cooling, night)
                                   : unavailable("none of the backends asked for is available");

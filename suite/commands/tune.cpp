@@ -96,9 +96,7 @@ class TuneCommand final : public DeviceCommand {
   Status tune_and_report() {
     const double start = monotonic_seconds();
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
-    std::vector<Job> jobs;
-    for (Layer& layer : distinct_layers(workloads))
-      jobs.push_back({std::move(layer.problem), layer.count});
+    std::vector<Job> jobs = jobs_of(workloads);
     if (shards_ > 1) jobs = shard_of(std::move(jobs), shard_, shards_);
     Status status;
     HONE_ASSIGN(const auto devices, devices_.open_all(status));

@@ -71,6 +71,12 @@ int spare_cores() {
 
 }  // namespace
 
+std::vector<Job> jobs_of(std::span<const Workload> workloads) {
+  std::vector<Job> jobs;
+  for (Layer& layer : distinct_layers(workloads)) jobs.push_back({std::move(layer.problem), layer.count});
+  return jobs;
+}
+
 void Tuning::declare_worker(std::vector<Option>& options) {
   options.insert(
       options.end(),

@@ -10,6 +10,9 @@
 
 namespace hone::internal {
 
+// Each problem of the workloads once.
+std::vector<Job> jobs_of(std::span<const Workload> workloads);
+
 class Tuning {
  public:
   using Reports = std::vector<std::vector<JobReport>>;  // For each device and job.
