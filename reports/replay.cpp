@@ -155,10 +155,10 @@ class Track {
   void learn(const Night& night, bool is_hindered) {
     const std::size_t place = nights.size() - 1;
     if (is_hindered && streak_.empty()) {
- hindered_.push_back(place);
- } else {
- hindered_.clear();
- }
+      hindered_.push_back(place);
+    } else {
+      hindered_.clear();
+    }
     if (night.point->is_accepted) {
       start_afresh({});
     } else if (night.verdict == Verdict::faster &&
@@ -212,10 +212,10 @@ class Replay {
     Sides device;
     for (const auto& [track, point, is_calibration] : entries) {
       if (is_calibration) {
- calibrations.push_back(track->change_at(*point));
- } else {
- track->add_misses(device);
- }
+        calibrations.push_back(track->change_at(*point));
+      } else {
+        track->add_misses(device);
+      }
     }
     const double machine = calibrations.empty() ? 0 : median(calibrations);
     for (const auto& [track, point, is_calibration] : entries) {

@@ -2,7 +2,6 @@
 
 #include <array>
 
-
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
 #include "suite/bench/cooling.hpp"
@@ -45,7 +44,11 @@ class NightlyCommand final : public DeviceCommand {
          .is_required = true,
          .travel = Travel::database},
         {"--label", "TEXT", "The run's name (the date and time)", name_setter(run_.label)},
-        {.name = "--unit", .value_name = "NAME", .help = "The physical device (the host name, or the target's)", .target = name_setter(run_.unit), .travel = Travel::stays},
+        {.name = "--unit",
+         .value_name = "NAME",
+         .help = "The physical device (the host name, or the target's)",
+         .target = name_setter(run_.unit),
+         .travel = Travel::stays},
         {"--commit", "TEXT", "What is being measured (the commit that hone was built from)",
          name_setter(run_.commit)},
         {"--retune", "TIME", "First tune what is stale or missing, for at most this long",
@@ -89,7 +92,7 @@ class NightlyCommand final : public DeviceCommand {
     HONE_TRY(begin());
     std::optional<Store> store;
     HONE_ASSIGN(Errand errand, make_errand(store, retune_ > 0));
-    
+
     errand.arguments.insert(errand.arguments.end(),
                             {"--unit=" + run_.unit, "--options=" + run_.options,
                              fmt::format("--started-at={}", run_.started_at)});

@@ -73,7 +73,8 @@ int spare_cores() {
 
 std::vector<Job> jobs_of(std::span<const Workload> workloads) {
   std::vector<Job> jobs;
-  for (Layer& layer : distinct_layers(workloads)) jobs.push_back({std::move(layer.problem), layer.count});
+  for (Layer& layer : distinct_layers(workloads))
+    jobs.push_back({std::move(layer.problem), layer.count});
   return jobs;
 }
 

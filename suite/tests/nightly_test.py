@@ -131,7 +131,8 @@ class Nightly(Terminal):
     def test_a_regression_gives_status_3_in_every_format_until_accepted(self):
         self.nightly("--label=old")
         self.nightly("--label=new")
-        self.query("UPDATE measurements SET spread = 0, seconds = 1e-3")
+        self.query("UPDATE runs SET waiting = 0")
+        self.query("UPDATE measurements SET spread = 0, throttled = 0, seconds = 1e-3")
         self.query(
             "UPDATE measurements SET seconds = 2e-3 WHERE purpose = 'tuned' AND run = (SELECT id FROM runs WHERE label = 'new')"
         )
