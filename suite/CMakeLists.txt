@@ -25,21 +25,9 @@ hone_compile_as(unoptimised hone_suite)
 add_subdirectory(peers)
 
 if(HONE_ONNX)
-  find_package(Protobuf REQUIRED) # ONNX's package needs it first.
-  find_package(ONNX REQUIRED)
-  file(GLOB rules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/ops/*/import.cpp)
-  foreach(path IN LISTS rules)
-    string(REGEX REPLACE ".*/([^/]+)/import.cpp$" "\\1" name ${path})
-    string(APPEND rule_declarations "namespace ${name} { ImportRule import_rule(); }\n")
-    string(APPEND rule_calls "      ${name}::import_rule(),\n")
-  endforeach()
-  configure_file(onnx/rules.cpp.in rules.cpp @ONLY)
-  target_sources(hone_suite PRIVATE ${rules} rules.cpp ../kernels/import/node.cpp
-    ../kernels/import/window.cpp onnx/evaluate.cpp onnx/folding.cpp onnx/graph.cpp onnx/import.cpp
-    onnx/inference.cpp onnx/shapes.cpp)
-  target_link_libraries(hone_suite PRIVATE onnx)
+  target_link_libraries(hone_suite PUBLIC hone_onnx)
 else()
-  target_sources(hone_suite PRIVATE onnx/absent.cpp)
+  target_sources(hone_suite PRIVATE ../kernels/onnx/absent.cpp)
 endif()
 
 add_custom_target(hone_describe_build

@@ -13,20 +13,17 @@ Status check_memory(const Problem& problem, const DeviceInfo& device) {
     return bad_input("its tensors take {} bytes, past the limit of {} that {} has in memory",
                      problem.bytes(), device.memory, device.name);
   }
-  std::vector<Shape> tensors = problem.operands();
-  tensors.push_back(problem.output());
-  for (const Shape& tensor : tensors) {
-    if (problem.bytes_of(tensor) > device.max_buffer) {
+  for (const Operand& tensor : problem.operands()) {
+    if (tensor.bytes() > device.max_buffer) {
       return bad_input("the tensor {} takes {} bytes, past the limit of {} for a buffer on {}",
-                       to_string(tensor), problem.bytes_of(tensor), device.max_buffer, device.name);
+                       to_string(tensor.shape), tensor.bytes(), device.max_buffer, device.name);
     }
   }
   return {};
 }
 
 Space within_memory(Space space, const Problem& problem, const DeviceInfo& device) {
-  const Index weights =
-      problem.bytes_of(problem.signature().weights) + problem.bytes_of(problem.signature().bias);
+  const Index weights = Problem::bytes_of(problem.constants());
   const Index limit = std::min(device.max_workspace, device.memory - problem.bytes());
   space.require(fmt::format("needs more than the limit of {} bytes for workspace and growth in "
                             "weights (--max-workspace)",
@@ -39,15 +36,19 @@ Space within_memory(Space space, const Problem& problem, const DeviceInfo& devic
   return space;
 }
 
-Status check_weights(const Problem& problem, const Weights& given) {
-  const Signature& signature = problem.signature();
-  if (std::ssize(given.weights) != problem.bytes_of(signature.weights)) {
-    return bad_input("the weights have {} bytes, but the problem takes {}", given.weights.size(),
-                     problem.bytes_of(signature.weights));
-  }
-  if (!given.bias.empty() && std::ssize(given.bias) != problem.bytes_of(signature.bias)) {
-    return bad_input("the bias has {} bytes, but the problem takes {}", given.bias.size(),
-                     problem.bytes_of(signature.bias));
+Status check_constants(const Problem& problem, const Constants& given) {
+  const std::span<const Operand> wanted = problem.constants();
+  for (std::size_t i = 0; i < std::max(given.size(), wanted.size()); ++i) {
+    const Index bytes = i < given.size() ? std::ssize(given[i]) : 0;
+    if (i >= wanted.size() && bytes > 0) {
+      return bad_input("{} takes {} constants, but got {} bytes for another", problem.op().name,
+                       wanted.size(), bytes);
+    }
+    if (i >= wanted.size() || bytes == wanted[i].bytes()) continue;
+    if (bytes > 0 || !wanted[i].is_optional) {
+      return bad_input("{} bytes were given for the {}, but the problem takes {}", bytes,
+                       wanted[i].name, wanted[i].bytes());
+    }
   }
   return {};
 }
@@ -111,12 +112,12 @@ std::optional<Config> Candidates::closest(const Config& config) const {
   return entry != nullptr ? entry->space.closest(config) : std::nullopt;
 }
 
-Result<Prepared> Candidates::prepare(const Config& config, const Weights& weights) const {
+Result<Prepared> Candidates::prepare(const Config& config, const Constants& constants) const {
   HONE_ASSIGN(Config complete, check(config));
-  HONE_TRY(check_weights(problem_, weights));
+  HONE_TRY(check_constants(problem_, constants));
   const Entry& entry = *find(config.variant);
   HONE_ASSIGN(std::unique_ptr<Kernel> kernel,
-              entry.variant->algorithm.prepare(problem_, complete, *device_, weights));
+              entry.variant->algorithm.prepare(problem_, complete, *device_, constants));
   const Footprint footprint = entry.space.footprint_of(complete);
   return Prepared(std::move(kernel), problem_, std::move(complete), footprint, device_->info());
 }

@@ -41,7 +41,7 @@ class Candidates {
   std::optional<Config> closest(const Config& config) const;
 
   // Both check the config first.
-  Result<Prepared> prepare(const Config& config, const Weights& weights) const;
+  Result<Prepared> prepare(const Config& config, const Constants& constants) const;
   Status compile(const Config& config) const;
 
  private:

@@ -9,23 +9,21 @@
 #include <vector>
 
 #include "kernels/core/attributes.hpp"
-#include "kernels/core/strided_copy.hpp"
+#include "kernels/core/operand.hpp"
 
 namespace hone::internal {
 
 class Problem;
+struct StridedCopy;
 
 struct Signature {
-  std::vector<Shape> inputs;  // Given to each run, in the problem's layout.
-  Shape weights;              // Given once, row-major. Empty if the operator has none.
-  Shape bias;                 // Likewise, and optional.
-  Shape output;
+  std::vector<Operand> operands;  // The inputs, then the constants, then the outputs.
   double flops = 0;  // Of the plain algorithm, padding included. Zero for data movement.
-  Index terms = 1;   // How many products make one output.
 };
 
 // References give one output element at a time, so that they can be sampled and shared among
-// threads. Their indices are row-major over logical shapes, whatever the layout.
+// threads. Their indices are row-major over logical shapes, whatever the layout, and
+// run on from one output to the next.
 
 // An output before its activation, and the sum of the squares of its products.
 struct Sum {
@@ -37,7 +35,7 @@ struct Sum {
   }
 };
 
-// `operands` are the inputs, then the weights and the bias if the operator has them.
+// `operands` are the inputs, then the constants.
 using Arithmetic = std::function<Sum(std::span<const std::vector<float>> operands, Index output)>;
 
 // Where an output of data movement comes from.
@@ -56,7 +54,7 @@ struct Operator {
 
   // Checks what the attributes' declarations can't, respells them canonically (a negative axis,
   // say), and gives the shapes. Sizes are at most kMaxElements; their products may be anything.
-  Result<Signature> (*signature)(Attributes& attributes, Layout layout) = nullptr;
+  Result<Signature> (*signature)(Attributes& attributes, Storage storage) = nullptr;
 
   // The reference: one of these two.
   Arithmetic (*arithmetic)(const Problem& problem) = nullptr;
@@ -64,6 +62,9 @@ struct Operator {
 
   // With this, the operator also gets the variants in kernels/ops/movement.
   std::vector<StridedCopy> (*copies)(const Problem& problem) = nullptr;
+
+  // Otherwise arithmetic takes f32 and f16, and data movement any type of up to four bytes.
+  bool takes_any_dtype = false;
 
   bool moves_data() const { return gather != nullptr; }
 };

@@ -30,28 +30,41 @@ Prepared::Prepared(std::unique_ptr<Kernel> kernel, const Problem& problem, Confi
     : kernel_(std::move(kernel)),
       config_(std::move(config)),
       footprint_(footprint),
-      output_bytes_(problem.bytes_of(problem.output())),
-      alignment_(std::max(device.alignment, element_bytes(problem.dtype()))) {
-  for (const Shape& input : problem.inputs()) input_bytes_.push_back(problem.bytes_of(input));
+      workspace_{footprint.workspace, std::max<Index>(device.alignment, sizeof(float))} {
+  for (const Operand& each : problem.operands()) {
+    if (each.role == Operand::Role::constant) continue;
+    (each.role == Operand::Role::input ? inputs_ : outputs_)
+        .push_back({each.bytes(), std::max(device.alignment, element_bytes(each.dtype))});
+  }
 }
 
 Status Prepared::check(const Arguments& arguments) const {
-  const auto& [inputs, output, workspace] = arguments;
-  if (inputs.size() != input_bytes_.size()) {
-    return bad_input("the problem takes {} inputs, but got {}", input_bytes_.size(), inputs.size());
+  const auto& [inputs, outputs, workspace] = arguments;
+  if (inputs.size() != inputs_.size()) {
+    return bad_input("the problem takes {} inputs, but got {}", inputs_.size(), inputs.size());
   }
-  HONE_TRY(check_view("the output", output, output_bytes_, alignment_));
-  if (footprint_.workspace > 0) {
-    HONE_TRY(check_view("the workspace", workspace, footprint_.workspace,
-                        std::max<Index>(alignment_, sizeof(float))));
+  if (outputs.size() != outputs_.size()) {
+    return bad_input("the problem gives {} outputs, but got {}", outputs_.size(), outputs.size());
   }
-  if (overlap(output, output_bytes_, workspace, footprint_.workspace)) {
-    return bad_input("the output overlaps the workspace");
+  if (workspace_.size > 0) {
+    HONE_TRY(check_view("the workspace", workspace, workspace_.size, workspace_.alignment));
+  }
+  // Whether a view overlaps the workspace, or one of the first `count` outputs.
+  const auto is_written = [&](BufferView view, Index bytes, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      if (overlap(view, bytes, arguments.outputs[i], outputs_[i].size)) return true;
+    }
+    return overlap(view, bytes, arguments.workspace, workspace_.size);
+  };
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    HONE_TRY(check_view("the output", outputs[i], outputs_[i].size, outputs_[i].alignment));
+    if (is_written(outputs[i], outputs_[i].size, i)) {
+      return bad_input("the output overlaps the workspace{}", i > 0 ? " or another output" : "");
+    }
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    HONE_TRY(check_view("an input", inputs[i], input_bytes_[i], alignment_));
-    if (overlap(inputs[i], input_bytes_[i], output, output_bytes_) ||
-        overlap(inputs[i], input_bytes_[i], workspace, footprint_.workspace)) {
+    HONE_TRY(check_view("an input", inputs[i], inputs_[i].size, inputs_[i].alignment));
+    if (is_written(inputs[i], inputs_[i].size, outputs.size())) {
       return bad_input("input {} overlaps the output or the workspace", i);
     }
   }

@@ -20,14 +20,20 @@ class Prepared {
   Status run(const Arguments& arguments);
 
  private:
+  // What a view must offer, in bytes.
+  struct Need {
+    Index size = 0;
+    Index alignment = 1;
+  };
+
   Status check(const Arguments& arguments) const;
 
   std::unique_ptr<Kernel> kernel_;
   Config config_;
   Footprint footprint_;
-  std::vector<Index> input_bytes_;
-  Index output_bytes_;
-  Index alignment_;
+  std::vector<Need> inputs_;
+  std::vector<Need> outputs_;
+  Need workspace_;
 };
 
 }  // namespace hone::internal

@@ -11,14 +11,21 @@ Status check_size(std::string_view what, const Shape& shape) {
                    kMaxElements);
 }
 
+Status check_dtype(const Operator& op, DataType dtype) {
+  if (op.takes_any_dtype || is_float(dtype)) return {};
+  if (!op.moves_data()) {
+    return bad_input("dtype {} is for data movement alone; use f32 or f16", to_string(dtype));
+  }
+  if (element_bytes(dtype) <= 4) return {};
+  return bad_input("dtype {} is for pointwise alone; use i32", to_string(dtype));
+}
+
 }  // namespace
 
 Result<Problem> Problem::make(const Operator& op, Attributes attributes, Layout layout,
                               DataType dtype) {
   HONE_TRY(attributes.check_complete());
-  if (!op.moves_data() && dtype != DataType::f32 && dtype != DataType::f16) {
-    return bad_input("dtype {} is for data movement alone; use f32 or f16", to_string(dtype));
-  }
+  HONE_TRY(check_dtype(op, dtype));
   if (attributes.declares("slope") && !attributes.is_default("slope") &&
       Activation::of(attributes).kind != Activation::Kind::leaky_relu) {
     return bad_input("slope needs act=leaky_relu");
@@ -26,10 +33,8 @@ Result<Problem> Problem::make(const Operator& op, Attributes attributes, Layout 
   if (attributes.declares("input")) {
     for (const Shape& input : attributes.lists("input")) HONE_TRY(check_size("input", input));
   }
-  HONE_ASSIGN(Signature signature, op.signature(attributes, layout));
-  for (const Shape& input : signature.inputs) HONE_TRY(check_size("input", input));
-  HONE_TRY(check_size("weights", signature.weights));
-  HONE_TRY(check_size("output", signature.output));
+  HONE_ASSIGN(Signature signature, op.signature(attributes, {layout, dtype}));
+  for (const Operand& each : signature.operands) HONE_TRY(check_size(each.name, each.shape));
   return Problem(op, std::move(attributes), std::move(signature), layout, dtype);
 }
 
@@ -46,24 +51,19 @@ Problem::Problem(const Operator& op, Attributes attributes, Signature signature,
 }
 
 bool Problem::has_layout() const {
-  return output().size() == 4 ||
-         std::ranges::any_of(inputs(), [](const Shape& input) { return input.size() == 4; });
+  return std::ranges::any_of(operands(), [](const Operand& each) {
+    return each.role != Operand::Role::constant && each.shape.size() == 4;
+  });
 }
 
-std::vector<Shape> Problem::operands() const {
-  std::vector<Shape> shapes = inputs();
-  if (!signature_.weights.empty()) shapes.push_back(signature_.weights);
-  if (!signature_.bias.empty()) shapes.push_back(signature_.bias);
-  return shapes;
+std::span<const Operand> Problem::with_role(Operand::Role role) const {
+  const auto [first, last] = std::ranges::equal_range(operands(), role, {}, &Operand::role);
+  return {first, last};
 }
 
-Index Problem::bytes_of(const Shape& shape) const {
-  return shape.empty() ? 0 : element_count(shape) * element_bytes(dtype_);
-}
-
-Index Problem::bytes() const {
-  Index total = bytes_of(output());
-  for (const Shape& operand : operands()) total += bytes_of(operand);
+Index Problem::bytes_of(std::span<const Operand> operands) {
+  Index total = 0;
+  for (const Operand& each : operands) total += each.bytes();
   return total;
 }
 

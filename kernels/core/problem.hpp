@@ -2,6 +2,7 @@
 // within the limits.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,24 +20,25 @@ class Problem {
   const Operator& op() const { return *op_; }
   const Attributes& attributes() const { return attributes_; }
   Activation activation() const { return Activation::of(attributes_); }
+
+  // Those that the line names. Each operand has its own, which are mostly these. A problem with no
+  // rank-4 input or output has no layout, and reads as NCHW.
   DataType dtype() const { return dtype_; }
-
-  // A problem with no rank-4 input or output has no layout, and reads as NCHW.
-  bool has_layout() const;
   Layout layout() const { return layout_; }
+  bool has_layout() const;
 
-  const Signature& signature() const { return signature_; }
-  const std::vector<Shape>& inputs() const { return signature_.inputs; }
-  const Shape& output() const { return signature_.output; }
+  // The inputs, then the constants, then the outputs.
+  std::span<const Operand> operands() const { return signature_.operands; }
+  std::span<const Operand> inputs() const { return with_role(Operand::Role::input); }
+  std::span<const Operand> constants() const { return with_role(Operand::Role::constant); }
+  std::span<const Operand> outputs() const { return with_role(Operand::Role::output); }
+  std::span<const Operand> given() const { return {operands().begin(), outputs().begin()}; }
+  const Operand& input(std::size_t i = 0) const { return signature_.operands[i]; }
+  const Operand& output(std::size_t i = 0) const { return outputs()[i]; }
 
-  // The inputs, then the weights and the bias if the operator has them.
-  std::vector<Shape> operands() const;
-
-  // Of a tensor in this problem's data type. Zero for the empty shape of absent weights.
-  Index bytes_of(const Shape& shape) const;
-
-  // Of all the operands and the output: the least that one run moves.
-  Index bytes() const;
+  // Of all the operands: the least that one run moves.
+  Index bytes() const { return bytes_of(operands()); }
+  static Index bytes_of(std::span<const Operand> operands);
   double flops() const { return signature_.flops; }
 
   // The canonical line. It omits defaults, so a new attribute changes no key.
@@ -45,6 +47,8 @@ class Problem {
  private:
   Problem(const Operator& op, Attributes attributes, Signature signature, Layout layout,
           DataType dtype);
+
+  std::span<const Operand> with_role(Operand::Role role) const;
 
   const Operator* op_;
   Attributes attributes_;

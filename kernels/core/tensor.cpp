@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kBackends{"cpu", "opencl", "gles"};
 constexpr std::array<std::string_view, 2> kLayouts{"nchw", "nhwc"};
-constexpr std::array<std::string_view, 5> kDataTypes{"f32", "f16", "u8", "i8", "i32"};
+constexpr std::array<std::string_view, 7> kDataTypes{"f32", "f16", "u8",  "i8",
+                                                     "i32", "i64", "bool"};
 
 template <typename Enum, std::size_t kCount>
 Result<Enum> parse_name(std::string_view what, const std::array<std::string_view, kCount>& names,
@@ -44,8 +45,7 @@ Shape strides_of(const Shape& shape, Layout layout) {
 }
 
 Index element_bytes(DataType dtype) {
-  if (dtype == DataType::u8 || dtype == DataType::i8) return 1;
-  return dtype == DataType::f16 ? 2 : 4;
+  return std::array<Index, kDataTypes.size()>{4, 2, 1, 1, 4, 8, 1}[static_cast<int>(dtype)];
 }
 
 std::string to_string(const Shape& shape) {

@@ -42,6 +42,7 @@ Index element_count(const Shape& shape);
 Shape strides_of(const Shape& shape, Layout layout = Layout::nchw);
 
 Index element_bytes(DataType dtype);
+constexpr bool is_float(DataType dtype) { return dtype == DataType::f32 || dtype == DataType::f16; }
 
 std::string to_string(const Shape& shape);  // "1x64x56x56"
 std::string_view to_string(Backend backend);

@@ -2,7 +2,8 @@
 // benchmarks and the runtime all derive from the declaration.
 //
 // The file `kernels/ops/OP/cpu_NAME.cpp` defines `Algorithm OP::cpu_NAME()`, and the build lists
-// it. `gpu_NAME.cpp` does the same for both OpenCL and GLES.
+// it. `gpu_NAME.cpp` does the same for both OpenCL and GLES. A variant that is an engine as it
+// stands is one line of the folder's `variants.txt`.
 #pragma once
 
 #include <functional>
@@ -17,16 +18,14 @@
 
 namespace hone::internal {
 
-// Host memory, row-major, in the problem's data type. It is needed only while preparing.
-struct Weights {
-  std::span<const std::byte> weights;
-  std::span<const std::byte> bias;  // Empty for none.
-};
+// One for each of Problem::constants(), in host memory that is needed only while preparing. An
+// optional one may be empty, or left off the end.
+using Constants = std::vector<std::span<const std::byte>>;
 
-// Dense tensors in the problem's layout. Neither the output nor the workspace overlaps another.
+// Dense tensors, each in its operand's layout. Nothing overlaps an output or the workspace.
 struct Arguments {
   std::span<const BufferView> inputs;
-  BufferView output;
+  std::span<const BufferView> outputs;
   BufferView workspace;  // Its contents are undefined before and after.
 };
 
@@ -44,7 +43,7 @@ using KernelResult = Result<std::unique_ptr<Kernel>>;
 // The device is of the variant's backend, and the config is legal and complete.
 struct Algorithm {
   std::function<Space(const Problem&, const Device&)> space;
-  std::function<KernelResult(const Problem&, const Config&, Device&, const Weights&)> prepare;
+  std::function<KernelResult(const Problem&, const Config&, Device&, const Constants&)> prepare;
 
   // Optional. Puts the config's programs in the device's cache and runs nothing, so that another
   // process can do it ahead of time.
@@ -68,8 +67,7 @@ using Catalog = std::vector<Variant>;
 
 Catalog builtin_variants();
 
-// The operator's weights or bias as floats, row-major. An absent bias is zeros.
-std::vector<float> weights_as_floats(const Problem& problem, const Weights& weights);
-std::vector<float> bias_as_floats(const Problem& problem, const Weights& weights);
+// One of the constants, row-major. An absent one is zeros.
+std::vector<float> as_floats(const Problem& problem, const Constants& constants, std::size_t index);
 
 }  // namespace hone::internal

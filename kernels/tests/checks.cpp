@@ -33,10 +33,10 @@ std::vector<std::string> case_lines(std::string_view name) {
 
 Operands counting_operands(const Problem& problem) {
   Operands operands;
-  for (const Shape& shape : problem.operands()) {
-    std::vector<float> values(element_count(shape));
+  for (const Operand& operand : problem.given()) {
+    std::vector<float> values(operand.elements());
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i % 97);
-    operands.push_back(encode(values, problem.dtype()));
+    operands.push_back(encode(values, operand.dtype));
   }
   return operands;
 }
@@ -59,13 +59,13 @@ void check_config(Device& device, const Candidates& candidates, const Config& co
     const bool signs = seed % 2 == 0 && !problem.op().moves_data() &&
                        problem.activation().kind == Activation::Kind::none;
     Operands operands = signs ? sign_operands(problem, seed) : random_operands(problem, seed);
-    if (seed % 5 == 0 && !problem.signature().bias.empty()) operands.back().clear();
+    if (seed % 5 == 0 && problem.given().back().is_optional) operands.back().clear();
     Reference reference(problem, operands);
     if (signs) reference.set_tolerance(0.25);
     // Without guard zones, a sanitizer sees reads past the end too.
     const Index guard = seed % 3 == 0 ? 0 : Fixture::kGuardBytes;
     Fixture fixture = must(Fixture::create(problem, device, std::move(operands), guard));
-    Result<Prepared> prepared = candidates.prepare(config, fixture.weights());
+    Result<Prepared> prepared = candidates.prepare(config, fixture.constants());
     const Status status =
         prepared ? fixture.check(*prepared, reference).status() : prepared.status();
     BOOST_CHECK_MESSAGE(status.ok(), status.message());
@@ -78,20 +78,21 @@ void check_known_answers(Device& device) {
     const std::vector<std::string_view> parts = split(line, '|');
     BOOST_TEST_CONTEXT(parts[0]) {
       const Problem problem = must(parse_problem(parts[0]));
-      BOOST_TEST(" " + to_string(problem.output()) + " " == parts[1]);
+      BOOST_TEST(" " + to_string(problem.output().shape) + " " == parts[1]);
       std::vector<float> expected;
       std::istringstream numbers{std::string(parts[2])};
       for (float value = 0; numbers >> value;) expected.push_back(value);
 
       Reference reference(problem, counting_operands(problem));
       reference.set_tolerance(0);
-      must(reference.compare(
-          to_layout(encode(expected, problem.dtype()), problem.output(), problem.layout())));
+      must(reference.compare(to_layout(encode(expected, problem.output().dtype),
+                                       problem.output().shape, problem.layout())));
 
       const Candidates candidates = must(Candidates::of(catalog, problem, device));
       Fixture fixture = must(Fixture::create(problem, device, counting_operands(problem)));
-      Prepared prepared = must(candidates.prepare(candidates.default_config(), fixture.weights()));
-      BOOST_TEST(decode(must(fixture.run(prepared)), problem.dtype()) == expected,
+      Prepared prepared =
+          must(candidates.prepare(candidates.default_config(), fixture.constants()));
+      BOOST_TEST(decode(must(fixture.run(prepared))[0], problem.output().dtype) == expected,
                  boost::test_tools::per_element());
     }
   }

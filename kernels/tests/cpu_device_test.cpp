@@ -5,9 +5,9 @@
 #include <set>
 #include <thread>
 
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/cpu/schedule.hpp"
 #include "kernels/core/syntax.hpp"
-#include "kernels/cpu/memory.hpp"
-#include "kernels/cpu/schedule.hpp"
 #include "kernels/tests/checks.hpp"
 #include "kernels/tests/expect.hpp"
 

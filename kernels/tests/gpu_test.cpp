@@ -6,17 +6,17 @@
 #include <set>
 #include <utility>
 
+#include "kernels/backends/devices.hpp"
+#include "kernels/backends/gles/device.hpp"
+#include "kernels/backends/gpu/device.hpp"
+#include "kernels/backends/opencl/device.hpp"
 #include "kernels/core/syntax.hpp"
 #include "kernels/core/text.hpp"
-#include "kernels/devices.hpp"
-#include "kernels/gles/device.hpp"
-#include "kernels/gpu/device.hpp"
-#include "kernels/opencl/device.hpp"
 #include "kernels/tests/checks.hpp"
 #include "kernels/tests/expect.hpp"
 #include "kernels/verify/fixture.hpp"
 #if HONE_OPENCL
-#include "kernels/opencl/library.hpp"
+#include "kernels/backends/opencl/library.hpp"
 #endif
 
 using namespace hone;
@@ -362,7 +362,7 @@ BOOST_AUTO_TEST_CASE(has_no_two_configs_that_dispatch_alike) {
     Fixture fixture = must(Fixture::create(problem, device, random_operands(problem, 1)));
     std::set<std::string> logs;
     for (const Config& config : candidates.all()) {
-      Prepared prepared = must(candidates.prepare(config, fixture.weights()));
+      Prepared prepared = must(candidates.prepare(config, fixture.constants()));
       BOOST_REQUIRE(prepared.run(must(fixture.arguments(prepared))).ok());
       BOOST_TEST(logs.insert(std::exchange(device.log, {})).second, line << " | " << config.text());
     }

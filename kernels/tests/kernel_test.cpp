@@ -1,6 +1,6 @@
 // Every variant on every backend, against the reference. A backend that is missing fails.
-#include "kernels/cpu/topology.hpp"
-#include "kernels/devices.hpp"
+#include "kernels/backends/cpu/topology.hpp"
+#include "kernels/backends/devices.hpp"
 #include "kernels/tests/checks.hpp"
 #include "kernels/tests/expect.hpp"
 

@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(commas_sweep_and_defaults_fill_in) {
 
 BOOST_AUTO_TEST_CASE(output_shapes_follow_onnx) {
   const auto output = [](const char* line) {
-    return to_string(must(parse_problem(line)).output());
+    return to_string(must(parse_problem(line)).output().shape);
   };
   BOOST_TEST(output("deconv input=1x3x28x28 out=6 kernel=3 stride=2 pad=1 output_pad=1") ==
              "1x6x56x56");

@@ -1,6 +1,6 @@
+#include "kernels/backends/devices.hpp"
 #include "kernels/core/candidates.hpp"
 #include "kernels/core/syntax.hpp"
-#include "kernels/devices.hpp"
 #include "kernels/tests/expect.hpp"
 
 using namespace hone;

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <functional>
 
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/devices.hpp"
 #include "kernels/core/syntax.hpp"
-#include "kernels/cpu/memory.hpp"
-#include "kernels/devices.hpp"
 #include "kernels/tests/expect.hpp"
 #include "kernels/verify/fixture.hpp"
 
@@ -31,7 +31,7 @@ class Faulty final : public Kernel {
     const auto floats = [](BufferView view) {
       return reinterpret_cast<float*>(cpu::address_of(view));
     };
-    const Pointers at{floats(arguments.inputs[0]), floats(arguments.output),
+    const Pointers at{floats(arguments.inputs[0]), floats(arguments.outputs[0]),
                       floats(arguments.workspace)};
     for (Index i = 0; i < kRows; ++i) {
       at.output[i] = std::fmax(i == skipped_row_ ? at.output[i] : at.input[i] * weight_, 0.0F);
@@ -101,12 +101,12 @@ BOOST_AUTO_TEST_CASE(a_run_refuses_views_that_are_short_misaligned_or_overlappin
   Prepared prepared = prepare([](Pointers) {});
   const Arguments right = must(fixture.arguments(prepared));
   const auto with_output = [&](BufferView output) {
-    return prepared.run({right.inputs, output, right.workspace});
+    return prepared.run({right.inputs, {&output, 1}, right.workspace});
   };
-  expect_error(with_output({right.output.buffer, 9000}), Code::bad_input, "needs 12000 bytes");
-  expect_error(with_output({right.output.buffer, 2}), Code::bad_input, "multiple of 4");
+  expect_error(with_output({right.outputs[0].buffer, 9000}), Code::bad_input, "needs 12000 bytes");
+  expect_error(with_output({right.outputs[0].buffer, 2}), Code::bad_input, "multiple of 4");
   expect_error(with_output(right.inputs[0]), Code::bad_input, "overlaps");
-  expect_error(prepared.run({right.inputs, right.output}), Code::bad_input, "workspace has no");
+  expect_error(prepared.run({right.inputs, right.outputs}), Code::bad_input, "workspace has no");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

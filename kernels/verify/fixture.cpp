@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/cpu/memory.hpp"
+#include "kernels/backends/cpu/memory.hpp"
 
 namespace hone::internal {
 namespace {
@@ -16,7 +16,8 @@ constexpr std::byte kHuge{0x7b};
 
 Status Fixture::check_host_memory(const Problem& problem) {
   // The operands twice as given and once as floats, and the output as it is, read back and doubles.
-  const Index elements = problem.bytes() / element_bytes(problem.dtype());
+  Index elements = 0;
+  for (const Operand& operand : problem.operands()) elements += operand.elements();
   const Index needed = 3 * problem.bytes() + (problem.op().moves_data() ? 0 : 8 * elements);
   if (needed <= cpu::host_memory()) return {};
   return bad_input("{}: checking it takes {} bytes, past the limit of {} in this machine's memory",
@@ -34,12 +35,15 @@ Result<Fixture> Fixture::create(const Problem& problem, Device& device, Operands
   Fixture fixture(problem, device, std::move(operands), guard_bytes);
   for (std::size_t i = 0; i < problem.inputs().size(); ++i) {
     Bytes& input = fixture.operands_[i];
-    input = to_layout(std::move(input), problem.inputs()[i], problem.layout());
+    input = to_layout(std::move(input), problem.input(i).shape, problem.input(i).layout);
     HONE_ASSIGN(fixture.inputs_.emplace_back(), fixture.allocate(std::ssize(input)));
     fixture.input_views_.push_back({fixture.inputs_.back().buffer.get(), guard_bytes});
   }
   HONE_TRY(fixture.upload_inputs());
-  HONE_ASSIGN(fixture.output_, fixture.allocate(problem.bytes_of(problem.output())));
+  for (const Operand& output : problem.outputs()) {
+    HONE_ASSIGN(fixture.outputs_.emplace_back(), fixture.allocate(output.bytes()));
+    fixture.output_views_.push_back({fixture.outputs_.back().buffer.get(), guard_bytes});
+  }
   return fixture;
 }
 
@@ -98,11 +102,8 @@ Status Fixture::check_inputs() {
   return {};
 }
 
-Weights Fixture::weights() const {
-  Weights weights;
-  if (operands_.size() > inputs_.size()) weights.weights = operands_[inputs_.size()];
-  if (operands_.size() > inputs_.size() + 1) weights.bias = operands_.back();
-  return weights;
+Constants Fixture::constants() const {
+  return {operands_.begin() + std::ssize(inputs_), operands_.end()};
 }
 
 Result<Arguments> Fixture::arguments(const Prepared& prepared) {
@@ -110,28 +111,36 @@ Result<Arguments> Fixture::arguments(const Prepared& prepared) {
     workspace_ = {};
     HONE_ASSIGN(workspace_, allocate(needed));
   }
-  return Arguments{
-      input_views_, {output_.buffer.get(), guard_bytes_}, {workspace_.buffer.get(), guard_bytes_}};
+  return Arguments{input_views_, output_views_, {workspace_.buffer.get(), guard_bytes_}};
 }
 
-Result<Bytes> Fixture::run(Prepared& prepared) {
+Result<std::vector<Bytes>> Fixture::run(Prepared& prepared) {
   HONE_ASSIGN(const Arguments bound, arguments(prepared));
   HONE_TRY(prepared.run(bound));
-  HONE_ASSIGN(Bytes output, read(output_));
-  return from_layout(std::move(output), problem_.output(), problem_.layout());
+  std::vector<Bytes> outputs;
+  for (const Operand& operand : problem_.outputs()) {
+    HONE_ASSIGN(Bytes output, read(outputs_[outputs.size()]));
+    outputs.push_back(from_layout(std::move(output), operand.shape, operand.layout));
+  }
+  return outputs;
 }
 
 Result<double> Fixture::check(Prepared& prepared, const Reference& reference) {
   HONE_ASSIGN(const Arguments bound, arguments(prepared));
   const Index workspace = prepared.footprint().workspace;
   const auto attempt = [&](std::byte poison) -> Result<double> {
-    HONE_TRY(fill(output_, output_.bytes, poison));
+    for (const Region& output : outputs_) HONE_TRY(fill(output, output.bytes, poison));
     if (workspace > 0) HONE_TRY(fill(workspace_, workspace, poison));
     HONE_TRY(prepared.run(bound));
-    HONE_TRY(check_guards(output_, output_.bytes, poison, "the output"));
     if (workspace > 0) HONE_TRY(check_guards(workspace_, workspace, poison, "the workspace"));
-    HONE_ASSIGN(const Bytes output, read(output_));
-    return reference.compare(output);
+    double worst = 0;
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      HONE_TRY(check_guards(outputs_[i], outputs_[i].bytes, poison, "the output"));
+      HONE_ASSIGN(const Bytes output, read(outputs_[i]));
+      HONE_ASSIGN(const double error, reference.compare(output, i));
+      worst = std::max(worst, error);
+    }
+    return worst;
   };
   Result<double> error = attempt(kNan);
   if (error.ok()) error = attempt(kHuge);

@@ -22,14 +22,14 @@ class Fixture {
   static Result<Fixture> create(const Problem& problem, Device& device, Operands operands,
                                 Index guard_bytes = kGuardBytes);
 
-  Weights weights() const;
+  Constants constants() const;
 
   // Arguments for `prepared`, growing the workspace if it needs that. They last until it next
   // grows, so ask first for each of the kernels that are to be interleaved.
   Result<Arguments> arguments(const Prepared& prepared);
 
-  // Runs once, and gives the output in logical order.
-  Result<Bytes> run(Prepared& prepared);
+  // Runs once, and gives the outputs in logical order.
+  Result<std::vector<Bytes>> run(Prepared& prepared);
 
   // Runs twice, over an output, workspace and guard zones poisoned first with NaNs, which survive a
   // product with zero, and then with huge numbers, which survive an activation. Gives the error as
@@ -53,11 +53,12 @@ class Fixture {
 
   Problem problem_;
   Device* device_;
-  Operands operands_;  // The inputs are in the problem's layout.
+  Operands operands_;  // The inputs are in their layouts.
   Index guard_bytes_;
   std::vector<Region> inputs_;
   std::vector<BufferView> input_views_;
-  Region output_;
+  std::vector<Region> outputs_;
+  std::vector<BufferView> output_views_;
   Region workspace_;
 };
 

@@ -21,125 +21,133 @@ void in_parallel(Index count, double cost, const std::function<void(Index, Index
   for (std::thread& thread : threads) thread.join();
 }
 
-// `shape_value` takes a number in [-1, 1) and whether it is for a weight.
-template <typename ShapeValue>
-Operands drawn_operands(const Problem& problem, std::uint64_t seed, ShapeValue shape_value) {
-  std::mt19937_64 random(seed);
-  Operands operands;
-  for (const Shape& shape : problem.operands()) {
-    const bool is_weight = operands.size() == problem.inputs().size();
-    std::vector<float> values(element_count(shape));
-    for (float& value : values) {
-      value = shape_value(static_cast<float>(static_cast<Index>(random() >> 40)) * 0x1p-23F - 1,
-                          is_weight);
-    }
-    operands.push_back(encode(values, problem.dtype()));
+// From 0 up to 1.
+double uniform(std::mt19937_64& random) { return static_cast<double>(random() >> 40) * 0x1p-24; }
+
+Bytes any_bits(const Operand& operand, std::mt19937_64& random) {
+  Bytes bytes(operand.bytes());
+  for (std::size_t at = 0; at < bytes.size(); at += 8) {
+    const std::uint64_t bits = random();
+    std::memcpy(&bytes[at], &bits, std::min<std::size_t>(8, bytes.size() - at));
   }
-  return operands;
+  return bytes;
+}
+
+// Unit variance takes outputs to the bends of every activation but relu6's upper one.
+Bytes typical_values(const Operand& operand, std::mt19937_64& random) {
+  const auto [low, high] = operand.typical.value_or(Operand::Range{-kUnitVariance, kUnitVariance});
+  std::vector<float> values(operand.elements());
+  for (float& value : values) value = static_cast<float>(low + (high - low) * uniform(random));
+  return encode(values, operand.dtype);
 }
 
 }  // namespace
 
 Operands random_operands(const Problem& problem, std::uint64_t seed) {
-  if (problem.op().moves_data()) {
-    std::mt19937_64 random(seed);
-    Operands operands;
-    for (const Shape& shape : problem.operands()) {
-      Bytes& bytes = operands.emplace_back(problem.bytes_of(shape));
-      for (std::size_t at = 0; at < bytes.size(); at += 8) {
-        const std::uint64_t bits = random();
-        std::memcpy(&bytes[at], &bits, std::min<std::size_t>(8, bytes.size() - at));
-      }
-    }
-    return operands;
+  std::mt19937_64 random(seed);
+  Operands operands;
+  for (const Operand& operand : problem.given()) {
+    const bool is_moved = problem.op().moves_data() && !operand.typical;
+    operands.push_back(is_moved ? any_bits(operand, random) : typical_values(operand, random));
   }
-  // Unit variance, so that outputs reach the bends of every activation but relu6's upper one.
-  const float unit = std::sqrt(3.0F);
-  const float weight = unit / std::sqrt(static_cast<float>(problem.signature().terms));
-  return drawn_operands(problem, seed, [&](float value, bool is_weight) {
-    return value * (is_weight ? weight : unit);
-  });
+  return operands;
 }
 
 Operands sign_operands(const Problem& problem, std::uint64_t seed) {
-  return drawn_operands(problem, seed, [](float value, bool) { return value < 0 ? -1.0F : 1.0F; });
+  std::mt19937_64 random(seed);
+  Operands operands;
+  for (const Operand& operand : problem.given()) {
+    std::vector<float> values(operand.elements());
+    for (float& value : values) value = uniform(random) < 0.5 ? -1 : 1;
+    operands.push_back(encode(values, operand.dtype));
+  }
+  return operands;
 }
 
-Reference::Reference(const Problem& problem, const Operands& operands, double max_products)
-    : problem_(problem) {
-  if (problem.op().moves_data()) {
-    compute_movement(operands);
-  } else {
-    compute_arithmetic(operands, max_products);
+Reference::Reference(const Problem& problem, const Operands& operands, double max_products) {
+  for (std::size_t i = 0; i < problem.outputs().size(); ++i) {
+    outputs_.emplace_back(problem, i, operands, max_products);
   }
 }
 
-void Reference::compute_movement(const Operands& operands) {
-  const Gather gather = problem_.op().gather(problem_);
-  const Index size = element_bytes(problem_.dtype());
-  const Bytes one = encode(std::array{1.0F}, problem_.dtype());
-  const Index count = element_count(problem_.output());
+Expected::Expected(const Problem& problem, std::size_t output, const Operands& operands,
+                   double max_products)
+    : operand_(problem.output(output)) {
+  for (const Operand& earlier : problem.outputs().first(output)) first_ += earlier.elements();
+  if (problem.op().moves_data()) {
+    compute_movement(problem, operands);
+  } else {
+    compute_arithmetic(problem, operands, max_products);
+  }
+}
+
+void Expected::compute_movement(const Problem& problem, const Operands& operands) {
+  const Gather gather = problem.op().gather(problem);
+  const Index size = element_bytes(operand_.dtype);
+  const Bytes one = encode(std::array{1.0F}, operand_.dtype);
+  const Index count = operand_.elements();
   Bytes logical(count * size);
   in_parallel(count, 30.0 * count, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
-      const auto [input, index] = gather(i);
+      const auto [input, index] = gather(first_ + i);
       if (input == Origin::kZero) continue;
       std::memcpy(&logical[i * size],
                   input == Origin::kOne ? one.data() : &operands[input][index * size], size);
     }
   });
-  exact_ = to_layout(std::move(logical), problem_.output(), problem_.layout());
+  exact_ = to_layout(std::move(logical), operand_.shape, operand_.layout);
 }
 
-void Reference::compute_arithmetic(const Operands& operands, double max_products) {
+void Expected::compute_arithmetic(const Problem& problem, const Operands& operands,
+                                  double max_products) {
   std::vector<std::vector<float>> values;
-  for (const Shape& shape : problem_.operands()) {
-    values.push_back(decode(operands[values.size()], problem_.dtype()));
-    values.back().resize(element_count(shape));  // An absent bias is zeros.
+  for (const Operand& operand : problem.given()) {
+    values.push_back(decode(operands[values.size()], operand.dtype));
+    values.back().resize(operand.elements());  // An absent constant is zeros.
   }
-  const Index count = element_count(problem_.output());
-  const double products = problem_.flops() / 2;
+  const Index count = operand_.elements();
+  const double products = problem.flops() / 2;
   // A step that shares no factor with a dimension visits every channel, row and column.
   step_ = std::clamp<Index>(std::ceil(products / max_products), 1, divide_up(count, 1024));
   while (std::gcd(step_, count) != 1) ++step_;
   values_.resize(divide_up(count, step_));
 
-  const Arithmetic arithmetic = problem_.op().arithmetic(problem_);
-  const Activation activation = problem_.activation();
+  const Arithmetic arithmetic = problem.op().arithmetic(problem);
+  const Activation activation = problem.activation();
   std::mutex mutex;
   in_parallel(std::ssize(values_), products + 30.0 * count, [&](Index begin, Index end) {
     double scale = 0;
     for (Index i = begin; i < end; ++i) {
-      const Sum sum = arithmetic(values, logical_index(i * step_));
+      const Sum sum = arithmetic(values, first_ + logical_index(i * step_));
       values_[i] = activation(sum.value);
       scale = std::max({scale, std::abs(sum.value), std::sqrt(sum.squares)});
     }
     const std::scoped_lock lock(mutex);
     scale_ = std::max(scale_, scale);
   });
-  tolerance_ = scale_ * (problem_.dtype() == DataType::f16 ? 2e-3 : 1e-4);
+  tolerance_ = scale_ * (operand_.dtype == DataType::f16 ? 2e-3 : 1e-4);
 }
 
-Index Reference::logical_index(Index stored) const {
-  const Shape& shape = problem_.output();
-  if (shape.size() != 4 || problem_.layout() == Layout::nchw) return stored;
+Index Expected::logical_index(Index stored) const {
+  const Shape& shape = operand_.shape;
+  if (shape.size() != 4 || operand_.layout == Layout::nchw) return stored;
   const Index pixels = shape[2] * shape[3];
   const Index pixel = stored / shape[1];
   return (pixel / pixels * shape[1] + stored % shape[1]) * pixels + pixel % pixels;
 }
 
-Status Reference::mismatch(Index stored, double got, double expected) const {
-  const Coordinates at = coordinates_of(logical_index(stored), problem_.output());
+Status Expected::mismatch(Index stored, double got, double expected) const {
+  const Coordinates at = coordinates_of(logical_index(stored), operand_.shape);
   std::string place;
-  for (std::size_t i = 0; i < problem_.output().size(); ++i) place += fmt::format("[{}]", at[i]);
+  for (std::size_t i = 0; i < operand_.shape.size(); ++i) place += fmt::format("[{}]", at[i]);
   return wrong_output("output{} is {:.7g}, but should be {:.7g} to within {:.2g}", place, got,
                       expected, tolerance_);
 }
 
-Result<double> Reference::compare(std::span<const std::byte> output) const {
-  const DataType dtype = problem_.dtype();
+Result<double> Expected::compare(std::span<const std::byte> output) const {
+  const DataType dtype = operand_.dtype;
   const Index size = element_bytes(dtype);
-  if (problem_.op().moves_data()) {
+  if (!exact_.empty()) {
     if (std::memcmp(output.data(), exact_.data(), exact_.size()) == 0) return 0.0;
     const Index at = (std::ranges::mismatch(output, exact_).in1 - output.begin()) / size;
     return mismatch(at, decode(output.subspan(at * size, size), dtype)[0],

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
-#include "suite/files/file.hpp"
 #include "suite/files/process.hpp"
 #include "suite/files/temporary_folder.hpp"
 #include "tuner/search/statistics.hpp"

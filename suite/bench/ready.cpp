@@ -48,7 +48,7 @@ Status Ready::add_copy(const Candidates& candidates, Device& device, const Confi
                        const Operands& operands) {
   HONE_ASSIGN(Fixture fixture, Fixture::create(candidates.problem(), device, operands));
   Lap lap;
-  HONE_ASSIGN(Prepared prepared, candidates.prepare(config, fixture.weights()));
+  HONE_ASSIGN(Prepared prepared, candidates.prepare(config, fixture.constants()));
   HONE_TRY(device.finish());
   costs_.try_emplace("pack_seconds", lap());
   Copy& copy =
@@ -60,15 +60,15 @@ Status Ready::add_copy(const Candidates& candidates, Device& device, const Confi
 Status Ready::time_transfers(const Problem& problem, Device& device) {
   const Arguments& arguments = copies_[0]->arguments;
   for (std::size_t i = 0; i < arguments.inputs.size(); ++i) {
-    Bytes input(problem.bytes_of(problem.inputs()[i]));
+    Bytes input(problem.input(i).bytes());
     HONE_TRY(device.read(arguments.inputs[i], input));
     Lap lap;
     HONE_TRY(device.write(arguments.inputs[i], input));
     costs_["upload_seconds"] += lap();
   }
-  Bytes output(problem.bytes_of(problem.output()));
+  Bytes output(problem.output().bytes());
   Lap lap;
-  HONE_TRY(device.read(arguments.output, output));
+  HONE_TRY(device.read(arguments.outputs[0], output));
   costs_["download_seconds"] = lap();
   return {};
 }

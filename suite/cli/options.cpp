@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "kernels/backends/devices.hpp"
 #include "kernels/core/text.hpp"
-#include "kernels/devices.hpp"
 #include "reports/output.hpp"
 #include "suite/cli/letters.hpp"
 

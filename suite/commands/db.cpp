@@ -3,6 +3,7 @@
 #include <set>
 #include <tuple>
 
+#include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
 #include "results/store.hpp"
@@ -10,7 +11,6 @@
 #include "suite/cli/options.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/tune_summary.hpp"
-#include "suite/files/file.hpp"
 
 namespace hone::internal {
 namespace {

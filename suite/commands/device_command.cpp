@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "suite/files/file.hpp"
+#include "kernels/core/files.hpp"
 #include "suite/remote/bundle.hpp"
 
 namespace hone::internal {

@@ -1,4 +1,4 @@
-#include "kernels/devices.hpp"
+#include "kernels/backends/devices.hpp"
 
 #include "reports/output.hpp"
 #include "suite/commands/commands.hpp"

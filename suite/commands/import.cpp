@@ -1,4 +1,4 @@
-#include "suite/onnx/import.hpp"
+#include "kernels/onnx/import.hpp"
 
 #include "reports/output.hpp"
 #include "suite/cli/options.hpp"

@@ -1,10 +1,10 @@
 #include <filesystem>
 
+#include "kernels/core/files.hpp"
 #include "reports/output.hpp"
 #include "reports/page.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/question.hpp"
-#include "suite/files/file.hpp"
 
 namespace hone::internal {
 namespace {

@@ -1,9 +1,9 @@
+#include "kernels/core/files.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "reports/output.hpp"
 #include "suite/cli/database_argument.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
-#include "suite/files/file.hpp"
 #include "suite/files/npy.hpp"
 #include "tuner/runtime/lookup.hpp"
 
@@ -11,17 +11,19 @@ namespace hone::internal {
 namespace {
 
 Result<Operands> read_operands(const Problem& problem, const std::vector<std::string>& paths) {
-  const std::vector<Shape> shapes = problem.operands();
-  const bool has_bias = !problem.signature().bias.empty();
-  if (paths.size() > shapes.size() || paths.size() + (has_bias ? 1 : 0) < shapes.size()) {
+  const std::span<const Operand> given = problem.given();
+  const bool may_omit = given.back().is_optional;
+  if (paths.size() > given.size() || paths.size() + (may_omit ? 1 : 0) < given.size()) {
     std::string wanted;
-    for (const Shape& shape : shapes) wanted += (wanted.empty() ? "" : ", ") + to_string(shape);
-    return bad_input("{} takes one --in for each operand ({}{}), but got {}", problem.op().name,
-                     wanted, has_bias ? "; the last, the bias, is optional" : "", paths.size());
+    for (const Operand& each : given)
+      wanted += (wanted.empty() ? "" : ", ") + to_string(each.shape);
+    if (may_omit) wanted += fmt::format("; the last, the {}, is optional", given.back().name);
+    return bad_input("{} takes one --in for each operand ({}), but got {}", problem.op().name,
+                     wanted, paths.size());
   }
-  Operands operands(shapes.size());
+  Operands operands(given.size());
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    HONE_ASSIGN(operands[i], read_npy(paths[i], shapes[i], problem.dtype()));
+    HONE_ASSIGN(operands[i], read_npy(paths[i], given[i].shape, given[i].dtype));
   }
   return operands;
 }
@@ -67,9 +69,9 @@ class RunCommand final : public DeviceCommand {
     }
 
     HONE_ASSIGN(Fixture fixture, Fixture::create(problem, *device, std::move(operands)));
-    HONE_ASSIGN(Prepared prepared, candidates.prepare(selection.config, fixture.weights()));
-    HONE_ASSIGN(const Bytes output, fixture.run(prepared));
-    HONE_TRY(write_npy(output_, problem.output(), problem.dtype(), output));
+    HONE_ASSIGN(Prepared prepared, candidates.prepare(selection.config, fixture.constants()));
+    HONE_ASSIGN(const std::vector<Bytes> outputs, fixture.run(prepared));
+    HONE_TRY(write_npy(output_, problem.output().shape, problem.output().dtype, outputs[0]));
 
     const std::string_view source = config_.empty() ? to_string(selection.source) : "given";
     if (json_) {
@@ -80,7 +82,7 @@ class RunCommand final : public DeviceCommand {
                     {"out", output_}})
           .print();
     } else {
-      note(fmt::format("wrote {} to {} with {} ({})", to_string(problem.output()), output_,
+      note(fmt::format("wrote {} to {} with {} ({})", to_string(problem.output().shape), output_,
                        selection.config.text(), source));
     }
     return {};

@@ -96,7 +96,7 @@ class VerifyCommand final : public DeviceCommand {
                      : std::vector{lookup(choices_, device.info(), candidates).config};
     if (!all_configs_) verdict.config = configs[0].text();
     for (const Config& config : configs) {
-      Result<Prepared> prepared = candidates.prepare(config, fixture.weights());
+      Result<Prepared> prepared = candidates.prepare(config, fixture.constants());
       const Result<double> error =
           prepared ? fixture.check(*prepared, truth->reference) : prepared.status();
       if (error) {

@@ -5,8 +5,8 @@
 #include <bit>
 #include <cstring>
 
+#include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
-#include "suite/files/file.hpp"
 
 namespace hone::internal {
 namespace {
@@ -27,9 +27,9 @@ constexpr std::array<NumpyType, 8> kTypes{{{"f4", "float32"},
                                            {"u1", "uint8"},
                                            {"i1", "int8"},
                                            {"i4", "int32"},
-                                           {"f8", "float64"},
                                            {"i8", "int64"},
-                                           {"b1", "bool"}}};
+                                           {"b1", "bool"},
+                                           {"f8", "float64"}}};
 
 struct Header {
   std::string type;  // Without its byte order.
@@ -97,7 +97,7 @@ Status check_type(const std::string& code, DataType dtype) {
   return bad_input(
       "it holds {}, but the problem takes {}; save it with .astype('{}'){}",
       known == kTypes.end() ? quote(code) : std::string(known->name), wanted.name, wanted.name,
-      found <= DataType::i32 ? fmt::format(", or add dtype={}", to_string(found)) : "");
+      found <= DataType::boolean ? fmt::format(", or add dtype={}", to_string(found)) : "");
 }
 
 Bytes from_fortran(const Bytes& stored, const Shape& shape, Index size) {

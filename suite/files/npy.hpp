@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "kernels/verify/host_tensor.hpp"
+#include "kernels/core/host_tensor.hpp"
 
 namespace hone::internal {
 

@@ -1,6 +1,6 @@
 #include <dlfcn.h>
 
-#include "kernels/opencl/device.hpp"
+#include "kernels/backends/opencl/device.hpp"
 #include "kernels/verify/reference.hpp"
 #include "suite/peers/peer.hpp"
 
@@ -35,16 +35,16 @@ Result<std::vector<Peer>> sgemm(const Problem& problem, Device& device) {
   const auto multiply = reinterpret_cast<Sgemm>(dlsym(library, "CLBlastSgemmWithTempBuffer"));
   if (size_of == nullptr || multiply == nullptr) return unavailable("CLBlast is older than 1.4");
 
-  const Size m = problem.output()[0];
-  const Size n = problem.output()[1];
-  const Size k = problem.inputs()[0][1];
+  const Size m = problem.output().shape[0];
+  const Size n = problem.output().shape[1];
+  const Size k = problem.input().shape[1];
   void* queue = opencl::queue_of(device);
   Size scratch_bytes = 0;
   HONE_TRY(check(
       size_of(kRowMajor, kAsItIs, kAsItIs, m, n, k, 0, k, 0, n, 0, n, &queue, &scratch_bytes)));
   Operands operands = random_operands(problem, 1);
   operands.back().clear();
-  Bytes output(problem.bytes_of(problem.output()));
+  Bytes output(problem.output().bytes());
   HONE_ASSIGN(const auto a, upload(device, operands[0]));
   HONE_ASSIGN(const auto b, upload(device, operands[1]));
   HONE_ASSIGN(const auto c, upload(device, output));

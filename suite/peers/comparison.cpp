@@ -18,7 +18,7 @@ Result<std::shared_ptr<Own>> verified(const Entry& entry, Device& device) {
   Operands operands = random_operands(problem, 1);
   const Reference reference(problem, operands);
   HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, std::move(operands)));
-  HONE_ASSIGN(Prepared prepared, entry.candidates->prepare(entry.config, fixture.weights()));
+  HONE_ASSIGN(Prepared prepared, entry.candidates->prepare(entry.config, fixture.constants()));
   HONE_TRY(fixture.check(prepared, reference).status().at(problem.key()));
   return std::make_shared<Own>(Own{std::move(fixture), std::move(prepared)});
 }

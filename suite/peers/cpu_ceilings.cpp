@@ -1,17 +1,17 @@
 #include <cstring>
 #include <set>
 
-#include "kernels/cpu/memory.hpp"
-#include "kernels/cpu/schedule.hpp"
-#include "kernels/cpu/simd/moves.hpp"
-#include "kernels/cpu/simd/targets.hpp"
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/cpu/schedule.hpp"
+#include "kernels/backends/cpu/simd/targets.hpp"
+#include "kernels/engines/copy/cpu/simd/moves.hpp"
 #include "suite/peers/peer.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "suite/peers/cpu_ceilings.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/simd/vector-inl.hpp"
+#include "kernels/backends/cpu/simd/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::internal::cpu::HWY_NAMESPACE {

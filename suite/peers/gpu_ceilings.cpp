@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kernels/gpu/copy.hpp"
+#include "kernels/engines/copy/gpu/copy.hpp"
 #include "suite/peers/peer.hpp"
 
 namespace hone::internal::peers {
@@ -46,7 +46,7 @@ Result<std::vector<Peer>> fma_peak(const Problem& problem, GpuDevice& device) {
   const Index size = std::min<Index>(device.limits().group_size, 128);
   const Index count = device.limits().compute_units * (device.info().is_software ? 2 : 48) * size;
   Plan plan;
-  plan.add(Launch::over("kernels/gpu/programs/fma_peak.cl", count, size))
+  plan.add(Launch::over("kernels/backends/gpu/fma_peak.cl", count, size))
       .define("CHAINS", kChains)
       .define("REPEATS", kRepeats)
       .pass("TURNS", kTurns)

@@ -4,8 +4,8 @@
 #include <boost/process/pipe.hpp>
 #include <filesystem>
 
+#include "kernels/backends/cpu/device.hpp"
 #include "kernels/core/text.hpp"
-#include "kernels/cpu/device.hpp"
 #include "suite/peers/peer.hpp"
 
 namespace hone::internal::peers {

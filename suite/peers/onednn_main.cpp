@@ -11,11 +11,11 @@
 #include <dnnl.hpp>
 #include <iostream>
 
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/devices.hpp"
 #include "kernels/core/syntax.hpp"
 #include "kernels/core/text.hpp"
-#include "kernels/cpu/memory.hpp"
-#include "kernels/devices.hpp"
-#include "kernels/ops/conv/convolution.hpp"
+#include "kernels/geometry/convolution.hpp"
 #include "kernels/verify/reference.hpp"
 #include "suite/peers/peer.hpp"
 #include "tuner/search/timing.hpp"
@@ -53,8 +53,8 @@ Descriptions describe(const Problem& problem, const Convolution& c) {
     if (problem.op().name == "gemm") list->resize(2);
   }
   const auto dense = [](const Shape& sizes) { return plain(sizes, strides_of(sizes)); };
-  return {dense(problem.inputs()[0]), plain(shape, strides), dense({c.out_channels}),
-          dense(problem.output())};
+  return {dense(problem.input().shape), plain(shape, strides), dense({c.out_channels}),
+          dense(problem.output().shape)};
 }
 
 dnnl::primitive_attr attributes_of(const Activation& activation) {
@@ -152,7 +152,7 @@ Status serve(std::string_view line, int threads, Index seconds) {
   const memory output = reordered(arguments.at(DNNL_ARG_DST), given.output);
   const auto* first = static_cast<const std::byte*>(output.get_data_handle());
   const Bytes stored =
-      to_layout({first, first + given.output.get_size()}, problem.output(), problem.layout());
+      to_layout({first, first + given.output.get_size()}, problem.output().shape, problem.layout());
   HONE_TRY(Reference(problem, operands, 2e7).compare(stored).status());
 
   HONE_ASSIGN(const auto device, open_device(Backend::cpu));

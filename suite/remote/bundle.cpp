@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <set>
 
+#include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
 #include "results/records.hpp"
-#include "suite/files/file.hpp"
 
 namespace hone::internal {
 

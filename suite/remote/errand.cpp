@@ -5,9 +5,9 @@
 #include <istream>
 #include <optional>
 
+#include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
-#include "suite/files/file.hpp"
 #include "suite/files/process.hpp"
 #include "suite/files/temporary_folder.hpp"
 #include "suite/remote/bundle.hpp"

@@ -12,7 +12,7 @@ if(HONE_ONNX)
 endif()
 
 hone_test(suite_tests SOURCES ${sources} SUITES ${suites}
-  LIBRARIES hone_commands $<$<BOOL:${HONE_ONNX}>:onnx>)
+  LIBRARIES hone_commands)
 target_compile_definitions(suite_tests PRIVATE
   HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" HONE_ONNX_CASES="${HONE_ONNX_CASES}")
 add_dependencies(suite_tests hone_programs)

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <map>
 
+#include "kernels/backends/devices.hpp"
 #include "kernels/core/candidates.hpp"
 #include "kernels/core/syntax.hpp"
-#include "kernels/devices.hpp"
+#include "kernels/onnx/graph.hpp"
+#include "kernels/onnx/import.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "results/tests/scratch.hpp"
-#include "suite/onnx/graph.hpp"
-#include "suite/onnx/import.hpp"
 
 namespace hone::internal {
 namespace {
@@ -61,17 +61,17 @@ Operands operands_of(Case test, const Problem& problem) {
     }
   }
   const Node& node = test.graph.nodes.back();
-  const std::vector<Shape> shapes = problem.operands();
-  Operands operands(shapes.size());
+  const std::span<const Operand> given = problem.given();
+  Operands operands(given.size());
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     const NodeTensor& tensor = test.tensors.at(node.inputs[i].name);
     std::vector<float> values =
         floats_of(i == 1 && node.integer("transB", 0) != 0 ? transposed(tensor) : tensor);
     if (node.type == "Gemm" && i > 0) {
       for (float& value : values) value *= node.real(i == 1 ? "alpha" : "beta", 1);
-      if (values.size() == 1) values.resize(element_count(shapes[i]), values[0]);
+      if (values.size() == 1) values.resize(given[i].elements(), values[0]);
     }
-    BOOST_REQUIRE_EQUAL(std::ssize(values), element_count(shapes[i]));
+    BOOST_REQUIRE_EQUAL(std::ssize(values), given[i].elements());
     operands[i] = encode(values, problem.dtype());
   }
   return operands;
@@ -129,13 +129,13 @@ void check_cases(Backend backend) {
         const Candidates candidates = must(Candidates::of(catalog, problem, *device));
         Fixture fixture = must(Fixture::create(problem, *device, operands_of(test, problem)));
         Prepared prepared =
-            must(candidates.prepare(candidates.default_config(), fixture.weights()));
+            must(candidates.prepare(candidates.default_config(), fixture.constants()));
         float scale = 0;
         for (const float value : test.expected) scale = std::max(scale, std::abs(value));
         const float tolerance = problem.op().moves_data() ? 0 : 1e-4F * scale;
-        BOOST_CHECK(
-            std::ranges::equal(decode(must(fixture.run(prepared)), problem.dtype()), test.expected,
-                               [&](float a, float b) { return std::abs(a - b) <= tolerance; }));
+        BOOST_CHECK(std::ranges::equal(
+            decode(must(fixture.run(prepared))[0], problem.dtype()), test.expected,
+            [&](float a, float b) { return std::abs(a - b) <= tolerance; }));
       }
     }
   }

@@ -1,13 +1,13 @@
 // The shapes and values that the importer finds, against the node cases of libonnx-testdata.
-#include "suite/onnx/evaluate.hpp"
+#include "kernels/onnx/evaluate.hpp"
 
 #include <cmath>
 #include <set>
 
 #include "kernels/core/text.hpp"
+#include "kernels/onnx/graph.hpp"
+#include "kernels/onnx/inference.hpp"
 #include "results/tests/scratch.hpp"
-#include "suite/onnx/graph.hpp"
-#include "suite/onnx/inference.hpp"
 
 namespace hone::internal {
 namespace {

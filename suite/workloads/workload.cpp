@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
+#include "kernels/onnx/import.hpp"
 #include "suite/cli/letters.hpp"
-#include "suite/files/file.hpp"
-#include "suite/onnx/import.hpp"
 
 namespace hone::internal {
 namespace {

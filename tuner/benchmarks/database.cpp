@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "kernels/backends/devices.hpp"
 #include "kernels/core/syntax.hpp"
-#include "kernels/devices.hpp"
 #include "results/store.hpp"
 #include "tuner/benchmarks/harness.hpp"
 #include "tuner/runtime/lookup.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "kernels/devices.hpp"
+#include "kernels/backends/devices.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "tuner/search/timing.hpp"
 
@@ -18,7 +18,7 @@ Status run_rounds(const Candidates& candidates, Device& device, Fixture& fixture
   std::vector<Prepared> kernels;
   Arguments arguments;
   for (const Config& config : configs) {
-    HONE_ASSIGN(Prepared prepared, candidates.prepare(config, fixture.weights()));
+    HONE_ASSIGN(Prepared prepared, candidates.prepare(config, fixture.constants()));
     HONE_ASSIGN(arguments, fixture.arguments(prepared));
     kernels.push_back(std::move(prepared));
   }

@@ -21,10 +21,9 @@ Status compare(hone::Device& app, const char* line) {
   const DeviceState& state = *Access::state(app);
   const Operands operands = random_operands(inner, 1);
   const std::size_t count = inner.inputs().size();
-  const Weights weights = operands.size() > count ? Weights{operands[count]} : Weights{};
+  const Constants weights{operands.size() > count ? operands[count] : std::span<const std::byte>{}};
 
-  HONE_ASSIGN(hone::Operator op,
-              app.prepare(problem, {weights.weights}, {.shared_workspace = true}));
+  HONE_ASSIGN(hone::Operator op, app.prepare(problem, {weights[0]}, {.shared_workspace = true}));
   HONE_ASSIGN(const Candidates candidates, Candidates::of(state.catalog, inner, *state.device));
   HONE_ASSIGN(Prepared prepared, candidates.prepare(candidates.default_config(), weights));
 
@@ -34,7 +33,7 @@ Status compare(hone::Device& app, const char* line) {
   std::vector<BufferView> bare;
   for (std::size_t i = 0; i < count + 2; ++i) {
     const Index bytes = i > count ? op.workspace_bytes() + 4
-                                  : inner.bytes_of(i < count ? inner.inputs()[i] : inner.output());
+                                  : (i < count ? inner.input(i) : inner.output()).bytes();
     HONE_ASSIGN(hone::Buffer buffer, app.allocate(bytes));
     if (i < count) HONE_TRY(buffer.write(operands[i]));
     views.emplace_back(buffer);
@@ -44,7 +43,7 @@ Status compare(hone::Device& app, const char* line) {
   const auto run = [&] {
     return op.run(std::span(views).first(count), views[count], views.back());
   };
-  const Arguments arguments{std::span(bare).first(count), bare[count], bare.back()};
+  const Arguments arguments{std::span(bare).first(count), {&bare[count], 1}, bare.back()};
   HONE_ASSIGN(Stopwatch in_app, Stopwatch::warm(*state.device, run));
   HONE_ASSIGN(Stopwatch in_bench, Stopwatch::warm(*state.device, prepared, arguments));
   std::vector<double> ratios;

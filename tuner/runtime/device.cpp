@@ -1,12 +1,12 @@
-#include "kernels/cpu/device.hpp"
+#include "kernels/backends/cpu/device.hpp"
 
 #include <bit>
 
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/devices.hpp"
+#include "kernels/backends/gles/device.hpp"
+#include "kernels/backends/opencl/device.hpp"
 #include "kernels/core/files.hpp"
-#include "kernels/cpu/memory.hpp"
-#include "kernels/devices.hpp"
-#include "kernels/gles/device.hpp"
-#include "kernels/opencl/device.hpp"
 #include "tuner/runtime/state.hpp"
 
 namespace hone {

@@ -85,18 +85,19 @@ Status Operator::run(std::span<const View> inputs, View output, View workspace) 
     return bad_input("the problem takes {} inputs, but got {}", inner.inputs().size(),
                      inputs.size());
   }
-  const Index element = internal::element_bytes(inner.dtype());
-  const Extent result{output, inner.bytes_of(inner.output())};
+  const Extent result{output, inner.output().bytes()};
   const Extent scratch{workspace, workspace_bytes()};
-  internal::Arguments arguments{.inputs = state_->inputs, .workspace = {state_->workspace.get()}};
-  HONE_ASSIGN(arguments.output, bind(*state_, result, element));
+  HONE_ASSIGN(const internal::BufferView written,
+              bind(*state_, result, internal::element_bytes(inner.output().dtype)));
+  internal::Arguments arguments{state_->inputs, {&written, 1}, {state_->workspace.get()}};
   if (scratch.exists()) {
     HONE_ASSIGN(arguments.workspace, bind(*state_, scratch, sizeof(float)));
   }
   if (result.overlaps(scratch)) return bad_input("the output overlaps the workspace");
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Extent input{inputs[i], inner.bytes_of(inner.inputs()[i])};
-    HONE_ASSIGN(state_->inputs[i], bind(*state_, input, element));
+    const Extent input{inputs[i], inner.input(i).bytes()};
+    HONE_ASSIGN(state_->inputs[i],
+                bind(*state_, input, internal::element_bytes(inner.input(i).dtype)));
     if (input.overlaps(result) || input.overlaps(scratch)) {
       return bad_input("input {} overlaps the output or the workspace", i);
     }

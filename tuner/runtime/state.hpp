@@ -1,14 +1,23 @@
 // What the public handles hold.
 #pragma once
 
+#include <array>
 #include <map>
 #include <mutex>
 
 #include "hone/hone.hpp"
-#include "kernels/cpu/thread_pool.hpp"
+#include "kernels/backends/cpu/thread_pool.hpp"
 #include "tuner/runtime/lookup.hpp"
 
 namespace hone::internal {
+
+struct ProblemState : Problem {
+  explicit ProblemState(Problem problem);
+
+  // As the public class gives them: a constant that the operator lacks has an empty shape.
+  std::vector<Shape> input_shapes;
+  std::array<Shape, 2> constant_shapes;
+};
 
 struct DatabaseState {
   std::vector<Choices> layers;

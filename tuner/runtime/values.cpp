@@ -1,5 +1,7 @@
 // The part of the API that needs no device.
+#include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "kernels/core/syntax.hpp"
 #include "tuner/runtime/state.hpp"
@@ -22,11 +24,17 @@ Database database_of(Result<internal::Choices> choices) {
 
 }  // namespace
 
+internal::ProblemState::ProblemState(Problem problem) : Problem(std::move(problem)) {
+  std::ranges::transform(inputs(), std::back_inserter(input_shapes), &Operand::shape);
+  const std::size_t count = std::min(constants().size(), constant_shapes.size());
+  std::ranges::transform(constants().first(count), constant_shapes.begin(), &Operand::shape);
+}
+
 Status internal::check_known(Layout layout, DataType dtype) {
   if (layout != Layout::nchw && layout != Layout::nhwc) {
     return bad_input("{} is not a layout", static_cast<int>(layout));
   }
-  if (dtype >= DataType::f32 && dtype <= DataType::i32) return {};
+  if (dtype >= DataType::f32 && dtype <= DataType::boolean) return {};
   return bad_input("{} is not a data type", static_cast<int>(dtype));
 }
 
@@ -41,17 +49,23 @@ const char* name_of(Selection::Source source) {
 Result<Problem> Problem::parse(std::string_view line, Layout layout, DataType dtype) {
   HONE_TRY(internal::check_known(layout, dtype));
   HONE_ASSIGN(internal::Problem problem, internal::parse_problem(line, {{layout}, dtype}));
-  return Access::make<Problem>(std::make_shared<const internal::Problem>(std::move(problem)));
+  return Access::make<Problem>(std::make_shared<const internal::ProblemState>(std::move(problem)));
 }
 
 const std::string& Problem::key() const { return state_->key(); }
 Layout Problem::layout() const { return state_->layout(); }
 DataType Problem::dtype() const { return state_->dtype(); }
-const std::vector<Shape>& Problem::input_shapes() const { return state_->inputs(); }
-const Shape& Problem::weights_shape() const { return state_->signature().weights; }
-const Shape& Problem::bias_shape() const { return state_->signature().bias; }
-const Shape& Problem::output_shape() const { return state_->output(); }
-std::int64_t Problem::bytes_of(const Shape& shape) const { return state_->bytes_of(shape); }
+const std::vector<Shape>& Problem::input_shapes() const { return state_->input_shapes; }
+const Shape& Problem::weights_shape() const { return state_->constant_shapes[0]; }
+const Shape& Problem::bias_shape() const { return state_->constant_shapes[1]; }
+const Shape& Problem::output_shape() const { return state_->output().shape; }
+DataType Problem::input_dtype(std::size_t input) const {
+  return input < state_->inputs().size() ? state_->input(input).dtype : dtype();
+}
+DataType Problem::output_dtype() const { return state_->output().dtype; }
+std::int64_t Problem::bytes_of(const Shape& shape) const {
+  return shape.empty() ? 0 : internal::element_count(shape) * internal::element_bytes(dtype());
+}
 
 Database Database::open(const std::string& path) {
   return database_of(internal::Choices::open(path));

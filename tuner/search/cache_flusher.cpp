@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "kernels/cpu/memory.hpp"
+#include "kernels/backends/cpu/memory.hpp"
 
 namespace hone::internal {
 namespace {

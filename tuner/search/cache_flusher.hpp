@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/cpu/schedule.hpp"
+#include "kernels/backends/cpu/schedule.hpp"
 
 namespace hone::internal {
 

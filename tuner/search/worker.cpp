@@ -8,10 +8,10 @@
 #include <cstdlib>
 #include <map>
 
+#include "kernels/backends/devices.hpp"
 #include "kernels/core/candidates.hpp"
 #include "kernels/core/syntax.hpp"
 #include "kernels/core/text.hpp"
-#include "kernels/devices.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "tuner/search/cache_flusher.hpp"
 #include "tuner/search/timing.hpp"
@@ -44,7 +44,7 @@ class Worker {
     if (fixture_ && verb == "prepare" && request.size() == 2) {
       HONE_ASSIGN(const Config config, Config::parse(request[1]));
       HONE_TRY(candidates_->compile(config));  // Preparing alone would also rehearse its programs.
-      HONE_ASSIGN(Prepared prepared, candidates_->prepare(config, fixture_->weights()));
+      HONE_ASSIGN(Prepared prepared, candidates_->prepare(config, fixture_->constants()));
       kernels_.insert_or_assign(request[1], Held{std::move(prepared)});
       return Message{};
     }

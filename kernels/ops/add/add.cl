@@ -1,7 +1,7 @@
 // An invocation adds TILE units that are a work group apart, so that neighbours read neighbours.
 
-#include "kernels/gpu/programs/indices.cl"
-#include "kernels/gpu/programs/numbers.cl"
+#include "kernels/backends/gpu/indices.cl"
+#include "kernels/backends/gpu/numbers.cl"
 
 FUNCTION void run(OPERANDS) {
 #pragma unroll

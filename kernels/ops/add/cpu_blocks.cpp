@@ -1,8 +1,8 @@
 // One pass over both inputs, whatever their layout. f16 is widened a block at a time, in the cache.
-#include "kernels/cpu/memory.hpp"
-#include "kernels/cpu/schedule.hpp"
-#include "kernels/cpu/simd/elementwise.hpp"
-#include "kernels/cpu/simd/moves.hpp"
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/cpu/schedule.hpp"
+#include "kernels/engines/copy/cpu/simd/moves.hpp"
+#include "kernels/engines/pointwise/cpu/simd/elementwise.hpp"
 
 namespace hone::internal::add {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 using namespace cpu;
 
 Index blocks_of(const Problem& problem, const Config& config) {
-  return divide_up(element_count(problem.output()), config.number("block"));
+  return divide_up(element_count(problem.output().shape), config.number("block"));
 }
 
 Index scratch_floats(const Problem& problem, const Config& config) {
@@ -20,7 +20,7 @@ Index scratch_floats(const Problem& problem, const Config& config) {
 class Blocks final : public Kernel {
  public:
   Blocks(const Problem& problem, const Config& config, CpuDevice& device)
-      : count_(element_count(problem.output())),
+      : count_(element_count(problem.output().shape)),
         block_(config.number("block")),
         scratch_(scratch_floats(problem, config)),
         activation_(problem.activation()),
@@ -31,7 +31,7 @@ class Blocks final : public Kernel {
   Status run(const Arguments& arguments) override {
     const std::byte* a = address_of(arguments.inputs[0]);
     const std::byte* b = address_of(arguments.inputs[1]);
-    std::byte* output = address_of(arguments.output);
+    std::byte* output = address_of(arguments.outputs[0]);
     schedule_.run([&](Piece piece) {
       const Index begin = piece.begin * block_;
       const Index end = std::min(piece.end * block_, count_);
@@ -67,7 +67,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
   Space space;
   space.axis("block",
              problem.dtype() == DataType::f16
-                 ? up_to(element_count(problem.output()), {256, 1024, 4096})
+                 ? up_to(element_count(problem.output().shape), {256, 1024, 4096})
                  : std::vector<Value>{1024},
              1024);
   space.footprint([=](const Config& c) {
@@ -81,7 +81,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
 
 Algorithm cpu_blocks() {
   return algorithm(
-      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Weights&) {
+      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Constants&) {
         return make_kernel<Blocks>(problem, config, device);
       });
 }

@@ -1,7 +1,7 @@
 // One pass over both inputs, whatever their layout: whole vectors, then the elements left over.
 #include <algorithm>
 
-#include "kernels/gpu/plan.hpp"
+#include "kernels/backends/gpu/plan.hpp"
 
 namespace hone::internal::add {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 using namespace gpu;
 
 Space space(const Problem& problem, const Limits& limits) {
-  const Index count = element_count(problem.output());
+  const Index count = element_count(problem.output().shape);
   return Space{}
       .launch_axis("group", group_sizes(count, limits), 128)
       .axis("tile", up_to(divide_up(count, 1024), {1, 2, 4, 8}), count < (1 << 20) ? 1 : 2)
@@ -17,7 +17,7 @@ Space space(const Problem& problem, const Limits& limits) {
 }
 
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
-  const Index count = element_count(problem.output());
+  const Index count = element_count(problem.output().shape);
   const Index window = limits.usable_window() / element_bytes(problem.dtype());
   const Index tile = config.number("tile");
   Plan launches;

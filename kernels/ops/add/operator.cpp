@@ -4,9 +4,9 @@
 namespace hone::internal::add {
 namespace {
 
-Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   const Shape& input = attributes.list("input");
-  return Signature{.inputs = {input, input}, .output = input};
+  return Signature{{storage.input(input), storage.input(input), storage.output(input)}};
 }
 
 Arithmetic reference(const Problem& /*problem*/) {

@@ -1,13 +1,14 @@
 #include <algorithm>
 
 #include "kernels/core/problem.hpp"
+#include "kernels/geometry/strided_copy.hpp"
 
 namespace hone::internal::concat {
 namespace {
 
 constexpr std::size_t kMaxInputs = 1024;
 
-Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   const std::vector<Shape>& inputs = attributes.lists("input");
   if (inputs.size() > kMaxInputs) {
     return bad_input("{} inputs are past the limit of {}", inputs.size(), kMaxInputs);
@@ -37,11 +38,14 @@ Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
       }
     }
   }
-  return Signature{.inputs = inputs, .output = std::move(output)};
+  Signature all;
+  for (const Shape& input : inputs) all.operands.push_back(storage.input(input));
+  all.operands.push_back(storage.output(std::move(output)));
+  return all;
 }
 
 Gather reference(const Problem& problem) {
-  return [inputs = problem.inputs(), shape = problem.output(),
+  return [inputs = problem.attributes().lists("input"), shape = problem.output().shape,
           axis = problem.attributes().integer("axis")](Index output) -> Origin {
     Coordinates at = coordinates_of(output, shape);
     int input = 0;
@@ -56,12 +60,12 @@ Gather reference(const Problem& problem) {
 
 std::vector<StridedCopy> copies(const Problem& problem) {
   const Index axis = problem.attributes().integer("axis");
-  const Shape to = strides_of(problem.output(), problem.layout());
+  const Shape to = strides_of(problem.output().shape, problem.layout());
   std::vector<StridedCopy> parts;
   Index start = 0;
-  for (int input = 0; const Shape& shape : problem.inputs()) {
+  for (int input = 0; const Shape& shape : problem.attributes().lists("input")) {
     // The input's share of the output shrinks to the input, shedding two margins on each axis.
-    Shape box = problem.output();
+    Shape box = problem.output().shape;
     box[axis] = shape[axis];
     Index offset = start * to[axis];
     for (std::size_t i = 0; i < box.size(); ++i) {

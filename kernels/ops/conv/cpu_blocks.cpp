@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/cpu/simd/depthwise_block.hpp"
-#include "kernels/cpu/staging.hpp"
+#include "kernels/engines/product/cpu/simd/depthwise_block.hpp"
+#include "kernels/engines/product/cpu/staging.hpp"
 
 namespace hone::internal::conv {
 namespace {
@@ -136,11 +136,11 @@ Space space(const Problem& problem, const CpuDevice& device) {
 }
 
 KernelResult prepare(const Problem& problem, const Config& config, CpuDevice& device,
-                     const Weights& weights) {
+                     const Constants& constants) {
   const Convolution conv = Convolution::of(problem);
   const Index lanes = lanes_of(device.isa());
-  const std::vector<float> values = weights_as_floats(problem, weights);
-  const std::vector<float> bias = bias_as_floats(problem, weights);
+  const std::vector<float> values = weights_as_floats(problem, constants);
+  const std::vector<float> bias = bias_as_floats(problem, constants);
   HONE_ASSIGN(std::unique_ptr<HostBuffer> packed,
               HostBuffer::allocate(packed_bytes(conv, device.isa())));
   float* to = packed->floats();

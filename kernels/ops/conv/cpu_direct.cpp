@@ -3,10 +3,10 @@
 // in or out. In NHWC, a band of a few groups is transposed on its way in and out.
 #include <algorithm>
 
-#include "kernels/cpu/memory.hpp"
-#include "kernels/cpu/padded_band.hpp"
-#include "kernels/cpu/schedule.hpp"
-#include "kernels/cpu/simd/direct.hpp"
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/cpu/schedule.hpp"
+#include "kernels/engines/copy/cpu/padded_band.hpp"
+#include "kernels/engines/product/cpu/simd/direct.hpp"
 
 namespace hone::internal::conv {
 namespace {
@@ -74,7 +74,8 @@ struct Blocking {
 
 class Direct final : public Kernel {
  public:
-  Direct(const Problem& problem, const Config& config, CpuDevice& device, const Weights& weights)
+  Direct(const Problem& problem, const Config& config, CpuDevice& device,
+         const Constants& constants)
       : conv_(Convolution::of(problem)),
         b_(conv_, config, device.isa()),
         offsets_(b_.band.offsets(conv_.group_channels())),
@@ -82,8 +83,8 @@ class Direct final : public Kernel {
         kernel_(direct_kernels(device.isa()).planar),
         moves_(moves_for(device.isa())),
         schedule_(device, config, b_.units) {
-    const std::vector<float> values = weights_as_floats(problem, weights);
-    const std::vector<float> bias = bias_as_floats(problem, weights);
+    const std::vector<float> values = weights_as_floats(problem, constants);
+    const std::vector<float> bias = bias_as_floats(problem, constants);
     for (Index out = 0; out < conv_.out_channels; ++out) {
       const Index within = out % conv_.group_outputs();
       float* column = &weights_[tile_offset(out / conv_.group_outputs(), within / b_.planes) +
@@ -162,7 +163,7 @@ class Direct final : public Kernel {
       const Index at = plane * conv_.output.area() + row * conv_.output.width;
       PlanarBand work = work_of(band, group, tile, row);
       if (conv_.dtype == DataType::f32) {
-        work.output = floats_of(arguments.output) + at;
+        work.output = floats_of(arguments.outputs[0]) + at;
         work.plane_step = conv_.output.area();
         compute(work);
         continue;
@@ -170,7 +171,8 @@ class Direct final : public Kernel {
       work.output = band + slot_floats(b_.band.elements());
       compute(work);
       moves_.narrow({{work.plane_step, 1, 1}, {work.planes, work.plane_step, conv_.output.area()}},
-                    work.output, address_of(arguments.output) + at * element_bytes(conv_.dtype));
+                    work.output,
+                    address_of(arguments.outputs[0]) + at * element_bytes(conv_.dtype));
     }
   }
 
@@ -196,7 +198,7 @@ class Direct final : public Kernel {
                         ? Box{{pixels, 1, 1}}
                         : Box{{groups * outputs, pixels, 1}, {pixels, 1, conv_.out_channels}};
     moves_.from_floats(conv_.dtype, box, planes,
-                       address_of(arguments.output) + at * element_bytes(conv_.dtype));
+                       address_of(arguments.outputs[0]) + at * element_bytes(conv_.dtype));
   }
 
   Convolution conv_;
@@ -273,8 +275,8 @@ Space space(const Problem& problem, const CpuDevice& device) {
 }  // namespace
 
 Algorithm cpu_direct() {
-  return algorithm(space,
-                   make_kernel<Direct, const Problem&, const Config&, CpuDevice&, const Weights&>);
+  return algorithm(
+      space, make_kernel<Direct, const Problem&, const Config&, CpuDevice&, const Constants&>);
 }
 
 }  // namespace hone::internal::conv

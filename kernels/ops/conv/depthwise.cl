@@ -2,8 +2,8 @@
 // of four in NHWC, and reads each input under them once, a row at a time. In NCHW a row may come
 // and go as vectors. The constants are a row of channels for each tap, and one for the bias.
 
-#include "kernels/gpu/programs/indices.cl"
-#include "kernels/gpu/programs/numbers.cl"
+#include "kernels/backends/gpu/indices.cl"
+#include "kernels/backends/gpu/numbers.cl"
 
 #if CONSTANTS_WIDTH == 4
 #define Value float4

@@ -1,6 +1,6 @@
 // One channel in and one out for each group. It is bound by memory, so each invocation makes a tile
 // of outputs from one read of the inputs under them.
-#include "kernels/gpu/images.hpp"
+#include "kernels/backends/gpu/images.hpp"
 
 namespace hone::internal::conv {
 namespace {
@@ -37,7 +37,7 @@ Space space(const Problem& problem, const Limits& limits) {
       c.channels * (c.kernel.area() + 1) * element_bytes(c.dtype) > limits.usable_window()) {
     return Space::none(kImageTooLarge);
   }
-  const Index outputs = element_count(problem.output());
+  const Index outputs = element_count(problem.output().shape);
   const bool fills_device = outputs > limits.compute_units * 16384;
   const bool is_planar = c.layout == Layout::nchw;
   const Widths widest = widths_of(c, 4, 4);
@@ -73,11 +73,11 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
   Plan launches;
   const Region constants = launches.add_constant(
       (taps + 1) * c.channels, c.dtype,
-      [taps, channels = c.channels](const HostWeights& given, std::span<float> packed) {
+      [taps, channels = c.channels](const HostConstants& given, std::span<float> packed) {
         for (Index i = 0; i < taps * channels; ++i) {
-          packed[i % taps * channels + i / taps] = given.weights[i];
+          packed[i % taps * channels + i / taps] = given[kWeights][i];
         }
-        std::copy(given.bias.begin(), given.bias.end(), packed.begin() + taps * channels);
+        std::copy(given[kBias].begin(), given[kBias].end(), packed.begin() + taps * channels);
       });
   for (const ImageRun& run : image_runs(problem, c, images_per_dispatch(c, limits))) {
     Launch& launch = launches.add(Launch::over(

@@ -2,8 +2,8 @@
 // workspace stays small. The product then reads whole vectors with no bounds checks.
 #include <utility>
 
-#include "kernels/gpu/patches.hpp"
-#include "kernels/gpu/tiling.hpp"
+#include "kernels/engines/copy/gpu/patches.hpp"
+#include "kernels/engines/product/gpu/tiling.hpp"
 
 namespace hone::internal::conv {
 namespace {

@@ -1,8 +1,8 @@
 // Winograd F(m x m, 3 x 3): fewer multiplications, paid for with two transform passes. It wins when
 // there are enough channels and pixels to amortise them. A dilated layer is several plain ones
 // interleaved, so its tiles are only spaced out.
-#include "kernels/gpu/tiling.hpp"
-#include "kernels/gpu/tiling_model.hpp"
+#include "kernels/engines/product/gpu/tiling.hpp"
+#include "kernels/engines/product/gpu/tiling_model.hpp"
 
 namespace hone::internal::conv {
 namespace {
@@ -145,7 +145,7 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
   Plan launches;
   const Region inputs = launches.add_workspace(rows * w.c.channels);
   const Region outputs = launches.add_workspace(rows * w.c.out_channels);
-  const Region bias = launches.add_bias(w.c.out_channels);
+  const Region bias = launches.add_constant(problem, kBias, DataType::f32);
   ProductPlanner planner(launches, w.product(w.images), tiling_of(config, Style::compact),
                          w.factors());
   for (const ImageRun& run : image_runs(problem, w.c, w.images)) {

@@ -1,39 +1,38 @@
-#include "kernels/ops/conv/convolution.hpp"
+#include "kernels/geometry/convolution.hpp"
 
 namespace hone::internal::conv {
 namespace {
 
-Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   HONE_ASSIGN(const Convolution c, Convolution::from(attributes, false));
-  return Signature{.inputs = {c.input_shape()},
-                   .weights = {c.out_channels, c.group_channels(), c.kernel.height, c.kernel.width},
-                   .bias = {c.out_channels},
-                   .output = c.output_shape(),
-                   .flops = 2.0 * element_count(c.output_shape()) * c.terms(),
-                   .terms = c.terms()};
+  return product_signature(storage, c.input_shape(),
+                           {c.out_channels, c.group_channels(), c.kernel.height, c.kernel.width},
+                           c.output_shape(), c.terms(),
+                           2.0 * element_count(c.output_shape()) * c.terms());
 }
 
 Arithmetic reference(const Problem& problem) {
-  return [c = Convolution::of(problem), shape = problem.output()](auto operands, Index output) {
-    const Coordinates at = coordinates_of(output, shape);
-    const Index depth = c.group_channels();
-    const float* image =
-        &operands[0][(at[0] * c.channels + at[1] / c.group_outputs() * depth) * c.input.area()];
-    const float* filter = &operands[1][at[1] * c.terms()];
-    Sum sum{.value = operands[2][at[1]]};
-    for (Index ky = 0; ky < c.kernel.height; ++ky) {
-      for (Index kx = 0; kx < c.kernel.width; ++kx) {
-        const Index y = at[2] * c.stride.height - c.pad.top + ky * c.dilation.height;
-        const Index x = at[3] * c.stride.width - c.pad.left + kx * c.dilation.width;
-        if (y < 0 || y >= c.input.height || x < 0 || x >= c.input.width) continue;
-        for (Index channel = 0; channel < depth; ++channel) {
-          sum.add(double{image[(channel * c.input.height + y) * c.input.width + x]} *
-                  filter[(channel * c.kernel.height + ky) * c.kernel.width + kx]);
+  return
+      [c = Convolution::of(problem), shape = problem.output().shape](auto operands, Index output) {
+        const Coordinates at = coordinates_of(output, shape);
+        const Index depth = c.group_channels();
+        const float* image =
+            &operands[0][(at[0] * c.channels + at[1] / c.group_outputs() * depth) * c.input.area()];
+        const float* filter = &operands[1][at[1] * c.terms()];
+        Sum sum{.value = operands[2][at[1]]};
+        for (Index ky = 0; ky < c.kernel.height; ++ky) {
+          for (Index kx = 0; kx < c.kernel.width; ++kx) {
+            const Index y = at[2] * c.stride.height - c.pad.top + ky * c.dilation.height;
+            const Index x = at[3] * c.stride.width - c.pad.left + kx * c.dilation.width;
+            if (y < 0 || y >= c.input.height || x < 0 || x >= c.input.width) continue;
+            for (Index channel = 0; channel < depth; ++channel) {
+              sum.add(double{image[(channel * c.input.height + y) * c.input.width + x]} *
+                      filter[(channel * c.kernel.height + ky) * c.kernel.width + kx]);
+            }
+          }
         }
-      }
-    }
-    return sum;
-  };
+        return sum;
+      };
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 // infinity. One invocation takes one channel of one tile. The transformed tensors hold a matrix of
 // tiles and channels, in the problem's layout, for each of the SPAN x SPAN points.
 
-#include "kernels/gpu/programs/indices.cl"
-#include "kernels/gpu/programs/numbers.cl"
+#include "kernels/backends/gpu/indices.cl"
+#include "kernels/backends/gpu/numbers.cl"
 
 #define SPAN (TILE + 2)
 #define TILES (IMAGES * TILES_Y * TILES_X)

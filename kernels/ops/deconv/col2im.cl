@@ -1,8 +1,8 @@
 // Gathers a deconv's output from the products of every input pixel with every tap. One invocation
 // takes one output. The products' channels run (group, tap, output), in the problem's layout.
 
-#include "kernels/gpu/programs/indices.cl"
-#include "kernels/gpu/programs/numbers.cl"
+#include "kernels/backends/gpu/indices.cl"
+#include "kernels/backends/gpu/numbers.cl"
 
 FUNCTION bool lands(int spread, int stride, int size) {
   return spread >= 0 && modulo(spread, stride) == 0 && quotient(spread, stride) < size;

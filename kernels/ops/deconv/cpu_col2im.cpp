@@ -4,9 +4,9 @@
 // place.
 #include <algorithm>
 
-#include "kernels/cpu/panels.hpp"
-#include "kernels/cpu/simd/direct.hpp"
-#include "kernels/cpu/staging.hpp"
+#include "kernels/engines/product/cpu/panels.hpp"
+#include "kernels/engines/product/cpu/simd/direct.hpp"
+#include "kernels/engines/product/cpu/staging.hpp"
 
 namespace hone::internal::deconv {
 namespace {
@@ -133,7 +133,7 @@ class Col2im final : public Kernel {
           block.sums + row * row_floats, outputs,
           {block.image, (block.rows.begin + row) * conv_.output.width + block.columns.begin,
            block.columns.size(), block.group * outputs, outputs},
-          address_of(arguments.output));
+          address_of(arguments.outputs[0]));
     }
   }
 
@@ -233,11 +233,11 @@ Space space(const Problem& problem, const CpuDevice& device) {
 }
 
 KernelResult prepare(const Problem& problem, const Config& config, CpuDevice& device,
-                     const Weights& weights) {
+                     const Constants& constants) {
   const Convolution conv = Convolution::of(problem);
   const Blocking b(conv, config);
   HONE_ASSIGN(Panels panels, Panels::allocate(device.isa(), b.sizes, b.tile));
-  const std::vector<float> values = weights_as_floats(problem, weights);
+  const std::vector<float> values = weights_as_floats(problem, constants);
   const Index outputs = conv.group_outputs();
   for (Index group = 0; group < conv.groups; ++group) {
     for (Index out = 0; out < outputs; ++out) {
@@ -249,7 +249,7 @@ KernelResult prepare(const Problem& problem, const Config& config, CpuDevice& de
     }
   }
   return make_kernel<Col2im>(conv, config, device, std::move(panels),
-                             bias_as_floats(problem, weights));
+                             bias_as_floats(problem, constants));
 }
 
 }  // namespace

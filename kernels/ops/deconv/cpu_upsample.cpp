@@ -2,7 +2,7 @@
 // multiplies mostly zeros, and is here as the measure of the other variants.
 #include <algorithm>
 
-#include "kernels/cpu/indirect.hpp"
+#include "kernels/engines/product/cpu/indirect.hpp"
 
 namespace hone::internal::deconv {
 namespace {
@@ -62,10 +62,10 @@ Space space(const Problem& problem, const CpuDevice& device) {
 }
 
 KernelResult prepare(const Problem& problem, const Config& config, CpuDevice& device,
-                     const Weights& weights) {
+                     const Constants& constants) {
   const Convolution conv = Convolution::of(problem);
   HONE_ASSIGN(auto convolve,
-              prepare_indirect(problem, over_spread_input(conv), config, device, weights));
+              prepare_indirect(problem, over_spread_input(conv), config, device, constants));
   return with_staging(conv, config, device,
                       std::make_unique<Upsample>(conv, config, device, std::move(convolve)));
 }

@@ -1,7 +1,7 @@
 // A plain matrix product of every input pixel with every tap, and then a pass that adds up what
 // lands on each output. The product is wide however few the output channels are.
-#include "kernels/gpu/tiling.hpp"
-#include "kernels/gpu/tiling_model.hpp"
+#include "kernels/engines/product/gpu/tiling.hpp"
+#include "kernels/engines/product/gpu/tiling_model.hpp"
 
 namespace hone::internal::deconv {
 namespace {
@@ -53,7 +53,7 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
       }};
   Plan launches;
   const Region products = launches.add_workspace(p.images * p.target.image);
-  const Region bias = launches.add_bias(c.out_channels);
+  const Region bias = launches.add_constant(problem, kBias, DataType::f32);
   ProductPlanner planner(launches, p, tiling_of(config, Style::compact), factors);
   for (const ImageRun& run : image_runs(problem, c, p.images)) {
     p.images = run.images;

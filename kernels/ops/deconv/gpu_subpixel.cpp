@@ -1,7 +1,7 @@
 // One convolution whose outputs are all the stride phases of every channel, scattered as
 // depth_to_space would. Phases with fewer taps multiply by zeros, but the phases share each read of
 // the input, so it wins where the stride divides the kernel or there are few output channels.
-#include "kernels/gpu/tiling.hpp"
+#include "kernels/engines/product/gpu/tiling.hpp"
 
 namespace hone::internal::deconv {
 namespace {
@@ -46,8 +46,8 @@ Result<Lowered> lower(const Convolution& c) {
       row[column] = given.row(group, channel, y * c.kernel.width + x)[out];
     }
   };
-  const auto bias = [c, split](const HostWeights& given, Index group, Index column) {
-    return given.bias[group * c.group_outputs() + split(column).second];
+  const auto bias = [c, split](const HostConstants& given, Index group, Index column) {
+    return given[kBias][group * c.group_outputs() + split(column).second];
   };
   return Lowered{p, {c, weights, bias}};
 }

@@ -1,7 +1,7 @@
 // Compute Library's method: spread the input out with zeros, and convolve it with the flipped
 // kernel. Most products are with a zero, so it is here as the yardstick for the other variants.
-#include "kernels/gpu/copy.hpp"
-#include "kernels/gpu/tiling.hpp"
+#include "kernels/engines/copy/gpu/copy.hpp"
+#include "kernels/engines/product/gpu/tiling.hpp"
 
 namespace hone::internal::deconv {
 namespace {

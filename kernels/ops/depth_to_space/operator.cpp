@@ -1,9 +1,9 @@
-#include "kernels/ops/space_to_depth/blocks.hpp"
+#include "kernels/geometry/blocks.hpp"
 
 namespace hone::internal::depth_to_space {
 namespace {
 
-Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   const Shape& input = attributes.list("input");
   const Index block = attributes.integer("block");
   HONE_TRY(require_image(input));
@@ -11,13 +11,12 @@ Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
     return bad_input("the input's {} channels are not a multiple of {}, the square of block {}",
                      input[1], block * block, block);
   }
-  return Signature{
-      .inputs = {input},
-      .output = {input[0], input[1] / (block * block), input[2] * block, input[3] * block}};
+  return Signature{{storage.input(input), storage.output({input[0], input[1] / (block * block),
+                                                          input[2] * block, input[3] * block})}};
 }
 
 Blocks blocks_of(const Problem& problem) {
-  return {problem.output(), problem.inputs()[0], problem.attributes().integer("block"),
+  return {problem.output().shape, problem.input().shape, problem.attributes().integer("block"),
           problem.attributes().word("mode") == "crd"};
 }
 

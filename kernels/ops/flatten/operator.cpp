@@ -1,17 +1,18 @@
 #include "kernels/core/problem.hpp"
+#include "kernels/geometry/strided_copy.hpp"
 
 namespace hone::internal::flatten {
 namespace {
 
-Result<Signature> signature(Attributes& attributes, Layout layout) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   Shape input = attributes.list("input");
   HONE_ASSIGN(const Index axis, resolve_axis(attributes, std::ssize(input), std::ssize(input)));
   Shape order = input;
-  if (attributes.word("mode") == "memory" && layout == Layout::nhwc && input.size() == 4) {
+  if (attributes.word("mode") == "memory" && storage.layout == Layout::nhwc && input.size() == 4) {
     order = {input[0], input[2], input[3], input[1]};
   }
   const Index rows = element_count({order.begin(), order.begin() + axis});
-  return Signature{.inputs = {input}, .output = {rows, element_count(input) / rows}};
+  return Signature{{storage.input(input), storage.output({rows, element_count(input) / rows})}};
 }
 
 bool follows_memory(const Problem& problem) {
@@ -19,7 +20,7 @@ bool follows_memory(const Problem& problem) {
 }
 
 Gather reference(const Problem& problem) {
-  const Shape& in = problem.inputs()[0];
+  const Shape& in = problem.input().shape;
   if (!follows_memory(problem) || problem.layout() == Layout::nchw) {
     return [](Index output) { return Origin{0, output}; };
   }
@@ -30,7 +31,7 @@ Gather reference(const Problem& problem) {
 }
 
 std::vector<StridedCopy> copies(const Problem& problem) {
-  const Shape& input = problem.inputs()[0];
+  const Shape& input = problem.input().shape;
   const Shape from = strides_of(input, problem.layout());
   return {StridedCopy::over(input, from, follows_memory(problem) ? from : strides_of(input))};
 }

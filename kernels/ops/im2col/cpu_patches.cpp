@@ -1,11 +1,11 @@
 // A block of the output's rows at a time, one tap after another. In NHWC a tap is a run of
 // channels. It serves NCHW too, with no workspace, but there an element at a time.
 
-#include "kernels/cpu/memory.hpp"
-#include "kernels/cpu/patches.hpp"
-#include "kernels/cpu/schedule.hpp"
-#include "kernels/cpu/simd/moves.hpp"
-#include "kernels/cpu/streamed.hpp"
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/cpu/schedule.hpp"
+#include "kernels/engines/copy/cpu/simd/moves.hpp"
+#include "kernels/engines/copy/cpu/streamed.hpp"
+#include "kernels/geometry/patches.hpp"
 #include "kernels/ops/im2col/ones.hpp"
 
 namespace hone::internal::im2col {
@@ -14,11 +14,15 @@ namespace {
 using namespace cpu;
 
 Index blocks_of(const Problem& problem, const Config& config) {
-  return divide_up(problem.output()[1], config.number("block_pixels"));
+  return divide_up(problem.output().shape[1], config.number("block_pixels"));
+}
+
+Index row_bytes(const Problem& problem) {
+  return problem.output().shape[2] * element_bytes(problem.dtype());
 }
 
 Index scratch_bytes(const Problem& problem, const Config& config) {
-  const Index bytes = config.number("block_pixels") * problem.bytes_of({problem.output()[2]});
+  const Index bytes = config.number("block_pixels") * row_bytes(problem);
   return config.number("stream") * round_up(bytes, kCacheLine);
 }
 
@@ -27,7 +31,7 @@ class Patches final : public Kernel {
   Patches(const Problem& problem, const Config& config, CpuDevice& device)
       : conv_(with_long_rows(Convolution::of(problem))),
         from_(strides_of(conv_.input_shape(), conv_.layout)),
-        pitch_(problem.output()[2]),
+        pitch_(problem.output().shape[2]),
         block_pixels_(config.number("block_pixels")),
         blocks_(blocks_of(problem, config)),
         scratch_(scratch_bytes(problem, config)),
@@ -41,8 +45,8 @@ class Patches final : public Kernel {
         const Index image = unit / blocks_;
         const Index first = unit % blocks_ * block_pixels_;
         const Index last = std::min(first + block_pixels_, conv_.output.area());
-        std::byte* output =
-            address_of(arguments.output) + (image * conv_.output.area() + first) * pitch_ * size;
+        std::byte* output = address_of(arguments.outputs[0]) +
+                            (image * conv_.output.area() + first) * pitch_ * size;
         std::byte* rows =
             scratch_ > 0 ? address_of(arguments.workspace) + piece.slot * scratch_ : output;
         write_rows(address_of(arguments.inputs[0]) + image * from_[0] * size, first, last, rows);
@@ -82,13 +86,13 @@ class Patches final : public Kernel {
 
 Space space(const Problem& problem, const CpuDevice& device) {
   Space space;
-  space.axis("block_pixels", up_to(problem.output()[1], {4, 8, 16, 32, 64, 256}),
-             24576 / problem.bytes_of({problem.output()[2]}));
-  add_stream_axis(space, device.isa(), problem.bytes_of(problem.output()));
+  space.axis("block_pixels", up_to(problem.output().shape[1], {4, 8, 16, 32, 64, 256}),
+             24576 / row_bytes(problem));
+  add_stream_axis(space, device.isa(), problem.output().bytes());
   space.footprint(
       [=](const Config& c) { return Footprint{scratch_bytes(problem, c) * c.number("threads")}; });
   add_threading(space, problem, device,
-                [=](const Config& c) { return problem.output()[0] * blocks_of(problem, c); });
+                [=](const Config& c) { return problem.output().shape[0] * blocks_of(problem, c); });
   return space;
 }
 
@@ -96,7 +100,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
 
 Algorithm cpu_patches() {
   return algorithm(
-      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Weights&) {
+      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Constants&) {
         return make_kernel<Patches>(problem, config, device);
       });
 }

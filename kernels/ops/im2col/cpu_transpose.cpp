@@ -2,10 +2,10 @@
 // is transposed in registers, through a table of where each column starts.
 #include <algorithm>
 
-#include "kernels/cpu/memory.hpp"
-#include "kernels/cpu/padded_band.hpp"
-#include "kernels/cpu/schedule.hpp"
-#include "kernels/cpu/streamed.hpp"
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/cpu/schedule.hpp"
+#include "kernels/engines/copy/cpu/padded_band.hpp"
+#include "kernels/engines/copy/cpu/streamed.hpp"
 #include "kernels/ops/im2col/ones.hpp"
 
 namespace hone::internal::im2col {
@@ -19,7 +19,7 @@ struct Blocking {
   Blocking(const Problem& problem, const Config& config, Isa isa)
       : conv(Convolution::of(problem)),
         size(element_bytes(conv.dtype)),
-        pitch(problem.output()[2]),
+        pitch(problem.output().shape[2]),
         rows(std::min(config.number("block_rows"), conv.output.height)),
         bands(divide_up(conv.output.height, rows)),
         band(conv, conv.channels, rows, conv.output.width, isa, false),
@@ -63,7 +63,7 @@ class Transpose final : public Kernel {
         for (Index row = top; row < std::min(top + b_.rows, conv.output.height); ++row) {
           const Index pixel = (image * conv.output.height + row) * conv.output.width;
           write_row(band, (row - top) * b_.band.row_step(),
-                    address_of(arguments.output) + pixel * b_.pitch * b_.size);
+                    address_of(arguments.outputs[0]) + pixel * b_.pitch * b_.size);
         }
       }
       if (b_.streams) moves_.fence();
@@ -101,7 +101,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
   Space space;
   space.axis("block_rows", up_to(conv.output.height, {1, 2, 4, 8, 16}), 4);
   space.axis("block_pixels", up_to(conv.output.width, {8, 16, 32, 64}), 64);
-  add_stream_axis(space, device.isa(), problem.bytes_of(problem.output()));
+  add_stream_axis(space, device.isa(), problem.output().bytes());
   space
       .require("a band of the input must fit in cache",
                [=](const Config& c) {
@@ -122,7 +122,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
 
 Algorithm cpu_transpose() {
   return algorithm(
-      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Weights&) {
+      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Constants&) {
         return make_kernel<Transpose>(problem, config, device);
       });
 }

@@ -1,5 +1,5 @@
 // Each invocation gathers one vector of columns for a few rows.
-#include "kernels/gpu/patches.hpp"
+#include "kernels/engines/copy/gpu/patches.hpp"
 
 namespace hone::internal::im2col {
 namespace {

@@ -1,19 +1,19 @@
-#include "kernels/ops/conv/convolution.hpp"
+#include "kernels/geometry/convolution.hpp"
 
 namespace hone::internal::im2col {
 namespace {
 
-Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   HONE_ASSIGN(const Convolution c, Convolution::from(attributes, false));
   const Index ones = attributes.integer("ones");
   if (ones > 1) return bad_input("ones is {}, but must be 0 or 1", ones);
-  return Signature{.inputs = {c.input_shape()},
-                   .output = {c.batch, c.output.area(), c.terms() + ones}};
+  return Signature{{storage.input(c.input_shape()),
+                    storage.output({c.batch, c.output.area(), c.terms() + ones})}};
 }
 
 Gather reference(const Problem& problem) {
-  return [c = Convolution::of(problem), input = problem.inputs()[0],
-          shape = problem.output()](Index output) -> Origin {
+  return [c = Convolution::of(problem), input = problem.input().shape,
+          shape = problem.output().shape](Index output) -> Origin {
     const Coordinates at = coordinates_of(output, shape);
     if (at[2] == c.terms()) return {Origin::kOne};
     const bool planar = c.layout == Layout::nchw;

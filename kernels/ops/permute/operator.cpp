@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "kernels/core/problem.hpp"
+#include "kernels/geometry/strided_copy.hpp"
 
 namespace hone::internal::permute {
 namespace {
@@ -12,7 +13,7 @@ Shape reordered(const Shape& values, const Shape& order) {
   return result;
 }
 
-Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   const Shape& input = attributes.list("input");
   Shape order = attributes.list("order");
   for (Index& axis : order) axis += axis < 0 ? std::ssize(input) : 0;
@@ -23,11 +24,11 @@ Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
                      attributes.text("order"), axes.back());
   }
   HONE_TRY(attributes.set("order", to_string(order)));
-  return Signature{.inputs = {input}, .output = reordered(input, order)};
+  return Signature{{storage.input(input), storage.output(reordered(input, order))}};
 }
 
 Gather reference(const Problem& problem) {
-  return [input = problem.inputs()[0], shape = problem.output(),
+  return [input = problem.input().shape, shape = problem.output().shape,
           order = problem.attributes().list("order")](Index output) {
     const Coordinates at = coordinates_of(output, shape);
     Coordinates source{};
@@ -37,9 +38,10 @@ Gather reference(const Problem& problem) {
 }
 
 std::vector<StridedCopy> copies(const Problem& problem) {
-  const Shape from = strides_of(problem.inputs()[0], problem.layout());
-  return {StridedCopy::over(problem.output(), reordered(from, problem.attributes().list("order")),
-                            strides_of(problem.output(), problem.layout()))};
+  const Shape from = strides_of(problem.input().shape, problem.layout());
+  return {StridedCopy::over(problem.output().shape,
+                            reordered(from, problem.attributes().list("order")),
+                            strides_of(problem.output().shape, problem.layout()))};
 }
 
 }  // namespace

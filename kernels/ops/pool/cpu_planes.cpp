@@ -3,11 +3,11 @@
 // one long run and reduces a window at every place in it. The third picks the places of the stride.
 #include <limits>
 
-#include "kernels/cpu/memory.hpp"
-#include "kernels/cpu/schedule.hpp"
-#include "kernels/cpu/simd/elementwise.hpp"
-#include "kernels/cpu/simd/moves.hpp"
-#include "kernels/ops/pool/pooling.hpp"
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/cpu/schedule.hpp"
+#include "kernels/engines/copy/cpu/simd/moves.hpp"
+#include "kernels/engines/pointwise/cpu/simd/elementwise.hpp"
+#include "kernels/geometry/pooling.hpp"
 
 namespace hone::internal::pool {
 namespace {
@@ -68,10 +68,10 @@ class Planes final : public Kernel, Blocking {
         const Index count = std::min(block, lines - first);
         const Index at = first * p.output.width;
         reduce_rows(arguments, first, count, padded, floats);
-        reduce_columns(padded, count, is_half ? floats : floats_of(arguments.output) + at);
+        reduce_columns(padded, count, is_half ? floats : floats_of(arguments.outputs[0]) + at);
         if (is_half) {
           moves_.narrow({{count * p.output.width, 1, 1}}, floats,
-                        address_of(arguments.output) + 2 * at);
+                        address_of(arguments.outputs[0]) + 2 * at);
         }
       }
     });
@@ -151,7 +151,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
 
 Algorithm cpu_planes() {
   return algorithm(
-      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Weights&) {
+      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Constants&) {
         return make_kernel<Planes>(problem, config, device);
       });
 }

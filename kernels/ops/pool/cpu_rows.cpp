@@ -3,11 +3,11 @@
 // channels where they lie together.
 #include <numeric>
 
-#include "kernels/cpu/memory.hpp"
-#include "kernels/cpu/schedule.hpp"
-#include "kernels/cpu/simd/elementwise.hpp"
-#include "kernels/cpu/simd/moves.hpp"
-#include "kernels/ops/pool/pooling.hpp"
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/cpu/schedule.hpp"
+#include "kernels/engines/copy/cpu/simd/moves.hpp"
+#include "kernels/engines/pointwise/cpu/simd/elementwise.hpp"
+#include "kernels/geometry/pooling.hpp"
 
 namespace hone::internal::pool {
 namespace {
@@ -57,7 +57,7 @@ class Rows final : public Kernel, Blocking {
             address_of(arguments.inputs[0]) + (top * p.input.width * p.depth + channel) * size,
             rows.count, channels, reduced);
         std::byte* output =
-            address_of(arguments.output) + (line * p.output.width * p.depth + channel) * size;
+            address_of(arguments.outputs[0]) + (line * p.output.width * p.depth + channel) * size;
         if (dtype_ == DataType::f32) {
           reduce_columns(reduced, rows.count, channels, reinterpret_cast<float*>(output), p.depth);
         } else {
@@ -132,7 +132,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
 
 Algorithm cpu_rows() {
   return algorithm(
-      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Weights&) {
+      space, [](const Problem& problem, const Config& config, CpuDevice& device, const Constants&) {
         return make_kernel<Rows>(problem, config, device);
       });
 }

@@ -1,6 +1,6 @@
 // Each unit of the output, one element or four channels, is reduced by one invocation or a few.
-#include "kernels/gpu/plan.hpp"
-#include "kernels/ops/pool/pooling.hpp"
+#include "kernels/backends/gpu/plan.hpp"
+#include "kernels/geometry/pooling.hpp"
 
 namespace hone::internal::pool {
 namespace {
@@ -14,12 +14,12 @@ Index largest_window(const Pooling& p) {
 Space space(const Problem& problem, const Limits& limits) {
   const Pooling p = Pooling::of(problem, problem.layout());
   const Index rows = std::min(p.kernel.height, p.input.height);
-  if (problem.bytes_of({rows, p.input.width, p.depth}) > limits.usable_window()) {
+  if (rows * p.input.width * p.depth * element_bytes(problem.dtype()) > limits.usable_window()) {
     return Space::none(fmt::format("the rows of one window are past the limit of {} bytes",
                                    limits.usable_window()));
   }
   const Index window = largest_window(p);
-  const Index outputs = element_count(problem.output());
+  const Index outputs = element_count(problem.output().shape);
   const Index iterations = limits.iterations;
   return Space{}
       .launch_axis("group", group_sizes(outputs * window, limits), 64)
@@ -74,7 +74,7 @@ void add_launches(Plan& plan, const Problem& problem, const Config& config, Inde
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
   Plan launches;
   add_launches(launches, problem, config, limits.usable_window() / element_bytes(problem.dtype()),
-               0, element_count(problem.output()));
+               0, element_count(problem.output().shape));
   return launches;
 }
 

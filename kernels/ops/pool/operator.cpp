@@ -1,7 +1,7 @@
 // The largest value or the average of each window. Without a kernel, the window is the whole image.
 #include <cmath>
 
-#include "kernels/ops/pool/pooling.hpp"
+#include "kernels/geometry/pooling.hpp"
 
 namespace hone::internal::pool {
 namespace {
@@ -16,7 +16,7 @@ Result<Index> output_size(std::string_view axis, Index input, Index kernel, Inde
   return bad_input("each pad must be less than the kernel's {} of {}", axis, kernel);
 }
 
-Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   const Shape input = attributes.list("input");
   HONE_TRY(require_image(input));
   const Size2 image{input[2], input[3]};
@@ -42,7 +42,7 @@ Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
     attributes.set("kernel", Index{0});
     attributes.set("stride", 1);
   }
-  return Signature{.inputs = {input}, .output = {input[0], input[1], height, width}};
+  return Signature{{storage.input(input), storage.output({input[0], input[1], height, width})}};
 }
 
 Arithmetic reference(const Problem& problem) {

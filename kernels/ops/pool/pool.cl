@@ -2,8 +2,8 @@
 // and the first gathers their results through shared memory. Several slices fill the device when
 // windows are large and few, as in a global pool.
 
-#include "kernels/gpu/programs/indices.cl"
-#include "kernels/gpu/programs/numbers.cl"
+#include "kernels/backends/gpu/indices.cl"
+#include "kernels/backends/gpu/numbers.cl"
 
 FUNCTION float4 combine(float4 a, float4 b) { return IS_MAX == 1 ? max(a, b) : a + b; }
 

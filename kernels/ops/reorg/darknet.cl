@@ -1,8 +1,8 @@
 // An invocation gathers TARGET_WIDTH neighbouring channels of one output pixel. Darknet views the
 // output as CHANNELS x HEIGHT x WIDTH, and the input as STRIDE times as high and as wide.
 
-#include "kernels/gpu/programs/indices.cl"
-#include "kernels/gpu/programs/units.cl"
+#include "kernels/backends/gpu/indices.cl"
+#include "kernels/backends/gpu/units.cl"
 
 #define PIXELS (HEIGHT * WIDTH)
 #define BLOCK (STRIDE * STRIDE)

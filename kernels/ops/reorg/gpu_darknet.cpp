@@ -1,7 +1,7 @@
 // Darknet's reorg in NHWC, in one launch that works out where each element comes from. As strided
 // copies it takes a launch for each wrap of a view's rows, some twenty for YOLOv2's layer.
-#include "kernels/gpu/copy.hpp"
-#include "kernels/gpu/images.hpp"
+#include "kernels/backends/gpu/images.hpp"
+#include "kernels/engines/copy/gpu/copy.hpp"
 
 namespace hone::internal::reorg {
 namespace {
@@ -9,11 +9,11 @@ namespace {
 using namespace gpu;
 
 Index image_elements(const Problem& problem) {
-  return element_count(problem.output()) / problem.output()[0];
+  return element_count(problem.output().shape) / problem.output().shape[0];
 }
 
 Index images_at_once(const Problem& problem, const Limits& limits) {
-  return images_per_dispatch(problem.output()[0], limits.usable_window(),
+  return images_per_dispatch(problem.output().shape[0], limits.usable_window(),
                              {image_elements(problem) * element_bytes(problem.dtype())});
 }
 
@@ -25,16 +25,16 @@ Space space(const Problem& problem, const Limits& limits) {
   const Index element = element_bytes(problem.dtype());
   std::vector<Value> vectors;
   for (Index bytes = element; bytes <= kWidestVector; bytes *= 2) {
-    if (problem.output()[1] * element % bytes == 0) vectors.emplace_back(bytes);
+    if (problem.output().shape[1] * element % bytes == 0) vectors.emplace_back(bytes);
   }
   return Space{}
       .axis("vector", vectors, 4 * element)
-      .launch_axis("group_size", group_sizes(element_count(problem.output()), limits), 128)
+      .launch_axis("group_size", group_sizes(element_count(problem.output().shape), limits), 128)
       .merit(4);
 }
 
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
-  const Shape& in = problem.inputs()[0];
+  const Shape& in = problem.input().shape;
   const Index element = element_bytes(problem.dtype());
   const Index width = config.number("vector") / element;
   const Index total = element_count(in);

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "kernels/ops/space_to_depth/blocks.hpp"
+#include "kernels/geometry/blocks.hpp"
 
 namespace hone::internal::reorg {
 namespace {
 
-Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   const Shape& input = attributes.list("input");
   const Index stride = attributes.integer("stride");
   HONE_ASSIGN(Shape output, Blocks::deepen(input, stride, "stride"));
@@ -13,16 +13,16 @@ Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
     return bad_input("mode darknet needs the {} channels to be a multiple of {}, stride squared",
                      input[1], stride * stride);
   }
-  return Signature{.inputs = {input}, .output = std::move(output)};
+  return Signature{{storage.input(input), storage.output(std::move(output))}};
 }
 
 bool is_darknet(const Problem& problem) { return problem.attributes().word("mode") == "darknet"; }
 
 // Darknet's shapes are views of the same elements in row-major order.
 Blocks blocks_of(const Problem& problem) {
-  const Shape& in = problem.inputs()[0];
+  const Shape& in = problem.input().shape;
   const Index s = problem.attributes().integer("stride");
-  if (!is_darknet(problem)) return {in, problem.output(), s};
+  if (!is_darknet(problem)) return {in, problem.output().shape, s};
   return {{in[0], in[1] / (s * s), in[2] * s, in[3] * s}, in, s};
 }
 
@@ -34,8 +34,8 @@ Gather reference(const Problem& problem) {
 // one row of a block and one part of the width, though, they are strided between wraps.
 std::vector<StridedCopy> darknet_copies(const Problem& problem) {
   const Index s = problem.attributes().integer("stride");
-  const Shape& in = problem.inputs()[0];
-  const Shape& out = problem.output();
+  const Shape& in = problem.input().shape;
+  const Shape& out = problem.output().shape;
   const Shape from = strides_of(in, problem.layout());
   const Shape to = strides_of(out, problem.layout());
   const Index view_channels = in[1] / (s * s);

@@ -1,16 +1,16 @@
-#include "kernels/ops/space_to_depth/blocks.hpp"
+#include "kernels/geometry/blocks.hpp"
 
 namespace hone::internal::space_to_depth {
 namespace {
 
-Result<Signature> signature(Attributes& attributes, Layout /*layout*/) {
+Result<Signature> signature(Attributes& attributes, Storage storage) {
   const Shape& input = attributes.list("input");
   HONE_ASSIGN(Shape output, Blocks::deepen(input, attributes.integer("block"), "block"));
-  return Signature{.inputs = {input}, .output = std::move(output)};
+  return Signature{{storage.input(input), storage.output(std::move(output))}};
 }
 
 Blocks blocks_of(const Problem& problem) {
-  return {problem.inputs()[0], problem.output(), problem.attributes().integer("block"),
+  return {problem.input().shape, problem.output().shape, problem.attributes().integer("block"),
           problem.attributes().word("mode") == "crd"};
 }
 

@@ -4,8 +4,8 @@
 
 #include "hone/hone.h"
 #include "hone/hone.hpp"
+#include "kernels/backends/devices.hpp"
 #include "kernels/core/variant.hpp"
-#include "kernels/devices.hpp"
 #include "results/store.hpp"
 #include "results/tests/scratch.hpp"
 #include "tuner/runtime/tests/api_helpers.hpp"

@@ -16,15 +16,17 @@ Setup laptop(int threads = 4, const std::string& driver = "") {
 
 Space tiled_space(const Problem& problem, const Device& device) {
   return Space{}
-      .axis("tile", {2, 4, 8}, problem.output()[0] == 1 ? 2 : 4)
+      .axis("tile", {2, 4, 8}, problem.output().shape[0] == 1 ? 2 : 4)
       .axis("threads", up_to(device.info().threads, {1, 2, 4, 8}), 8);
 }
 
 // Its model says that a tile is slow unless it divides the width.
 Space modelled_space(const Problem& problem, const Device& /*device*/) {
-  return Space{}.axis("tile", {1, 4, 7}).cost([width = problem.output()[3]](const Config& config) {
-    return width % config.number("tile") == 0 ? 1 : 3;
-  });
+  return Space{}
+      .axis("tile", {1, 4, 7})
+      .cost([width = problem.output().shape[3]](const Config& config) {
+        return width % config.number("tile") == 0 ? 1 : 3;
+      });
 }
 
 struct Layers : Scratch {

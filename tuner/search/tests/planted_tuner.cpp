@@ -12,9 +12,9 @@
 #include <cstring>
 #include <fstream>
 
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/devices.hpp"
 #include "kernels/core/syntax.hpp"
-#include "kernels/cpu/memory.hpp"
-#include "kernels/devices.hpp"
 #include "tuner/search/timing.hpp"
 #include "tuner/search/tuner.hpp"
 #include "tuner/search/worker.hpp"
@@ -33,7 +33,7 @@ class PlantedKernel final : public Kernel {
 
   Status run(const Arguments& arguments) override {
     std::byte* input = cpu::address_of(arguments.inputs[0]);
-    std::byte* output = cpu::address_of(arguments.output);
+    std::byte* output = cpu::address_of(arguments.outputs[0]);
     if (fault_ == "crash") std::raise(SIGSEGV);
     if (fault_ == "exit") _exit(0);
     if (fault_ == "hang") hang();
@@ -54,11 +54,11 @@ class PlantedKernel final : public Kernel {
 
 Catalog planted_variants(bool with_faults, const std::string& log) {
   const auto prepare = [](const Problem& problem, const Config& config, Device&,
-                          const Weights&) -> KernelResult {
+                          const Constants&) -> KernelResult {
     const std::string fault(config.word("fault"));
     if (fault == "bad_build") return failure("syntax error");
     if (fault == "slow_build") hang();
-    return {std::make_unique<PlantedKernel>(fault, problem.bytes_of(problem.output()))};
+    return {std::make_unique<PlantedKernel>(fault, problem.output().bytes())};
   };
   const auto compile = [log](const Problem&, const Config& config, Device&) {
     if (config.word("fault") == "slow_build") hang();

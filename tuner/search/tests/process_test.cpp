@@ -13,7 +13,7 @@
 #include <map>
 #include <random>
 
-#include "kernels/devices.hpp"
+#include "kernels/backends/devices.hpp"
 #include "results/store.hpp"
 #include "results/tests/scratch.hpp"
 #include "tuner/search/device_turn.hpp"

@@ -30,7 +30,7 @@ enum { HONE_BACKEND_CPU, HONE_BACKEND_OPENCL, HONE_BACKEND_GLES };
 typedef int hone_layout;
 enum { HONE_NCHW, HONE_NHWC };
 typedef int hone_dtype;
-enum { HONE_F32, HONE_F16, HONE_U8, HONE_I8, HONE_I32 };
+enum { HONE_F32, HONE_F16, HONE_U8, HONE_I8, HONE_I32, HONE_I64, HONE_BOOL };
 
 typedef struct hone_problem hone_problem;
 typedef struct hone_options hone_options;

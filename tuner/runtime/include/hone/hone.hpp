@@ -39,7 +39,7 @@ struct BufferState;
 struct DatabaseState;
 struct DeviceState;
 struct OperatorState;
-class Problem;
+struct ProblemState;
 }  // namespace internal
 
 // Of the library that is linked: "0.1.0".
@@ -63,13 +63,17 @@ class HONE_API Problem {
   const Shape& bias_shape() const;
   const Shape& output_shape() const;
 
+  // Most operands have dtype(), but indices, conditions and casts differ.
+  DataType input_dtype(std::size_t input) const;
+  DataType output_dtype() const;
+
   // Of a dense tensor in this problem's data type. Zero for an empty shape.
   std::int64_t bytes_of(const Shape& shape) const;
 
  private:
   friend internal::Access;
   Problem() = default;
-  std::shared_ptr<const internal::Problem> state_;
+  std::shared_ptr<const internal::ProblemState> state_;
 };
 
 // The choices of any number of files, read once. Opening never fails: a file that is missing,

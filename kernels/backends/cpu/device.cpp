@@ -1,0 +1,122 @@
+#include "kernels/backends/cpu/device.hpp"
+
+#include <algorithm>
+
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/core/text.hpp"
+
+namespace hone::internal::cpu {
+namespace {
+
+Result<Isa> choose_isa(const std::string& wanted, const Topology& topology) {
+  std::vector<std::string> names;
+  for (const Isa isa : topology.isas) {
+    if (wanted.empty() || wanted == to_string(isa)) return isa;
+    names.emplace_back(to_string(isa));
+  }
+  return unavailable("this CPU has no instruction set {}; it has {}", quote(wanted),
+                     join(names, ", "));
+}
+
+Status check_range(BufferView view, std::size_t bytes) {
+  if (view.offset >= 0 && view.offset <= view.buffer->bytes() - static_cast<Index>(bytes))
+    return {};
+  return bad_input("{} bytes at offset {} don't fit in a buffer of {}", bytes, view.offset,
+                   view.buffer->bytes());
+}
+
+}  // namespace
+
+Result<std::unique_ptr<CpuDevice>> CpuDevice::open(const DeviceOptions& options,
+                                                   const Topology& topology, Executor* executor) {
+  if (options.index.value_or(0) != 0) {
+    return unavailable("there is no cpu device {}; the only one is 0", *options.index);
+  }
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    return bad_input("threads is {}, but must be from 1 to {}", options.threads, kMaxThreads);
+  }
+  auto device = std::make_unique<CpuDevice>();
+  HONE_ASSIGN(device->isa_, choose_isa(options.isa, topology));
+
+  std::vector<int> allowed;
+  std::vector<std::string> designs;
+  std::vector<std::string> counts;
+  for (const Topology::Kind& kind : topology.kinds) {
+    const std::size_t before = allowed.size();
+    for (const int core : kind.cores) {
+      if (options.cores.empty() || std::ranges::count(options.cores, core) > 0) {
+        allowed.push_back(core);
+      } else {
+        device->is_restricted_ = true;
+      }
+    }
+    designs.push_back(kind.name);
+    counts.push_back(std::to_string(allowed.size() - before));
+    if (allowed.size() == before) continue;
+    const std::size_t kinds = device->core_sets_.size() + 1;
+    device->core_sets_.push_back(
+        {kinds == 1 ? "fastest" : fmt::format("fastest{}", kinds), allowed});
+  }
+  for (const int core : options.cores) {
+    if (std::ranges::count(allowed, core) > 0) continue;
+    return bad_input("core {} is not one that this process may use", core);
+  }
+  if (allowed.empty()) return unavailable("this process may use none of the CPU's cores");
+  device->core_sets_.back().name = "all";
+  // An app's threads run where the app put them.
+  if (executor != nullptr) device->core_sets_ = {device->core_sets_.back()};
+  device->app_executor_ = executor;
+  device->pools_.resize(device->core_sets_.size());
+
+  std::ranges::sort(designs);
+  const Index memory = host_memory();
+  const int cores = std::min(static_cast<int>(allowed.size()), kMaxThreads);
+  device->info_ = {.name = topology.name,
+                   .traits = fmt::format("{} {}", to_string(device->isa_), join(designs, " ")),
+                   .isa = std::string(to_string(device->isa_)),
+                   .threads = options.threads > 0 ? options.threads : cores,
+                   .cores = join(counts, "+"),
+                   .memory = memory,
+                   .max_buffer = memory,
+                   .max_workspace = options.max_workspace};
+  return device;
+}
+
+Result<std::unique_ptr<Buffer>> CpuDevice::allocate(Index bytes) {
+  HONE_ASSIGN(std::unique_ptr<Buffer> buffer, HostBuffer::allocate(bytes));
+  return buffer;
+}
+
+Status CpuDevice::write(BufferView target, std::span<const std::byte> bytes) {
+  HONE_TRY(check_range(target, bytes.size()));
+  std::ranges::copy(bytes, address_of(target));
+  return {};
+}
+
+Status CpuDevice::read(BufferView source, std::span<std::byte> bytes) {
+  HONE_TRY(check_range(source, bytes.size()));
+  std::copy_n(address_of(source), bytes.size(), bytes.begin());
+  return {};
+}
+
+Executor& CpuDevice::executor(std::string_view core_set) {
+  if (app_executor_ != nullptr) return *app_executor_;
+  const auto set = std::find_if(core_sets_.begin(), core_sets_.end() - 1,
+                                [&](const CoreSet& each) { return each.name == core_set; });
+  const std::scoped_lock lock(pools_mutex_);
+  std::unique_ptr<ThreadPool>& pool = pools_[set - core_sets_.begin()];
+  if (pool != nullptr) return *pool;
+  const bool is_all = set == core_sets_.end() - 1;
+  pool = std::make_unique<ThreadPool>(
+      is_all ? info_.threads : std::min(info_.threads, static_cast<int>(set->cores.size())),
+      is_all && !is_restricted_ ? std::vector<int>{} : set->cores);
+  return *pool;
+}
+
+Result<std::unique_ptr<Device>> open_device(const DeviceOptions& options, Executor* executor) {
+  HONE_ASSIGN(const Topology topology, Topology::detect());
+  HONE_ASSIGN(std::unique_ptr<Device> device, CpuDevice::open(options, topology, executor));
+  return device;
+}
+
+}  // namespace hone::internal::cpu

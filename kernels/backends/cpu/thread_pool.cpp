@@ -1,0 +1,140 @@
+#include "kernels/backends/cpu/thread_pool.hpp"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <span>
+#include <system_error>
+
+namespace hone::internal::cpu {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Long enough to bridge an app's work between two layers, and short enough to cost no battery.
+constexpr auto kWorkerSpin = std::chrono::microseconds(200);
+
+// A worker that takes longer than this over its last piece has probably lost its core.
+constexpr auto kCallerSpin = std::chrono::microseconds(300);
+
+// `other_core` is where the awaited thread last ran. Spinning there would only keep it waiting.
+template <typename Done>
+bool spin_until(Clock::duration patience, const std::atomic<int>& other_core, Done done) {
+  for (const Clock::time_point start = Clock::now(); Clock::now() - start < patience;) {
+    for (int i = 0; i < 32; ++i) {
+      if (done()) return true;
+#if defined(__x86_64__)
+      __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
+#endif
+    }
+    if (sched_getcpu() == other_core.load(std::memory_order_relaxed)) std::this_thread::yield();
+  }
+  return done();
+}
+
+// std::atomic::wait shares one table of waiters across the process, and yields before it sleeps.
+void futex(std::atomic<std::uint32_t>& word, int operation, std::uint32_t value) {
+  syscall(SYS_futex, &word, operation, value, nullptr, nullptr, 0);
+}
+
+void stay_on(const std::vector<int>& cores) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (const int core : cores) CPU_SET(core, &set);
+  sched_setaffinity(0, sizeof(set), &set);  // A system that refuses only costs speed.
+}
+
+// Moves the calling thread to `cores` for its lifetime, if it is on another.
+class Visit {
+ public:
+  explicit Visit(const std::vector<int>& cores)
+      : moved_(!cores.empty() && std::ranges::count(cores, sched_getcpu()) == 0 &&
+               sched_getaffinity(0, sizeof(home_), &home_) == 0) {
+    if (moved_) stay_on(cores);
+  }
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() {
+    if (moved_) sched_setaffinity(0, sizeof(home_), &home_);
+  }
+
+ private:
+  cpu_set_t home_;
+  bool moved_;
+};
+
+}  // namespace
+
+ThreadPool::ThreadPool(int threads, std::vector<int> cores)
+    : cores_(std::move(cores)), workers_(threads - 1) {
+  for (int slot = 1; slot < threads; ++slot) {
+    try {
+      workers_[slot - 1].thread = std::thread(&ThreadPool::serve, this, slot);
+    } catch (const std::system_error&) {
+      return;  // The process may have no more threads. The caller does those workers' shares.
+    }
+  }
+}
+
+ThreadPool::~ThreadPool() {
+  for (Worker& worker : workers_) {
+    worker.state.store(Worker::stopped);
+    futex(worker.state, FUTEX_WAKE_PRIVATE, 1);
+    if (worker.thread.joinable()) worker.thread.join();
+  }
+}
+
+void ThreadPool::serve(int slot) {
+  if (!cores_.empty()) stay_on(cores_);
+  std::atomic<std::uint32_t>& state = workers_[slot - 1].state;
+  const auto change = [&](std::uint32_t from, std::uint32_t to) {
+    return state.compare_exchange_strong(from, to);
+  };
+  while (state.load() != Worker::stopped) {
+    if (change(Worker::offered, Worker::working)) {
+      workers_[slot - 1].core.store(sched_getcpu(), std::memory_order_relaxed);
+      task_(context_, slot);
+      state.store(Worker::idle, std::memory_order_release);
+    } else if (!spin_until(kWorkerSpin, caller_core_,
+                           [&] { return state.load() > Worker::asleep; }) &&
+               change(Worker::idle, Worker::asleep)) {
+      while (state.load() == Worker::asleep) futex(state, FUTEX_WAIT_PRIVATE, Worker::asleep);
+    }
+  }
+}
+
+void ThreadPool::run(int threads, Task task, void* context) {
+  const Visit visit(cores_);
+  if (threads == 1 || in_use_.exchange(true, std::memory_order_acquire)) {
+    task(context, 0);
+    return;
+  }
+  caller_core_.store(sched_getcpu(), std::memory_order_relaxed);
+  task_ = task;
+  context_ = context;
+  const auto helpers =
+      std::span(workers_).first(std::min<std::size_t>(threads - 1, workers_.size()));
+  for (Worker& worker : helpers) {
+    if (worker.state.exchange(Worker::offered) == Worker::asleep) {
+      futex(worker.state, FUTEX_WAKE_PRIVATE, 1);
+    }
+  }
+  task(context, 0);
+  for (Worker& worker : helpers) {
+    const auto is_idle = [&] { return worker.state.load() == Worker::idle; };
+    std::uint32_t offered = Worker::offered;
+    if (is_idle() || worker.state.compare_exchange_strong(offered, Worker::idle)) continue;
+    const auto is_done = [&] { return worker.state.load() != Worker::working; };
+    if (spin_until(kCallerSpin, worker.core, is_done)) continue;
+    while (!is_done()) std::this_thread::sleep_for(std::chrono::microseconds(20));
+  }
+  in_use_.store(false, std::memory_order_release);
+}
+
+}  // namespace hone::internal::cpu

@@ -1,0 +1,90 @@
+#include "kernels/backends/cpu/topology.hpp"
+
+#include <cpuinfo.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <map>
+
+namespace hone::internal::cpu {
+namespace {
+
+std::vector<Isa> usable_isas() {
+#if defined(__aarch64__)
+  return {Isa::neon};
+#else
+  std::vector<Isa> isas;
+  if (cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c() &&
+      cpuinfo_has_x86_bmi2()) {
+    if (cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512vl() && cpuinfo_has_x86_avx512dq() &&
+        cpuinfo_has_x86_avx512bw()) {
+      isas.push_back(Isa::avx512);
+    }
+    isas.push_back(Isa::avx2);
+  }
+  isas.push_back(Isa::scalar);
+  return isas;
+#endif
+}
+
+// The kernel's rating of a core against the others, where they differ; otherwise zero.
+long capacity_of(int core) {
+  long capacity = 0;
+  std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/cpu_capacity", core)) >> capacity;
+  return capacity;
+}
+
+// The design's number, as the core itself reports it.
+std::string design_of(const cpuinfo_core& core) {
+#if defined(__aarch64__)
+  return fmt::format("midr-{:08x}", core.midr);
+#elif defined(__x86_64__)
+  return fmt::format("cpuid-{:08x}", core.cpuid);
+#else
+  return fmt::format("uarch-{:08x}", static_cast<unsigned>(core.uarch));
+#endif
+}
+
+}  // namespace
+
+std::string_view to_string(Isa isa) {
+  return std::array<std::string_view, 4>{"scalar", "neon", "avx2", "avx512"}[static_cast<int>(isa)];
+}
+
+Result<Topology> Topology::detect() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
+    return unavailable("could not read which cores this process may use");
+  }
+  // cpuinfo needs /proc/cpuinfo to be the architecture's own, which under an emulator it is not.
+  const bool known = cpuinfo_initialize();
+  Topology topology{.name = known ? cpuinfo_get_package(0)->name : "",
+                    .isas = usable_isas(),
+                    .largest_cache = known ? cpuinfo_get_max_cache_size() : 0};
+  if (topology.name.empty()) topology.name = "CPU";
+
+  std::map<int, std::string> designs;
+  for (std::uint32_t i = 0; known && i < cpuinfo_get_processors_count(); ++i) {
+    designs[cpuinfo_get_processor(i)->linux_id] = design_of(*cpuinfo_get_processor(i)->core);
+  }
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) designs.try_emplace(core, "unknown");
+  }
+  std::map<std::string, long> capacities;
+  for (const auto& [core, design] : designs) {
+    if (!capacities.contains(design)) topology.kinds.push_back({design});
+    capacities[design] = std::max(capacities[design], capacity_of(core));
+    if (CPU_ISSET(core, &allowed)) {
+      std::ranges::find(topology.kinds, design, &Kind::name)->cores.push_back(core);
+    }
+  }
+  // Without ratings, the later cores are the faster ones on nearly every Arm system.
+  std::ranges::reverse(topology.kinds);
+  std::ranges::stable_sort(topology.kinds, std::greater{},
+                           [&](const Kind& kind) { return capacities[kind.name]; });
+  return topology;
+}
+
+}  // namespace hone::internal::cpu

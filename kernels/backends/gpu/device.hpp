@@ -1,0 +1,115 @@
+// What the engines need of OpenCL or GLES.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "kernels/backends/gpu/program_cache.hpp"
+#include "kernels/core/device.hpp"
+
+namespace hone::internal::gpu {
+
+// A program's buffers. They are as many as GLES 3.1 promises, and only the target is written.
+enum class Role { source, second, constants, target };
+inline constexpr int kRoles = 4;
+
+inline constexpr int kParameters = 32;
+inline constexpr Index kImageWidth = 2048;      // In texels of four floats.
+inline constexpr Index kWindowAlignment = 256;  // The most that GLES may ask for.
+
+// llvmpipe ends a shader's loops silently after 65,535 iterations in all.
+inline constexpr Index kSafeIterations = 60'000;
+
+struct Limits {
+  Index group_size = 128;
+  Index groups = 65'535;  // In one dispatch.
+  Index shared_bytes = Index{16} << 10;
+  Index window_bytes = Index{128} << 20;  // What a dispatch can reach of one buffer.
+  Index image_height = 2048;              // Zero without images.
+  Index iterations = kSafeIterations;     // Of all the loops of one invocation.
+
+  // Hints for defaults.
+  Index compute_units = 8;
+  Index unit_shared_bytes = Index{64} << 10;  // What the groups on one unit have between them.
+  bool has_fast_shared_memory = false;
+
+  // Whether a window holds this many bytes wherever they start.
+  Index usable_window() const { return window_bytes - 2 * kWindowAlignment; }
+};
+
+class Program {
+ public:
+  virtual ~Program() = default;
+  virtual std::string binary() const = 0;  // Empty if the driver gives none.
+};
+
+class Image {
+ public:
+  virtual ~Image() = default;
+};
+
+struct Dispatch {
+  struct Window {
+    BufferView start;  // No buffer where the program doesn't use the role.
+    Index bytes = 0;
+  };
+  std::array<Window, kRoles> windows;
+  const Image* image = nullptr;
+  Index groups = 0;
+  Index group_size = 0;
+  std::array<std::int32_t, kParameters> parameters{};
+};
+
+class GpuDevice : public Device {
+ public:
+  const DeviceInfo& info() const final { return info_; }
+  const Limits& limits() const { return limits_; }
+
+  // From memory, the cache folder or the compiler, in that order. `text` is from program_text().
+  //
+  // Some drivers finish compiling at a program's first launch. So that the cache keeps that work
+  // too, a program that goes into it first runs `rehearsal`, if there is one, on scratch buffers.
+  Result<std::shared_ptr<Program>> compile(const std::string& text,
+                                           const Dispatch* rehearsal = nullptr);
+
+  // How many programs went to the compiler.
+  Index compilations() const { return compilations_; }
+
+  // Both only enqueue, after all earlier work.
+  virtual Status dispatch(Program& program, const Dispatch& dispatch) = 0;
+  virtual Status copy(BufferView source, BufferView target, Index bytes) = 0;
+
+  // `texels` are whole rows of kImageWidth.
+  virtual Result<std::unique_ptr<Image>> make_image(std::span<const float> texels) = 0;
+
+ protected:
+  // Applies the options to what the driver reported.
+  GpuDevice(DeviceInfo info, Limits limits, const DeviceOptions& options);
+
+  virtual Result<std::shared_ptr<Program>> build(const std::string& text) = 0;
+  virtual Result<std::shared_ptr<Program>> load(const std::string& binary) = 0;
+
+  // For a destructor, since programs need their context.
+  void forget_programs() { programs_.clear(); }
+
+ private:
+  Status rehearse(Program& program, Dispatch rehearsal);
+
+  DeviceInfo info_;
+  Limits limits_;
+  ProgramCache cache_;
+  std::atomic<Index> compilations_{0};
+  std::mutex programs_mutex_;
+  std::unordered_map<std::string, std::shared_ptr<Program>> programs_;
+};
+
+Status check_range(BufferView view, Index bytes);
+
+// The place in `devices` of the one that the options ask for.
+Result<int> choose_device(const std::vector<DeviceInfo>& devices, const DeviceOptions& options);
+
+}  // namespace hone::internal::gpu

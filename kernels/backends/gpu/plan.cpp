@@ -1,0 +1,295 @@
+#include "kernels/backends/gpu/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/gpu/source.hpp"
+
+namespace hone::internal::gpu {
+namespace {
+
+Region whole(Region::Place place, int index, Index element, Index count) {
+  return {.place = place, .index = index, .element = element, .end = count};
+}
+
+class PlannedKernel final : public Kernel {
+ public:
+  explicit PlannedKernel(GpuDevice& device) : device_(device) {}
+
+  Status upload(const Plan::Constant& constant, const HostConstants& given) {
+    HONE_ASSIGN(const auto memory,
+                cpu::HostBuffer::allocate(constant.count * Index{sizeof(float)}));
+    const std::span values(memory->floats(), constant.count);
+    std::ranges::fill(values, 0.0F);
+    constant.pack(given, values);
+    Stored& stored = constants_.emplace_back();
+    if (constant.is_image) {
+      HONE_ASSIGN(stored.image, device_.make_image(values));
+      return {};
+    }
+    HONE_ASSIGN(stored.buffer, device_.allocate(constant.count * element_bytes(constant.dtype)));
+    if (constant.dtype == DataType::f32) {
+      return device_.write({stored.buffer.get()}, std::as_bytes(values));
+    }
+    std::vector<std::uint16_t> halves(values.size());
+    std::ranges::transform(values, halves.begin(), to_half);
+    return device_.write({stored.buffer.get()}, std::as_bytes(std::span(halves)));
+  }
+
+  Status add(const Launch& launch) {
+    Step step{.regions = launch.regions(), .dispatch = launch.dispatch()};
+    if (launch.image().place != Region::Place::none) {
+      step.dispatch.image = constants_[launch.image().index].image.get();
+    }
+    const Index groups = launch.dispatch().groups;
+    step.dispatch.groups = std::min(groups, device_.limits().groups);
+    HONE_ASSIGN(step.program, device_.compile(launch.text(device_.info().backend), &step.dispatch));
+    for (Index first = 0; first < groups; first += device_.limits().groups) {
+      step.dispatch.groups = std::min(groups - first, device_.limits().groups);
+      step.dispatch.parameters[0] = static_cast<std::int32_t>(first);
+      steps_.push_back(step);
+    }
+    return {};
+  }
+
+  Status run(const Arguments& arguments) override {
+    for (const Step& step : steps_) {
+      Dispatch dispatch = step.dispatch;
+      for (int role = 0; role < kRoles; ++role) {
+        const BufferView view = view_of(step.regions[role], arguments);
+        dispatch.windows[role].start.buffer = view.buffer;
+        dispatch.windows[role].start.offset += view.offset;
+      }
+      HONE_TRY(device_.dispatch(*step.program, dispatch));
+    }
+    return {};
+  }
+
+ private:
+  struct Stored {
+    std::unique_ptr<Buffer> buffer;
+    std::unique_ptr<Image> image;
+  };
+
+  struct Step {
+    std::shared_ptr<Program> program;
+    std::array<Region, kRoles> regions;
+    Dispatch dispatch;
+  };
+
+  BufferView view_of(const Region& region, const Arguments& arguments) const {
+    switch (region.place) {
+      case Region::Place::input:
+        return arguments.inputs[region.index];
+      case Region::Place::output:
+        return arguments.outputs[region.index];
+      case Region::Place::workspace:
+        return arguments.workspace;
+      case Region::Place::constant:
+        return {constants_[region.index].buffer.get()};
+      default:
+        return {};
+    }
+  }
+
+  GpuDevice& device_;
+  std::vector<Stored> constants_;
+  std::vector<Step> steps_;
+};
+
+Footprint footprint_of(const Plan& plan) {
+  Footprint bytes{.workspace = plan.workspace_bytes};
+  for (const Plan::Constant& constant : plan.constants) {
+    bytes.packed_weights += constant.count * element_bytes(constant.dtype);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Region Region::input(const Problem& problem, int index) {
+  const Operand& operand = problem.input(index);
+  return whole(Place::input, index, element_bytes(operand.dtype), operand.elements());
+}
+
+Region Region::output(const Problem& problem, int index) {
+  const Operand& operand = problem.output(index);
+  return whole(Place::output, index, element_bytes(operand.dtype), operand.elements());
+}
+
+Region Region::only(Index from, Index count) const {
+  return {place, index, element, origin, origin + from, origin + from + count};
+}
+
+Region Region::part(Index from, Index count) const {
+  return {place, index, element, origin + from, origin + from, origin + from + count};
+}
+
+Region Region::widened(Index factor) const {
+  return {place, index, element * factor, origin / factor, first / factor, end / factor};
+}
+
+Launch::Launch(std::string_view path, Index groups, Index group_size)
+    : path_(path), dispatch_{.groups = groups, .group_size = group_size} {}
+
+Launch Launch::over(std::string_view path, Index items, Index group_size) {
+  Launch launch(path, divide_up(items, group_size), group_size);
+  launch.needs_group_size_ = false;
+  return launch;
+}
+
+void Launch::add_macro(std::string_view prefix, std::string_view name, std::string_view value) {
+  macros_.append("#define ").append(prefix).append(name).append(" ").append(value).append("\n");
+}
+
+std::string Launch::add_parameter(Index value) {
+  dispatch_.parameters[parameters_] = static_cast<std::int32_t>(value);
+  return fmt::format("PARAMETER({})", parameters_++);
+}
+
+Launch& Launch::define(std::string_view name, Index value) {
+  add_macro("", name, value < 0 ? fmt::format("({})", value) : std::to_string(value));
+  return *this;
+}
+
+Launch& Launch::define(std::string_view height, std::string_view width, Size2 value) {
+  return define(height, value.height).define(width, value.width);
+}
+
+Launch& Launch::define(const Activation& activation) {
+  constexpr std::array kNames{"LINEAR", "RELU", "RELU6", "LEAKY_RELU", "SIGMOID", "HARDSWISH"};
+  add_macro("", "SLOPE_BITS", fmt::format("{}u", std::bit_cast<std::uint32_t>(activation.slope)));
+  return define(kNames[static_cast<int>(activation.kind)], 1);
+}
+
+Launch& Launch::pass(std::string_view name, Index value) {
+  add_macro("", name, add_parameter(value));
+  return *this;
+}
+
+Launch& Launch::list(std::string_view name, const std::vector<Index>& values, bool is_literal) {
+  std::string text = "LIST_BEGIN ";
+  for (const Index value : values) {
+    text += (is_literal ? std::to_string(value) : add_parameter(value)) + ",";
+  }
+  text.back() = ' ';
+  add_macro("", name, text + "LIST_END");
+  return *this;
+}
+
+Launch& Launch::bind(Role role, const Region& region, Index width) {
+  constexpr std::array kPrefixes{"SOURCE_", "SECOND_", "CONSTANTS_", "TARGET_"};
+  const auto slot = static_cast<int>(role);
+  const Index unit = region.element * width;
+  const Index start = region.first * region.element / kWindowAlignment * kWindowAlignment;
+  const Index base = (region.origin * region.element - start) / unit;
+  regions_[slot] = region;
+  dispatch_.windows[slot] = {{.offset = start}, region.end * region.element - start};
+  add_macro(kPrefixes[slot], "ELEMENT", std::to_string(region.element));
+  add_macro(kPrefixes[slot], "WIDTH", std::to_string(width));
+  add_macro(kPrefixes[slot], "UNIT", std::to_string(unit));
+  add_macro(kPrefixes[slot], "WORDS", unit <= 4 ? "uint" : fmt::format("uint{}", unit / 4));
+  add_macro(kPrefixes[slot], "BASE", base == 0 ? "0" : add_parameter(base));
+  return *this;
+}
+
+Launch& Launch::bind_image(const Region& image) {
+  image_ = image;
+  return define("IMAGE_WIDTH", kImageWidth);
+}
+
+Launch& Launch::share_vectors(Index count) {
+  shared_vectors_ = count;
+  return *this;
+}
+
+Launch& Launch::share_words(Index count) {
+  shared_words_ = count;
+  return *this;
+}
+
+std::string Launch::text(Backend backend) const {
+  Launch whole = *this;
+  whole.define("PARAMETER_COUNT", kParameters)
+      .define("HAS_IMAGE", image_.place != Region::Place::none)
+      .define("SHARED_VECTORS", shared_vectors_)
+      .define("SHARED_WORDS", shared_words_);
+  if (needs_group_size_ || backend == Backend::gles) {
+    whole.define("GROUP_SIZE", dispatch_.group_size);
+  }
+  return program_text(backend, path_, whole.macros_);
+}
+
+Region Plan::add_constant(Index count, DataType dtype, Packer pack) {
+  constants.push_back({count, dtype, false, std::move(pack)});
+  return whole(Region::Place::constant, static_cast<int>(constants.size()) - 1,
+               element_bytes(dtype), count);
+}
+
+Region Plan::add_image(Index count, Packer pack) {
+  const Region region =
+      add_constant(round_up(count, 4 * kImageWidth), DataType::f32, std::move(pack));
+  constants.back().is_image = true;
+  return region;
+}
+
+Region Plan::add_constant(const Problem& problem, std::size_t index, DataType dtype) {
+  return add_constant(problem.constants()[index].elements(), dtype,
+                      [index](const HostConstants& given, std::span<float> packed) {
+                        std::ranges::copy(given[index], packed.begin());
+                      });
+}
+
+Region Plan::add_workspace(Index count, Index element) {
+  const Index start = round_up(workspace_bytes, kWindowAlignment);
+  workspace_bytes = round_up(start + count * element, 4);
+  return whole(Region::Place::workspace, 0, element, 0).part(start / element, count);
+}
+
+KernelResult prepare(const Plan& plan, GpuDevice& device, const HostConstants& given) {
+  auto kernel = std::make_unique<PlannedKernel>(device);
+  for (const Plan::Constant& constant : plan.constants) HONE_TRY(kernel->upload(constant, given));
+  for (const Launch& launch : plan.launches) HONE_TRY(kernel->add(launch));
+  return std::unique_ptr<Kernel>(std::move(kernel));
+}
+
+Algorithm planned(SpaceMaker space, Planner plan) {
+  Algorithm algorithm;
+  algorithm.space = [space = std::move(space), plan](const Problem& problem, const Device& device) {
+    const Limits& limits = static_cast<const GpuDevice&>(device).limits();
+    Space configs = space(problem, limits);
+    if (configs.refusal() || problem.op().moves_data()) return configs;
+    return configs.footprint([problem, limits, plan](const Config& config) {
+      return footprint_of(plan(problem, config, limits));
+    });
+  };
+  algorithm.prepare = [plan](const Problem& problem, const Config& config, Device& device,
+                             const Constants& constants) {
+    auto& gpu = static_cast<GpuDevice&>(device);
+    HostConstants floats;
+    for (std::size_t i = 0; i < problem.constants().size(); ++i) {
+      floats.push_back(as_floats(problem, constants, i));
+    }
+    return prepare(plan(problem, config, gpu.limits()), gpu, floats);
+  };
+  algorithm.compile = [plan = std::move(plan)](const Problem& problem, const Config& config,
+                                               Device& device) {
+    auto& gpu = static_cast<GpuDevice&>(device);
+    for (const Launch& launch : plan(problem, config, gpu.limits()).launches) {
+      HONE_TRY(gpu.compile(launch.text(gpu.info().backend)).status());
+    }
+    return Status{};
+  };
+  return algorithm;
+}
+
+std::vector<Value> group_sizes(Index items, const Limits& limits) {
+  std::vector<Index> sizes{std::min<Index>(32, limits.group_size)};
+  while (sizes.back() * 2 <= std::min<Index>(limits.group_size, 512)) {
+    sizes.push_back(sizes.back() * 2);
+  }
+  return up_to(items, sizes);
+}
+
+}  // namespace hone::internal::gpu

@@ -1,0 +1,516 @@
+#include "kernels/engines/copy/cpu/simd/moves.hpp"
+
+#include <cstring>
+#include <numeric>
+
+#include "kernels/backends/cpu/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/engines/copy/cpu/simd/moves.cpp"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+
+#include "kernels/backends/cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace hone::internal::cpu::HWY_NAMESPACE {
+namespace {
+
+// Calls `move(from, to)` at the start of each layer, or of each row of each layer. The box comes
+// by value, so that no store can be thought to change it.
+template <typename From, typename To, typename Move>
+HWY_INLINE void for_each_layer(const Box box, const From* from, To* to, Move move) {
+  for (Index layer = 0; layer < box.layers.size; ++layer) {
+    move(from + layer * box.layers.source_stride, to + layer * box.layers.target_stride);
+  }
+}
+
+template <typename From, typename To, typename Move>
+HWY_INLINE void for_each_row(const Box box, const From* from, To* to, Move move) {
+  for (Index layer = 0; layer < box.layers.size; ++layer) {
+    const From* source = from + layer * box.layers.source_stride;
+    To* target = to + layer * box.layers.target_stride;
+    for (Index row = 0; row < box.rows.size; ++row) {
+      move(source + row * box.rows.source_stride, target + row * box.rows.target_stride);
+    }
+  }
+}
+
+// Calls `step(at)` so as to cover `size`, which is at least kStep. The last step may overlap.
+template <Index kStep, typename Step>
+HWY_INLINE void cover(Index size, Step step) {
+  for (Index at = 0; at < size - kStep; at += kStep) step(at);
+  step(size - kStep);
+}
+
+template <Index kBytes>
+HWY_INLINE void copy_bytes(const void* from, void* to) {
+  if constexpr (kBytes >= 32) {
+    const hn::CappedTag<std::uint8_t, kBytes> d;
+    hn::StoreU(hn::LoadU(d, static_cast<const std::uint8_t*>(from)), d,
+               static_cast<std::uint8_t*>(to));
+  } else {
+    std::memcpy(to, from, kBytes);
+  }
+}
+
+constexpr Index kWidest = std::max<Index>(kLanes * sizeof(float), 16);
+
+// With the widest moves that fit in a run. Past a few cache lines, the C library's copy is as good.
+template <typename T, Index kBytes = kWidest>
+void copy_runs(const Box& box, const T* from, T* to) {
+  constexpr Index kStep = kBytes / sizeof(T);
+  const Index length = box.columns.size;
+  if constexpr (kStep > 1) {
+    if (length < kStep) return copy_runs<T, kBytes / 2>(box, from, to);
+  }
+  if (kBytes == kWidest && length * sizeof(T) > 2048) {
+    return for_each_row(box, from, to, [=](const T* source, T* target) HWY_ATTR {
+      std::memcpy(target, source, length * sizeof(T));
+    });
+  }
+  const auto run = [=](const T* source, T* target) HWY_ATTR {
+    if constexpr (kBytes == kWidest) {
+      cover<kStep>(length,
+                   [=](Index at) HWY_ATTR { copy_bytes<kBytes>(source + at, target + at); });
+    } else {
+      copy_bytes<kBytes>(source, target);
+      copy_bytes<kBytes>(source + length - kStep, target + length - kStep);
+    }
+  };
+  if (box.rows.size != 2) return for_each_row(box, from, to, run);
+  // Blocks of two are the commonest, and a loop of two costs more than a short run.
+  for_each_layer(box, from, to, [=, rows = box.rows](const T* source, T* target) HWY_ATTR {
+    run(source, target);
+    run(source + rows.source_stride, target + rows.target_stride);
+  });
+}
+
+#if HWY_TARGET != HWY_SCALAR
+
+// Wider shuffles cross more lanes, and gain nothing on loops that memory bounds.
+template <typename T>
+using Wide = hn::CappedTag<T, 32 / sizeof(T)>;
+template <typename T>
+using Narrow = hn::Full128<T>;
+template <typename T>
+using Usual = std::conditional_t<sizeof(T) == 4, Wide<T>, Narrow<T>>;
+
+// Deals two vectors of elements out to two. Loading by halves spares the shuffles that would cross
+// them, which are slow on AMD cores.
+template <typename D, typename T>
+HWY_INLINE void load_alternate(D d, const T* from, hn::Vec<D>& even, hn::Vec<D>& odd) {
+  if constexpr (hn::MaxLanes(D{}) == 8 && sizeof(T) == 4) {
+    const auto quarter = [=](int i) HWY_ATTR { return hn::LoadU(hn::Half<D>{}, from + 4 * i); };
+    const auto first = hn::Combine(d, quarter(2), quarter(0));
+    const auto second = hn::Combine(d, quarter(3), quarter(1));
+    const auto low = hn::InterleaveLower(d, first, second);
+    const auto high = hn::InterleaveUpper(d, first, second);
+    even = hn::InterleaveLower(d, low, high);
+    odd = hn::InterleaveUpper(d, low, high);
+  } else {
+    hn::LoadInterleaved2(d, const_cast<T*>(from), even, odd);
+  }
+}
+
+template <int kWays, typename D, typename T>
+void interleave(D d, const Box& box, const T* from, T* to) {
+  const Index stride = box.columns.source_stride;
+  const Index length = box.rows.size;
+  for_each_layer(box, from, to, [=](const T* source, T* target) HWY_ATTR {
+    cover<hn::MaxLanes(D{})>(length, [=](Index at) HWY_ATTR {
+      const auto way = [=](int i) HWY_ATTR { return hn::LoadU(d, source + i * stride + at); };
+      T* const place = target + at * kWays;
+      if constexpr (kWays == 2) hn::StoreInterleaved2(way(0), way(1), d, place);
+      if constexpr (kWays == 3) hn::StoreInterleaved3(way(0), way(1), way(2), d, place);
+      if constexpr (kWays == 4) hn::StoreInterleaved4(way(0), way(1), way(2), way(3), d, place);
+    });
+  });
+}
+
+template <int kWays, typename D, typename T>
+void deinterleave(D d, const Box& box, const T* from, T* to) {
+  const Index stride = box.rows.target_stride;
+  const Index length = box.columns.size;
+  for_each_layer(box, from, to, [=](const T* source, T* target) HWY_ATTR {
+    cover<hn::MaxLanes(D{})>(length, [=](Index at) HWY_ATTR {
+      hn::Vec<D> way[kWays];
+      T* const place = const_cast<T*>(source) + at * kWays;  // Highway's NEON loads lack a const.
+      if constexpr (kWays == 2) load_alternate(d, place, way[0], way[1]);
+      if constexpr (kWays == 3) hn::LoadInterleaved3(d, place, way[0], way[1], way[2]);
+      if constexpr (kWays == 4) hn::LoadInterleaved4(d, place, way[0], way[1], way[2], way[3]);
+      HONE_UNROLL
+      for (int i = 0; i < kWays; ++i) hn::StoreU(way[i], d, target + i * stride + at);
+    });
+  });
+}
+
+// Every second element of each row. The last load starts one early, so as to end in the row.
+template <typename D, typename T>
+void copy_alternate(D d, const Box& box, const T* from, T* to) {
+  constexpr Index kStep = hn::MaxLanes(D{});
+  const Index last = box.columns.size - kStep;
+  for_each_row(box, from, to, [=](const T* source, T* target) HWY_ATTR {
+    hn::Vec<D> even;
+    hn::Vec<D> odd;
+    for (Index at = 0; at < last; at += kStep) {
+      load_alternate(d, source + 2 * at, even, odd);
+      hn::StoreU(even, d, target + at);
+    }
+    load_alternate(d, source + 2 * last - 1, even, odd);
+    hn::StoreU(odd, d, target + last);
+  });
+}
+
+// Tiles are 16 bytes of source by one vector of target. Each half of a vector is transposed on its
+// own by rounds of interleaving, so no shuffle crosses halves. Tiles go along the source, which
+// keeps few of its rows in use at once: their stride is often a power of two.
+template <typename D, typename T, typename Source>
+HWY_NOINLINE void transpose_band(D d, Source source_of, Index columns, Index rows, T* to,
+                                 Index stride) {
+  constexpr Index kRows = 16 / sizeof(T);
+  constexpr Index kColumns = hn::MaxLanes(D{});
+  for (Index next = 0; next < columns; next += kColumns) {
+    const Index column = std::min(next, columns - kColumns);
+    const T* sources[kColumns];
+    HONE_UNROLL
+    for (Index i = 0; i < kColumns; ++i) sources[i] = source_of(column + i);
+    cover<kRows>(rows, [&](Index row) HWY_ATTR __attribute__((always_inline)) {
+      hn::Vec<D> tile[kRows];
+      HONE_UNROLL
+      for (Index i = 0; i < kRows; ++i) {
+        const auto low = hn::LoadU(Narrow<T>{}, sources[i] + row);
+        if constexpr (kColumns == kRows) {
+          tile[i] = low;
+        } else {
+          tile[i] = hn::Combine(d, hn::LoadU(Narrow<T>{}, sources[kRows + i] + row), low);
+        }
+      }
+      HONE_UNROLL
+      for (Index round = 1; round < kRows; round *= 2) {
+        hn::Vec<D> mixed[kRows];
+        HONE_UNROLL
+        for (Index i = 0; i < kRows / 2; ++i) {
+          mixed[2 * i] = hn::InterleaveLower(d, tile[i], tile[i + kRows / 2]);
+          mixed[2 * i + 1] = hn::InterleaveUpper(d, tile[i], tile[i + kRows / 2]);
+        }
+        HONE_UNROLL
+        for (Index i = 0; i < kRows; ++i) tile[i] = mixed[i];
+      }
+      T* const target = to + row * stride + column;
+      HONE_UNROLL
+      for (Index i = 0; i < kRows; ++i) hn::StoreU(tile[i], d, target + i * stride);
+    });
+  }
+}
+
+// A tile writes only a part of a cache line in each row, and the line must stay until the next tile
+// comes. Rows that are a power of two apart, as planes often are, compete for a few of the cache's
+// sets. So a band has only the rows that fit a first-level cache of 8 ways of 4 KiB.
+template <typename D, typename T, typename Source>
+void transpose(D d, Source source_of, Index columns, Index rows, T* to, Index stride) {
+  constexpr Index kLeastRows = 16 / sizeof(T);
+  const Index band = std::max(8 * 4096 / std::gcd<Index>(stride * sizeof(T), 4096), kLeastRows);
+  for (Index next = 0; next < rows; next += band) {
+    const Index top = std::min(next, rows - kLeastRows);
+    const auto from_top = [=](Index column) HWY_ATTR { return source_of(column) + top; };
+    transpose_band(d, from_top, columns, std::min(band, rows - top), to + top * stride, stride);
+  }
+}
+
+// False if no vector loop of this width fits the box.
+template <typename D, typename T>
+bool shuffle(D d, const Box& box, const T* from, T* to) {
+  constexpr Index kStep = hn::MaxLanes(D{});
+  const auto [columns, rows, layers] = box;
+  const bool crossed = rows.source_stride == 1;
+  if (crossed && rows.target_stride == columns.size && rows.size >= kStep && columns.size <= 4) {
+    if (columns.size == 2) interleave<2>(d, box, from, to);
+    if (columns.size == 3) interleave<3>(d, box, from, to);
+    if (columns.size == 4) interleave<4>(d, box, from, to);
+    return columns.size > 1;
+  }
+  if (columns.size < kStep) return false;
+  if (crossed && columns.source_stride == rows.size && rows.size <= 4) {
+    if (rows.size == 2) deinterleave<2>(d, box, from, to);
+    if (rows.size == 3) deinterleave<3>(d, box, from, to);
+    if (rows.size == 4) deinterleave<4>(d, box, from, to);
+    return rows.size > 1;
+  }
+  if (crossed && rows.size * sizeof(T) >= 16) {
+    for (Index layer = 0; layer < layers.size; ++layer) {
+      const auto source_of = [source = from + layer * layers.source_stride,
+                              stride = columns.source_stride](Index column)
+                                 HWY_ATTR { return source + column * stride; };
+      transpose(d, source_of, columns.size, rows.size, to + layer * layers.target_stride,
+                rows.target_stride);
+    }
+    return true;
+  }
+  if (columns.source_stride != 2 || columns.size == kStep) return false;
+  copy_alternate(d, box, from, to);
+  return true;
+}
+
+// Shuffles the first vector of each layer out of a few 16-byte windows of its source, which spans
+// `span` elements. False if it takes more windows than is worthwhile.
+template <typename D, typename T>
+bool shuffle_layers(D d, const Box& box, const Index* offsets, Index span, const T* from, T* to) {
+  constexpr Index kStep = hn::MaxLanes(D{});
+  constexpr Index kWindow = 16 / sizeof(T);
+  constexpr int kWindows = 3;
+  const Index count = box.columns.size * box.rows.size;
+  if (count < kStep || count >= 2 * kStep || span < kWindow) return false;
+  const hn::Repartition<std::uint8_t, D> bytes;
+  Index starts[kWindows];
+  hn::Vec<decltype(bytes)> indices[kWindows];
+  Index covered = 0;
+  HONE_UNROLL
+  for (int i = 0; i < kWindows; ++i) {
+    starts[i] = span - kWindow;
+    for (Index lane = 0; lane < kStep; ++lane) {
+      if (offsets[lane] >= covered) starts[i] = std::min(starts[i], offsets[lane]);
+    }
+    covered = starts[i] + kWindow;
+    std::uint8_t picks[kStep * sizeof(T)];
+    for (std::size_t byte = 0; byte < sizeof(picks); ++byte) {
+      const Index at = offsets[byte / sizeof(T)] - starts[i];
+      picks[byte] = at >= 0 && at < kWindow ? at * sizeof(T) + byte % sizeof(T) : 0x80;
+    }
+    indices[i] = hn::LoadU(bytes, picks);
+  }
+  if (*std::max_element(offsets, offsets + kStep) >= covered) return false;
+  for_each_layer(box, from, to, [&](const T* source, T* target) HWY_ATTR {
+    auto vector = hn::Zero(bytes);
+    HONE_UNROLL
+    for (int i = 0; i < kWindows; ++i) {
+      const auto window = hn::BitCast(bytes, hn::LoadDup128(d, source + starts[i]));
+      vector = hn::Or(vector, hn::TableLookupBytesOr0(window, indices[i]));
+    }
+    hn::StoreU(hn::BitCast(d, vector), d, target);
+    target[count - 1] = source[offsets[count - 1]];
+    for (Index i = kStep; i < count - 1; ++i) target[i] = source[offsets[i]];
+  });
+  return true;
+}
+
+#endif
+
+template <typename T>
+void copy_elements(const Box& box, const T* from, T* to) {
+  const auto [columns, rows, layers] = box;
+  constexpr Index kMostOffsets = 64;
+  const Index count = columns.size * rows.size;
+  const bool dense = columns.target_stride == 1 && rows.target_stride == columns.size;
+  if (!dense || count > kMostOffsets || layers.size < 4) {
+    return for_each_row(box, from, to, [along = columns](const T* source, T* target) HWY_ATTR {
+      for (Index i = 0; i < along.size; ++i) {
+        target[i * along.target_stride] = source[i * along.source_stride];
+      }
+    });
+  }
+  // Loops of two or three would cost more than their bodies, so a layer goes by a table.
+  Index offsets[kMostOffsets];
+  for (Index i = 0; i < count; ++i) {
+    offsets[i] = i / columns.size * rows.source_stride + i % columns.size * columns.source_stride;
+  }
+#if HWY_TARGET != HWY_SCALAR
+  const Index span = offsets[count - 1] + 1;
+  if (layers.size >= 16 && shuffle_layers(Usual<T>{}, box, offsets, span, from, to)) return;
+#endif
+  cover<4>(layers.size, [&offsets, from, to, count, along = layers](Index layer) HWY_ATTR {
+    const T* source = from + layer * along.source_stride;
+    T* target = to + layer * along.target_stride;
+    for (Index i = 0; i < count; ++i) {
+      const T* element = source + offsets[i];
+      HONE_UNROLL
+      for (int j = 0; j < 4; ++j) {
+        target[j * along.target_stride + i] = element[j * along.source_stride];
+      }
+    }
+  });
+}
+
+template <typename T>
+void copy_as(const Box& box, const void* source, void* target) {
+  const T* from = static_cast<const T*>(source);
+  T* to = static_cast<T*>(target);
+  if (box.columns.target_stride == 1) {
+    if (box.columns.source_stride == 1) return copy_runs(box, from, to);
+#if HWY_TARGET != HWY_SCALAR
+    if (sizeof(T) == 4 && shuffle(Usual<T>{}, box, from, to)) return;
+    if (shuffle(Narrow<T>{}, box, from, to)) return;
+#endif
+  }
+  copy_elements(box, from, to);
+}
+
+template <typename T>
+void collect_as(const void* source, const Index* offsets, Index columns, Index rows, void* target,
+                Index stride) {
+  const auto source_of = [=](Index column)
+                             HWY_ATTR { return static_cast<const T*>(source) + offsets[column]; };
+  T* to = static_cast<T*>(target);
+#if HWY_TARGET != HWY_SCALAR
+  if (columns >= Index{hn::MaxLanes(Wide<T>{})} && rows * sizeof(T) >= 16) {
+    return transpose(Wide<T>{}, source_of, columns, rows, to, stride);
+  }
+#endif
+  for (Index row = 0; row < rows; ++row) {
+    for (Index column = 0; column < columns; ++column) {
+      to[row * stride + column] = source_of(column)[row];
+    }
+  }
+}
+
+template <typename T>
+void zero_as(const Box& box, void* target) {
+  const StridedCopy::Dimension columns = box.columns;
+  T* to = static_cast<T*>(target);
+  const Box alone{columns,
+                  {box.rows.size, 0, box.rows.target_stride},
+                  {box.layers.size, 0, box.layers.target_stride}};
+  for_each_row(alone, to, to, [=](const T*, T* row) HWY_ATTR {
+    if (columns.target_stride == 1 && columns.size > 4) {
+      std::memset(row, 0, columns.size * sizeof(T));
+    } else {
+      for (Index i = 0; i < columns.size; ++i) row[i * columns.target_stride] = 0;
+    }
+  });
+}
+
+void widen_run(const std::uint16_t* from, float* to, Index count) {
+#if HWY_TARGET != HWY_SCALAR
+  if (count >= kLanes) {
+    return cover<kLanes>(count, [=](Index at) HWY_ATTR {
+      const auto bits = hn::LoadU(hn::Rebind<std::uint16_t, Floats>{}, from + at);
+      const auto halves = hn::BitCast(hn::Rebind<hwy::float16_t, Floats>{}, bits);
+      store(hn::PromoteTo(Floats{}, halves), to + at);
+    });
+  }
+#endif
+  for (Index i = 0; i < count; ++i) to[i] = from_half(from[i]);
+}
+
+void narrow_run(const float* from, std::uint16_t* to, Index count) {
+#if HWY_TARGET != HWY_SCALAR
+  if (count >= kLanes) {
+    return cover<kLanes>(count, [=](Index at) HWY_ATTR {
+      const hn::Rebind<std::uint16_t, Floats> bits;
+      const auto halves = hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>{}, load(from + at));
+      hn::StoreU(hn::BitCast(bits, halves), bits, to + at);
+    });
+  }
+#endif
+  for (Index i = 0; i < count; ++i) to[i] = to_half(from[i]);
+}
+
+// Where the f16 side is not contiguous, its elements pass through a dense tile.
+constexpr Index kTileSide = 64;
+
+template <typename From, typename To, typename Move>
+void for_each_tile(const Box& box, const From* from, To* to, Move move) {
+  const auto [columns, rows, layers] = box;
+  for (Index layer = 0; layer < layers.size; ++layer) {
+    for (Index row = 0; row < rows.size; row += kTileSide) {
+      for (Index column = 0; column < columns.size; column += kTileSide) {
+        move(from + layer * layers.source_stride + row * rows.source_stride +
+                 column * columns.source_stride,
+             to + layer * layers.target_stride + row * rows.target_stride +
+                 column * columns.target_stride,
+             std::min(kTileSide, rows.size - row), std::min(kTileSide, columns.size - column));
+      }
+    }
+  }
+}
+
+void widen(const Box& box, const void* source, float* target) {
+  const auto* halves = static_cast<const std::uint16_t*>(source);
+  if (box.columns.source_stride == 1) {
+    return for_each_row(box, halves, target, [&](const std::uint16_t* from, float* to) HWY_ATTR {
+      widen_run(from, to, box.columns.size);
+    });
+  }
+  for_each_tile(box, halves, target,
+                [&](const std::uint16_t* from, float* to, Index rows, Index columns) HWY_ATTR {
+                  std::uint16_t tile[kTileSide * kTileSide];
+                  copy_as<std::uint16_t>({{columns, box.columns.source_stride, 1},
+                                          {rows, box.rows.source_stride, columns}},
+                                         from, tile);
+                  for (Index row = 0; row < rows; ++row) {
+                    widen_run(tile + row * columns, to + row * box.rows.target_stride, columns);
+                  }
+                });
+}
+
+void narrow(const Box& box, const float* source, void* target) {
+  auto* halves = static_cast<std::uint16_t*>(target);
+  if (box.columns.source_stride == 1 && box.columns.target_stride == 1) {
+    return for_each_row(box, source, halves, [&](const float* from, std::uint16_t* to) HWY_ATTR {
+      narrow_run(from, to, box.columns.size);
+    });
+  }
+  for_each_tile(box, source, halves,
+                [&](const float* from, std::uint16_t* to, Index rows, Index columns) HWY_ATTR {
+                  float tile[kTileSide * kTileSide];
+                  copy_as<std::uint32_t>({{columns, box.columns.source_stride, 1},
+                                          {rows, box.rows.source_stride, columns}},
+                                         from, tile);
+                  for (Index row = 0; row < rows; ++row) {
+                    narrow_run(tile + row * columns, to + row * box.rows.target_stride, columns);
+                  }
+                });
+}
+
+void copy(Index size, const Box& box, const void* source, void* target) {
+  (size == 4 ? copy_as<std::uint32_t>
+             : (size == 2 ? copy_as<std::uint16_t> : copy_as<std::uint8_t>))(box, source, target);
+}
+
+void zero(Index size, const Box& box, void* target) {
+  (size == 4 ? zero_as<std::uint32_t>
+             : (size == 2 ? zero_as<std::uint16_t> : zero_as<std::uint8_t>))(box, target);
+}
+
+void collect(Index size, const void* source, const Index* offsets, Index columns, Index rows,
+             void* target, Index stride) {
+  (size == 4 ? collect_as<std::uint32_t>
+             : (size == 2 ? collect_as<std::uint16_t> : collect_as<std::uint8_t>))(
+      source, offsets, columns, rows, target, stride);
+}
+
+// Only whole cache lines are streamed: a part of one would cost a read of memory.
+void stream(const void* source, void* target, Index bytes) {
+  constexpr Index kLine = 64;
+  const auto* from = static_cast<const char*>(source);
+  auto* to = static_cast<char*>(target);
+  Index at = std::min<Index>(-reinterpret_cast<std::uintptr_t>(to) % kLine, bytes);
+  if (at > 0) std::memcpy(to, from, at);
+  for (; at + kLine <= bytes; at += kLine) {
+    const hn::ScalableTag<std::uint8_t> d;
+    constexpr Index kStep = hn::MaxLanes(decltype(d){});
+    HONE_UNROLL
+    for (Index i = 0; i < kLine; i += kStep) {
+      hn::Stream(hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(from + at + i)), d,
+                 reinterpret_cast<std::uint8_t*>(to + at + i));
+    }
+  }
+  if (at < bytes) std::memcpy(to + at, from + at, bytes - at);
+}
+
+void fence() { hwy::FlushStream(); }
+
+}  // namespace
+
+Moves moves() { return {copy, zero, widen, narrow, stream, fence, collect}; }
+
+}  // namespace hone::internal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hone::internal::cpu {
+
+Moves moves_for(Isa isa) { return HONE_FOR_ISA(isa, moves)(); }
+
+}  // namespace hone::internal::cpu
+#endif

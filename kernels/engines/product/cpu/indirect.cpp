@@ -1,0 +1,246 @@
+#include "kernels/engines/product/cpu/indirect.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/engines/product/cpu/convolution_panels.hpp"
+#include "kernels/geometry/tap_runs.hpp"
+
+namespace hone::internal::cpu {
+namespace {
+
+constexpr Index kMostBlockPixels = 384;
+constexpr Index kMostSegments = 64;
+constexpr Index kMostRunPairs = 1 << 20;
+
+// Some of the pixels that one row run and one column run share, counted over the whole batch.
+struct Block {
+  const TapRun* rows;
+  const TapRun* columns;
+  Index first;
+  Index count;
+};
+
+struct Offsets {
+  std::array<Index, kMostBlockPixels> input;
+  std::array<Index, kMostBlockPixels> output;
+};
+
+class Indirect final : public NhwcKernel {
+ public:
+  Indirect(const Convolution& conv, const Config& config, CpuDevice& device, Panels panels)
+      : conv_(conv),
+        tile_(Tile::of(config)),
+        block_depth_(config.number("block_depth")),
+        by_pixels_(config.word("split") == "pixels"),
+        multiply_(multiply_for(device.isa())),
+        panels_(std::move(panels)),
+        columns_(conv.groups * panels_.panels()),
+        row_runs_(row_runs(conv)),
+        column_runs_(column_runs(conv)),
+        blocks_(cut_blocks(config.number("block_pixels"))),
+        schedule_(device, config, std::ssize(blocks_) * columns_,
+                  [this](Index unit) { return cost_of(unit); }) {}
+
+  void run(const float* input, float* output, float* /*workspace*/) const override {
+    schedule_.run([&](Piece piece) {
+      Offsets offsets;
+      const Block* located = nullptr;
+      for (Index unit = piece.begin; unit < piece.end; ++unit) {
+        const auto [block, column] = place_of(unit);
+        if (block != located) locate(*block, offsets);
+        located = block;
+        compute(*block, offsets, column, input, output);
+      }
+    });
+  }
+
+ private:
+  std::vector<Block> cut_blocks(Index block_pixels) const {
+    std::vector<Block> blocks;
+    for (const TapRun& rows : row_runs_) {
+      for (const TapRun& columns : column_runs_) {
+        const Index pixels = conv_.batch * rows.count * columns.count;
+        const Index tiles = divide_up(pixels, tile_.rows);
+        const Index count = divide_up(tiles, block_pixels / tile_.rows);
+        // The tiles of all the blocks are within one row of each other.
+        const auto edge = [&](Index i) { return tiles * i / count * pixels / tiles; };
+        for (Index i = 0; i < count; ++i) {
+          blocks.push_back({&rows, &columns, edge(i), edge(i + 1) - edge(i)});
+        }
+      }
+    }
+    // Neighbours in the image become neighbours in time, and share a thread's cache.
+    std::ranges::stable_sort(blocks, {}, [](const Block& block) {
+      const Index row = (block.first + block.count / 2) / block.columns->count;
+      return std::pair(row / block.rows->count,
+                       block.rows->output + row % block.rows->count * block.rows->output_step);
+    });
+    return blocks;
+  }
+
+  std::pair<const Block*, Index> place_of(Index unit) const {
+    if (by_pixels_) return {&blocks_[unit / columns_], unit % columns_};
+    return {&blocks_[unit % std::ssize(blocks_)], unit / std::ssize(blocks_)};
+  }
+
+  double cost_of(Index unit) const {
+    const auto [block, column] = place_of(unit);
+    Product panel;
+    panels_.select(panel, 0, column % panels_.panels());
+    const Index depth = block->rows->taps * block->columns->taps * conv_.group_channels();
+    return (depth + 8.0) * std::max(block->count, tile_.rows * 2 / 3) * panel.b_stride;
+  }
+
+  void locate(const Block& block, Offsets& offsets) const {
+    const TapRun& rows = *block.rows;
+    const TapRun& columns = *block.columns;
+    const Index input_step = columns.input_step * conv_.channels;
+    const Index output_step = columns.output_step * conv_.out_channels;
+    Index x = block.first % columns.count;
+    Index y = block.first / columns.count % rows.count;
+    Index image = block.first / columns.count / rows.count;
+    for (Index i = 0; i < block.count; x = 0) {
+      const Index input_row = image * conv_.input.height + rows.input + y * rows.input_step;
+      const Index output_row = image * conv_.output.height + rows.output + y * rows.output_step;
+      const Index input = (input_row * conv_.input.width + columns.input) * conv_.channels;
+      const Index output = (output_row * conv_.output.width + columns.output) * conv_.out_channels;
+      for (; x < columns.count && i < block.count; ++x, ++i) {
+        offsets.input[i] = input + x * input_step;
+        offsets.output[i] = output + x * output_step;
+      }
+      if (++y < rows.count) continue;
+      y = 0;
+      ++image;
+    }
+  }
+
+  void compute(const Block& block, const Offsets& offsets, Index column, const float* input,
+               float* output) const {
+    const TapRun& rows = *block.rows;
+    const TapRun& columns = *block.columns;
+    const Index channels = conv_.group_channels();
+    const Index group = column / panels_.panels();
+    const Index panel = column % panels_.panels();
+    Product product{.a = input + group * channels,
+                    .a_rows = offsets.input.data(),
+                    .c = output + group * conv_.group_outputs() + panel * tile_.columns,
+                    .c_rows = offsets.output.data(),
+                    .rows = block.count,
+                    .start = Product::Start::column_bias};
+    panels_.select(product, group, panel);
+
+    // Taps that are neighbours in both the input and the weights make one segment.
+    const bool joined = conv_.groups == 1 && columns.tap_step == 1 && columns.tap_input_step == 1;
+    const Index stretches = joined ? std::min<Index>(columns.taps, 1) : columns.taps;
+    const Index length = (joined ? columns.taps : 1) * channels;
+    const Index depth = rows.taps * columns.taps * channels;
+    const Index part =
+        depth > block_depth_ ? divide_up(depth, divide_up(depth, block_depth_)) : depth;
+
+    std::array<Segment, kMostSegments> segments;
+    std::size_t count = 0;
+    Index room = part;
+    for (Index y = 0; y < rows.taps; ++y) {
+      for (Index x = 0; x < stretches; ++x) {
+        const Index a = (y * rows.tap_input_step * conv_.input.width + x * columns.tap_input_step) *
+                        conv_.channels;
+        const Index b = ((rows.tap + y * rows.tap_step) * conv_.kernel.width + columns.tap +
+                         x * columns.tap_step) *
+                        channels;
+        for (Index done = 0; done < length;) {
+          if (room == 0 || count == segments.size()) {
+            product.segments = {segments.data(), count};
+            multiply_(product, tile_.rows);
+            product.start = Product::Start::accumulate;
+            count = 0;
+            room = part;
+          }
+          const Index taken = std::min(length - done, room);
+          segments[count++] = {a + done, b + done, taken};
+          done += taken;
+          room -= taken;
+        }
+      }
+    }
+    product.segments = {segments.data(), count};
+    product.activation = conv_.activation;
+    multiply_(product, tile_.rows);
+  }
+
+  Convolution conv_;
+  Tile tile_;
+  Index block_depth_;
+  bool by_pixels_;
+  Multiply multiply_;
+  Panels panels_;
+  Index columns_;  // Panels of all the groups.
+  std::vector<TapRun> row_runs_;
+  std::vector<TapRun> column_runs_;
+  std::vector<Block> blocks_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Space indirect_space(const Problem& problem, const Convolution& conv, const CpuDevice& device,
+                     Index workspace) {
+  if (most_run_pairs(conv) > kMostRunPairs) return Space::none("has too many edge cases or phases");
+  const Isa isa = device.isa();
+  const Index pixels = conv.batch * conv.output.area();
+  const Index phase_pixels = conv.transposed ? divide_up(pixels, conv.stride.area()) : pixels;
+  const Index depth = conv.transposed ? divide_up(conv.terms(), conv.stride.area()) : conv.terms();
+  const auto blocks = [=, runs = std::min<Index>(most_run_pairs(conv),
+                                                 conv.is_pointwise() ? 1 : 4)](const Config& c) {
+    return std::max(divide_up(pixels, c.number("block_pixels")), runs);
+  };
+  const auto panels = [=](const Config& c) {
+    return conv.groups * divide_up(conv.group_outputs(), Tile::of(c).columns);
+  };
+  // Whichever of the input and the weights is larger should be read once.
+  const bool weights_are_larger =
+      conv.terms() * conv.out_channels > conv.batch * conv.input.area() * conv.channels;
+  const Index rough_panels = divide_up(conv.out_channels, 3 * lanes_of(isa));
+  const Index balanced = pixels * rough_panels / (16 * default_threads(problem, device));
+  Space space;
+  add_tile_axis(space, isa, phase_pixels, conv.group_outputs());
+  space
+      .axis("block_pixels", up_to(phase_pixels, {24, 48, 96, 192, kMostBlockPixels}),
+            std::min<Index>(balanced, 96))
+      .axis("block_depth", up_to(depth, {256, 512, 1024, 4096}), 1024)
+      .launch_axis("split", {"pixels", "channels"}, weights_are_larger ? "channels" : "pixels")
+      .require("a split by channels needs several blocks and several panels",
+               [=](const Config& c) {
+                 return c.word("split") == "pixels" || (blocks(c) > 1 && panels(c) > 1);
+               })
+      .footprint([=](const Config& c) {
+        return Footprint{workspace, Panels::bytes(isa, panel_sizes(conv), Tile::of(c))};
+      });
+  add_threading(space, problem, device, [=](const Config& c) { return blocks(c) * panels(c); });
+  return space;
+}
+
+Result<std::unique_ptr<NhwcKernel>> prepare_indirect(const Problem& problem,
+                                                     const Convolution& conv, const Config& config,
+                                                     CpuDevice& device,
+                                                     const Constants& constants) {
+  HONE_ASSIGN(Panels panels, pack_panels(problem, conv, constants, device.isa(), Tile::of(config)));
+  return std::unique_ptr<NhwcKernel>(
+      std::make_unique<Indirect>(conv, config, device, std::move(panels)));
+}
+
+Algorithm indirect_algorithm() {
+  return algorithm(
+      [](const Problem& problem, const CpuDevice& device) {
+        const Convolution conv = Convolution::of(problem);
+        return indirect_space(problem, conv, device, staging_bytes(conv));
+      },
+      [](const Problem& problem, const Config& config, CpuDevice& device,
+         const Constants& constants) -> KernelResult {
+        const Convolution conv = Convolution::of(problem);
+        HONE_ASSIGN(auto kernel, prepare_indirect(problem, conv, config, device, constants));
+        return with_staging(conv, config, device, std::move(kernel));
+      });
+}
+
+}  // namespace hone::internal::cpu

@@ -1,0 +1,87 @@
+#include "kernels/engines/product/cpu/panels.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/core/text.hpp"
+
+namespace hone::internal::cpu {
+namespace {
+
+Index packed_width(Isa isa, Index columns, Tile tile) {
+  const Index rest = columns % tile.columns;
+  return columns - rest + (rest > 0 ? panel_width(isa, rest) : 0);
+}
+
+// Cycles for each step of depth, on a core that starts two multiplications and two loads a cycle,
+// and takes four cycles over a multiplication. Loads break ties.
+double estimate(Isa isa, Index rows, Index columns, Tile tile) {
+  const auto tiles = static_cast<double>(divide_up(rows, tile.rows));
+  const double height = rows / tiles;
+  const auto panel = [&](Index width) {
+    const double vectors = static_cast<double>(panel_width(isa, width)) / lanes_of(isa);
+    const double loads = height + 2 * vectors;
+    return tiles * (std::max({height * vectors / 2, (height + vectors) / 2, 4.5}) + loads / 20);
+  };
+  const Index full = columns / tile.columns;
+  const Index rest = columns % tile.columns;
+  return full * panel(tile.columns) + (rest > 0 ? panel(rest) : 0);
+}
+
+}  // namespace
+
+Tile Tile::of(const Config& config) {
+  const std::string_view text = config.word("tile");
+  const std::size_t cross = text.find('x');
+  return {*parse_integer(text.substr(0, cross)), *parse_integer(text.substr(cross + 1))};
+}
+
+void add_tile_axis(Space& space, Isa isa, Index rows, Index columns) {
+  std::vector<Value> names;
+  std::optional<Value> best;
+  double least = 0;
+  for (const int vectors : {1, 2, 3, 4, 8}) {
+    const Tile tile{most_tile_rows(isa, vectors), Index{vectors} * lanes_of(isa)};
+    // Low, wide tiles load B too often for anything but a few rows.
+    if (tile.rows <= 2 && rows > 4) break;
+    names.emplace_back(fmt::format("{}x{}", tile.rows, tile.columns));
+    const double cycles = estimate(isa, rows, columns, tile);
+    if (!best || cycles < least) {
+      best = names.back();
+      least = cycles;
+    }
+    if (tile.columns >= columns) break;
+  }
+  space.axis("tile", std::move(names), best).cost([=](const Config& config) {
+    return estimate(isa, rows, columns, Tile::of(config));
+  });
+}
+
+Index Panels::bytes(Isa isa, const Sizes& sizes, Tile tile) {
+  return sizes.matrices * (sizes.depth + 1) * packed_width(isa, sizes.columns, tile) * 4;
+}
+
+Result<Panels> Panels::allocate(Isa isa, const Sizes& sizes, Tile tile) {
+  Panels panels;
+  panels.sizes_ = sizes;
+  panels.tile_ = tile;
+  panels.last_width_ = panel_width(isa, sizes.columns % tile.columns);
+  panels.width_ = packed_width(isa, sizes.columns, tile);
+  HONE_ASSIGN(panels.data_, HostBuffer::allocate(bytes(isa, sizes, tile)));
+  std::memset(panels.data_->data(), 0, panels.data_->bytes());
+  return panels;
+}
+
+Panels::Column Panels::column(Index matrix, Index index) {
+  Product product;
+  select(product, matrix, index / tile_.columns);
+  return {const_cast<float*>(product.bias) + index % tile_.columns, product.b_stride};
+}
+
+std::vector<Index> strided_rows(Index rows, Index stride) {
+  std::vector<Index> offsets(rows);
+  for (Index row = 0; row < rows; ++row) offsets[row] = row * stride;
+  return offsets;
+}
+
+}  // namespace hone::internal::cpu

@@ -1,0 +1,164 @@
+#include "kernels/engines/product/cpu/simd/matmul.hpp"
+
+#include <array>
+#include <utility>
+
+#include "kernels/backends/cpu/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/engines/product/cpu/simd/matmul.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/backends/cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace hone::internal::cpu::HWY_NAMESPACE {
+namespace {
+
+#if HWY_TARGET == HWY_NEON
+// NEON multiplies by one lane of a register, so one load of A serves four steps of depth.
+template <int kLane, int kRows, int kVectors>
+HWY_INLINE void add_lane(Vector (&sums)[kRows][kVectors], const Vector (&a)[kRows],
+                         const float* b) {
+  HONE_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    const Vector column = load(b + v * kLanes);
+    HONE_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      // With the intrinsic, GCC 12 moves sums between registers inside the loop.
+      float32x4_t sum = sums[r][v].raw;
+      asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(column.raw), "w"(a[r].raw), "i"(kLane));
+      sums[r][v] = Vector(sum);
+    }
+  }
+}
+#endif
+
+template <int kRows, int kVectors>
+HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const (&a)[kRows],
+                            Index k, Index end, const float* b, Index b_stride) {
+#if HWY_TARGET == HWY_NEON
+  for (const Index whole = end - (end - k) % 4; k != whole; k += 4, b += 4 * b_stride) {
+    Vector four[kRows];
+    HONE_UNROLL
+    for (int r = 0; r < kRows; ++r) four[r] = load(a[r] + k);
+    add_lane<0>(sums, four, b);
+    add_lane<1>(sums, four, b + b_stride);
+    add_lane<2>(sums, four, b + 2 * b_stride);
+    add_lane<3>(sums, four, b + 3 * b_stride);
+  }
+#endif
+  for (; k < end; ++k, b += b_stride) {
+    Vector columns[kVectors];
+    HONE_UNROLL
+    for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
+    HONE_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const Vector element = splat(a[r][k]);
+      HONE_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(element, columns[v], sums[r][v]);
+    }
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers) {
+  using Start = Product::Start;
+  Vector sums[kRows][kVectors];
+  const auto start_from = [&](auto value) HWY_ATTR __attribute__((always_inline)) {
+    HONE_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      HONE_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = value(r, v);
+    }
+  };
+  if (p.start == Start::column_bias) {
+    start_from([&](int, int v) HWY_ATTR { return load(p.bias + v * kLanes); });
+  } else if (p.start == Start::row_bias) {
+    start_from([&](int r, int) HWY_ATTR { return splat(p.bias[row + r]); });
+  } else {
+    start_from([](int, int) HWY_ATTR { return splat(0); });
+  }
+
+  const float* a[kRows];
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
+  for (const Segment& segment : p.segments) {
+    add_segment(sums, a, segment.a, segment.a + segment.length, p.b + segment.b * p.b_stride,
+                p.b_stride);
+  }
+
+  const bool accumulate = p.start == Start::accumulate;
+  if (in_registers) {
+    if (accumulate) {
+      start_from([&](int r, int v) HWY_ATTR {
+        return hn::Add(sums[r][v], load(p.c + p.c_rows[row + r] + v * kLanes));
+      });
+    }
+    if (p.activation.kind != Activation::Kind::none) {
+      const Clamp clamp(p.activation);
+      start_from([&](int r, int v) HWY_ATTR { return clamp(sums[r][v]); });
+    }
+    float* const c = p.c;
+    const Index* const c_rows = p.c_rows + row;
+    HONE_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      float* const to = c + c_rows[r];
+      HONE_UNROLL
+      for (int v = 0; v < kVectors; ++v) store(sums[r][v], to + v * kLanes);
+    }
+    return;
+  }
+  float tile[kRows][kVectors * kLanes];
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    HONE_UNROLL
+    for (int v = 0; v < kVectors; ++v) store(sums[r][v], &tile[r][v * kLanes]);
+  }
+  for (int r = 0; r < kRows; ++r) {
+    finish_row(tile[r], p.c + p.c_rows[row + r], p.columns, p.activation, accumulate);
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_NOINLINE void multiply_tiles(const Product& p, Index first, Index last) {
+  const bool in_registers = p.columns == kVectors * kLanes && Clamp::covers(p.activation);
+  for (Index row = first; row < last; row += kRows) {
+    multiply_tile<kRows, kVectors>(p, row, in_registers);
+  }
+}
+
+using Tiles = std::array<void (*)(const Product&, Index, Index), 8>;
+
+template <int kVectors>
+constexpr Tiles tiles_of_width() {
+  return []<int... kRow>(std::integer_sequence<int, kRow...>) {
+    return Tiles{&multiply_tiles<kRow + 1, kVectors>...};
+  }(std::make_integer_sequence<int, most_tile_rows(kIsa, kVectors)>{});
+}
+
+constexpr std::array kTiles{tiles_of_width<1>(), tiles_of_width<2>(), tiles_of_width<3>(),
+                            tiles_of_width<4>(), tiles_of_width<8>()};
+
+}  // namespace
+
+void multiply(const Product& p, Index tile_rows) {
+  const Tiles& tiles = kTiles[std::min<Index>((p.columns - 1) / kLanes, 4)];
+  const auto rows = static_cast<unsigned>(p.rows);  // Narrow divisions are several times faster.
+  const unsigned count = (rows - 1) / static_cast<unsigned>(tile_rows) + 1;
+  const unsigned height = rows / count;
+  const unsigned in_taller_tiles = rows % count * (height + 1);
+  if (in_taller_tiles > 0) tiles[height](p, 0, in_taller_tiles);
+  tiles[height - 1](p, in_taller_tiles, rows);
+}
+
+}  // namespace hone::internal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hone::internal::cpu {
+
+Multiply multiply_for(Isa isa) { return HONE_FOR_ISA(isa, multiply); }
+
+}  // namespace hone::internal::cpu
+#endif

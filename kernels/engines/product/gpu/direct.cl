@@ -1,0 +1,51 @@
+// A conv, deconv or gemm with one invocation for each output, over a box of the outputs and a box
+// of the reduction. A sum starts from `second`: the bias, or what the box before it left.
+
+#include "kernels/backends/gpu/indices.cl"
+#include "kernels/backends/gpu/numbers.cl"
+
+// The input that a tap brings to an output along one axis. Negative if there is none.
+FUNCTION int input_of(int at, int tap, int stride, int pad, int dilation, int size) {
+#if TRANSPOSED
+  int spread = at + pad - tap * dilation;
+  int place = spread >= 0 && modulo(spread, stride) == 0 ? quotient(spread, stride) : -1;
+#else
+  int place = at * stride - pad + tap * dilation;
+#endif
+  return place < size ? place : -1;
+}
+
+FUNCTION void run(OPERANDS) {
+  int index = GLOBAL_INDEX;
+  int pixels = BOX_HEIGHT * BOX_WIDTH;
+  if (index >= BOX_IMAGES * BOX_OUTPUTS * pixels) return;
+  int image_index = FIRST_IMAGE + quotient(index, BOX_OUTPUTS * pixels);
+  int pixel = modulo(PLANAR == 1 ? index : quotient(index, BOX_OUTPUTS), pixels);
+  int channel = FIRST_OUTPUT + modulo(PLANAR == 1 ? quotient(index, pixels) : index, BOX_OUTPUTS);
+  int y = FIRST_Y + quotient(pixel, BOX_WIDTH);
+  int x = FIRST_X + modulo(pixel, BOX_WIDTH);
+  int group = quotient(channel, GROUP_OUTPUTS);
+  int first_source = image_index * SOURCE_IMAGE + group * SOURCE_GROUP;
+  int first_weight = group * WEIGHT_GROUP + modulo(channel, GROUP_OUTPUTS) * WEIGHT_OUTPUT;
+
+  float sum = read_second(IS_FIRST == 1 ? channel : index);
+  for (int tap_y = FIRST_TAP_Y; tap_y < END_TAP_Y; ++tap_y) {
+    int in_y = input_of(y, tap_y, STRIDE_Y, PAD_TOP, DILATION_Y, IN_HEIGHT);
+    if (in_y < 0) continue;
+    for (int tap_x = FIRST_TAP_X; tap_x < END_TAP_X; ++tap_x) {
+      int in_x = input_of(x, tap_x, STRIDE_X, PAD_LEFT, DILATION_X, IN_WIDTH);
+      if (in_x < 0) continue;
+      int from = first_source + (in_y * IN_WIDTH + in_x) * SOURCE_PIXEL;
+      int weight = first_weight + tap_y * KERNEL_WIDTH + tap_x;
+      for (int c = FIRST_CHANNEL; c < END_CHANNEL; ++c) {
+        sum += read_source(from + c * SOURCE_CHANNEL) * read_constants(weight + c * WEIGHT_CHANNEL);
+      }
+    }
+  }
+#if IS_LAST
+  write_target(image_index * TARGET_IMAGE + channel * TARGET_CHANNEL +
+                   (y * OUT_WIDTH + x) * TARGET_PIXEL, activate(sum));
+#else
+  write_target(index, sum);
+#endif
+}

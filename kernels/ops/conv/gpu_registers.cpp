@@ -1,8 +1,0 @@
-// The product in register tiles with no shared memory, as Mali and Adreno prefer.
-#include "kernels/gpu/tiling.hpp"
-
-namespace hone::internal::conv {
-
-Algorithm gpu_registers() { return gpu::single_product(gpu::Style::registers); }
-
-}  // namespace hone::internal::conv

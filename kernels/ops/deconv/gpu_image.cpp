@@ -1,9 +1,0 @@
-// One sub-convolution for each stride phase, in register tiles, with the weights read through the
-// texture cache.
-#include "kernels/gpu/tiling.hpp"
-
-namespace hone::internal::deconv {
-
-Algorithm gpu_image() { return gpu::single_product(gpu::Style::image); }
-
-}  // namespace hone::internal::deconv

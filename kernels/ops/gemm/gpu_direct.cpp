@@ -1,8 +1,0 @@
-// One invocation for each output. It takes any problem, however large.
-#include "kernels/gpu/direct.hpp"
-
-namespace hone::internal::gemm {
-
-Algorithm gpu_direct() { return gpu::direct_convolution(); }
-
-}  // namespace hone::internal::gemm

@@ -1,8 +1,0 @@
-// The product in register tiles, with the weights read through the texture cache.
-#include "kernels/gpu/tiling.hpp"
-
-namespace hone::internal::gemm {
-
-Algorithm gpu_image() { return gpu::single_product(gpu::Style::image); }
-
-}  // namespace hone::internal::gemm

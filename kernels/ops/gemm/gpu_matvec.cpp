@@ -1,8 +1,0 @@
-// For a few rows, where the time goes to streaming the weights.
-#include "kernels/gpu/tiling.hpp"
-
-namespace hone::internal::gemm {
-
-Algorithm gpu_matvec() { return gpu::single_product(gpu::Style::matvec); }
-
-}  // namespace hone::internal::gemm
