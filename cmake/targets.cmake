@@ -18,8 +18,6 @@ if(HONE_TESTS)
   target_compile_definitions(hone_test_main PUBLIC HONE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 endif()
 
-include(${CMAKE_CURRENT_LIST_DIR}/precompiled_headers.cmake)
-
 # hone_test(NAME SOURCES file... LIBRARIES target... [SUITES suite...])
 # Builds a Boost.Test program. Each of SUITES is a test of its own to CTest, so that they run in
 # parallel; without SUITES the program is one test.
@@ -30,7 +28,6 @@ function(hone_test name)
   endif()
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE hone_test_main ${arg_LIBRARIES})
-  hone_compile_as(test ${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   if(NOT arg_SUITES)
     add_test(NAME ${name} COMMAND ${name})

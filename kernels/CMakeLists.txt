@@ -48,9 +48,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64 AND CMAKE_CXX_COMPILER_ID STREQUAL GN
   set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)
 endif()
 
-add_library(hone_verify STATIC verify/reference.cpp verify/fixture.cpp)
+file(GLOB verify_sources CONFIGURE_DEPENDS verify/*.cpp)
+add_library(hone_verify STATIC ${verify_sources})
 target_link_libraries(hone_verify PUBLIC hone_kernels)
-hone_compile_as(optimised hone_kernels hone_verify)
 
 if(HONE_SUITE AND HONE_ONNX)
   add_subdirectory(onnx)

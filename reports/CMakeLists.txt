@@ -15,10 +15,9 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
 configure_file(page/files.cpp.in page_files.cpp @ONLY)
 
 set_source_files_properties(estimates.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi) # For Boost.Math.
-add_library(hone_reports STATIC comparison.cpp estimates.cpp formats.cpp heat_maps.cpp output.cpp
-  page.cpp page_files.cpp replay.cpp verdicts.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(hone_reports STATIC ${sources} page_files.cpp)
 target_link_libraries(hone_reports PUBLIC hone_results PRIVATE Boost::headers nlohmann_json::nlohmann_json)
-hone_compile_as(optimised hone_reports)
 
 if(HONE_TESTS)
   add_subdirectory(tests)

@@ -5,13 +5,11 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED) # Only xxHash's header is used.
 add_library(hone_choices STATIC choices.cpp format.cpp records.cpp)
 target_link_libraries(hone_choices PUBLIC hone_kernels PRIVATE SQLite::SQLite3)
 target_include_directories(hone_choices SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-hone_compile_as(optimised hone_choices)
 
 if(HONE_SUITE)
   find_package(SQLiteCpp REQUIRED)
   add_library(hone_results STATIC
     history.cpp rows.cpp run.cpp schema.cpp snapshots.cpp store.cpp tables.cpp trial.cpp upkeep.cpp)
   target_link_libraries(hone_results PUBLIC hone_choices PRIVATE SQLiteCpp SQLite::SQLite3)
-  hone_compile_as(optimised hone_results)
   hone_test(results_tests SOURCES tests/store_test.cpp LIBRARIES hone_results SQLiteCpp)
 endif()

@@ -20,7 +20,6 @@ target_link_libraries(hone_suite
   PRIVATE benchmark::benchmark Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(cli/command.cpp PROPERTIES
   COMPILE_DEFINITIONS HONE_VERSION="${PROJECT_VERSION}")
-hone_compile_as(unoptimised hone_suite)
 
 add_subdirectory(peers)
 
@@ -38,7 +37,6 @@ add_custom_target(hone_describe_build
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_library(hone_commands STATIC ${commands} build.cpp)
-hone_compile_as(unoptimised hone_commands)
 target_link_libraries(hone_commands PUBLIC hone_peers hone_suite)
 
 add_executable(hone_command main.cpp)

@@ -1,7 +1,6 @@
 add_library(hone_lookup STATIC runtime/lookup.cpp runtime/lookup_distance.cpp
             runtime/lookup_transfer.cpp)
 target_link_libraries(hone_lookup PUBLIC hone_choices)
-hone_compile_as(optimised hone_lookup)
 
 add_subdirectory(runtime)
 add_subdirectory(search)

@@ -12,4 +12,3 @@ configure_file(rules.cpp.in rules.cpp @ONLY)
 add_library(hone_onnx STATIC ${rules} ${CMAKE_CURRENT_BINARY_DIR}/rules.cpp evaluate.cpp folding.cpp
   graph.cpp import.cpp inference.cpp node.cpp shapes.cpp window.cpp)
 target_link_libraries(hone_onnx PUBLIC hone_kernels onnx)
-hone_compile_as(unoptimised hone_onnx)

@@ -6,7 +6,6 @@ add_library(hone_api OBJECT c_api.cpp device.cpp rank.cpp running.cpp values.cpp
 target_link_libraries(hone_api PRIVATE hone_lookup)
 target_include_directories(hone_api PRIVATE include)
 target_compile_definitions(hone_api PRIVATE HONE_VERSION="${PROJECT_VERSION}")
-hone_compile_as(optimised hone_api)
 
 # An installed static library finds the system's libraries through pkg-config. One that was built
 # against others is not installed.

@@ -10,7 +10,6 @@ if(HONE_SUITE)
     tuner.cpp worker.cpp worker_process.cpp worker_tester.cpp)
   target_link_libraries(hone_search
     PUBLIC hone_results hone_lookup hone_timing PRIVATE hone_verify Boost::headers)
-  hone_compile_as(optimised hone_search)
   if(HONE_TESTS)
     add_subdirectory(tests)
   endif()
