@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace hone::internal {
-namespace {
 
 Status check_view(std::string_view what, BufferView view, Index bytes, Index alignment) {
   if (view.buffer == nullptr) return bad_input("{} has no buffer, but needs {} bytes", what, bytes);
@@ -22,8 +21,6 @@ bool overlap(BufferView a, Index a_bytes, BufferView b, Index b_bytes) {
   return a.buffer == b.buffer && b_bytes > 0 && a.offset < b.offset + b_bytes &&
          b.offset < a.offset + a_bytes;
 }
-
-}  // namespace
 
 Prepared::Prepared(std::unique_ptr<Kernel> kernel, const Problem& problem, Config config,
                    Footprint footprint, const DeviceInfo& device)

@@ -8,6 +8,10 @@
 
 namespace hone::internal {
 
+// Refuses a view that is missing, has fewer than `bytes`, or is misaligned.
+Status check_view(std::string_view what, BufferView view, Index bytes, Index alignment);
+bool overlap(BufferView a, Index a_bytes, BufferView b, Index b_bytes);
+
 class Prepared {
  public:
   Prepared(std::unique_ptr<Kernel> kernel, const Problem& problem, Config config,

@@ -34,7 +34,8 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  // Allocates nothing, and touches only its arguments. On a GPU it only enqueues.
+  // Allocates nothing, and touches only its arguments, so threads may run it at once, each on its
+  // own. On a GPU it only enqueues.
   virtual Status run(const Arguments& arguments) = 0;
 };
 

@@ -59,7 +59,7 @@ Result<ImportedNode> Node::as(const std::string& line) const {
   HONE_TRY(parse_problem(line).status());
   Result<Problem> problem = dtype ? parse_problem(line, {.dtype = *dtype}) : dtype.status();
   if (!problem) return skipped("its tensors are {}", name);
-  return ImportedNode{*problem, problem->output()};
+  return ImportedNode{*problem, problem->output().shape};
 }
 
 Status Node::require_weights() const {

@@ -149,8 +149,9 @@ void check_adopted(Device& app, Buffer& owned, Device& adopted, Buffer& wrapped)
   const Problem problem = must(parse_problem("permute input=3x5 order=1x0 dtype=u8"));
   const Candidates candidates = must(Candidates::of(catalog, problem, adopted));
   const BufferView input{&wrapped, 256};
+  const BufferView output{&wrapped, 512};
   Prepared prepared = must(candidates.prepare(candidates.default_config(), {}));
-  BOOST_REQUIRE(prepared.run({{&input, 1}, {&wrapped, 512}}).ok());
+  BOOST_REQUIRE(prepared.run({{&input, 1}, {&output, 1}}).ok());
   Bytes expected = bytes;
   for (int i = 0; i < 15; ++i) expected[512 + i] = bytes[256 + i % 3 * 5 + i / 3];
   BOOST_REQUIRE(app.read({&owned}, bytes).ok());

@@ -32,7 +32,8 @@ struct Ends {
     HONE_ASSIGN(const std::shared_ptr<Kernel> kernel, prepare(plan, device, {}));
     return sampler_of(device, [kernel, ends = *this] {
       const BufferView input{ends.source.get()};
-      return kernel->run({{&input, 1}, {ends.target.get()}});
+      const BufferView output{ends.target.get()};
+      return kernel->run({{&input, 1}, {&output, 1}});
     });
   }
 };
