@@ -66,7 +66,7 @@ class BenchCommand final : public DeviceCommand {
   }
 
   Status run_here() override {
-    passed.insert(passed.begin(), "--benchmark_time_unit=us");
+    passed.insert(passed.begin(), 1, "--benchmark_time_unit=us");
     if (json_) passed.emplace_back("--benchmark_format=json");
     HONE_TRY(configure_benchmarks(passed));
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());

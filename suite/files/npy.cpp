@@ -148,7 +148,8 @@ Status write_npy(const std::string& path, const Shape& shape, DataType dtype,
                  std::span<const std::byte> elements) {
   std::string sizes;
   for (const Index size : shape) sizes += fmt::format("{}, ", size);
-  sizes.resize(sizes.size() - (shape.size() == 1 ? 1 : 2));
+  if (!shape.empty()) sizes.pop_back();
+  if (shape.size() > 1) sizes.pop_back();
   std::string dictionary = fmt::format(
       "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
       element_bytes(dtype) == 1 ? '|' : '<', kTypes[static_cast<int>(dtype)].code, sizes);
