@@ -68,6 +68,7 @@ Result<std::string_view> parse_word(const Attribute& attribute, std::string_view
 }
 
 Result<float> parse_real(const Attribute& attribute, std::string_view text) {
+  if (std::ranges::count(attribute.words, text) > 0) return std::stof(std::string(text));
   std::istringstream stream{std::string(text)};
   stream.imbue(std::locale::classic());
   float value = 0;

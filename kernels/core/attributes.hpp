@@ -20,7 +20,7 @@ struct Attribute {
     list,     // 1x64x56x56, up to kMaxRank numbers
     lists,    // 1x2x3+1x4x3
     word,     // one of `words`
-    real,     // 0.1
+    real,     // 0.1, or one of `words`: inf, -inf or nan
   };
 
   std::string_view name;

@@ -40,13 +40,15 @@ using Arithmetic = std::function<Sum(std::span<const std::vector<float>> operand
 
 // Where an output of data movement comes from.
 struct Origin {
-  static constexpr int kZero = -1;
-  static constexpr int kOne = -2;
-  int input = kZero;
+  static constexpr int kFill = -1;  // As `input`: no input, and `index` is the element's bits.
+  int input = kFill;
   Index index = 0;
 };
 
-using Gather = std::function<Origin(Index output)>;
+// The bytes of each input, row-major.
+using HostInputs = std::span<const std::span<const std::byte>>;
+
+using Gather = std::function<Origin(HostInputs inputs, Index output)>;
 
 struct Operator {
   std::string_view name;
@@ -73,11 +75,19 @@ std::span<const Operator> operators();
 
 // For shape rules.
 Status require_image(const Shape& input);
+Status require_each_axis(const Attributes& attributes, std::string_view name);
 Result<Index> resolve_axis(Attributes& attributes, Index rank, Index highest);
 
 // For references: between a row-major index and its coordinates.
 using Coordinates = std::array<Index, kMaxRank>;
 Coordinates coordinates_of(Index index, const Shape& shape);
 Index index_of(const Coordinates& coordinates, const Shape& shape);
+
+// Fills `elements`, each of `size` bytes, with the outputs from `first` on.
+void gather_elements(const Gather& gather, HostInputs inputs, Index first, Index size,
+                     std::span<std::byte> elements);
+
+// `value` as an element of up to four bytes, in a word's first bytes.
+std::uint32_t bits_of(float value, DataType dtype);
 
 }  // namespace hone::internal

@@ -87,6 +87,18 @@ Convolution Convolution::of(const Problem& problem) {
             .dtype = problem.dtype(),
             .activation = problem.activation()};
   }
+  if (problem.op().name == "matmul") {
+    const Index matrices = attributes.integer("batch");
+    return {.batch = attributes.integer("m"),
+            .channels = matrices * attributes.integer("k"),
+            .out_channels = matrices * attributes.integer("n"),
+            .groups = matrices,
+            .transposed = attributes.integer("transposed") == 0,
+            .layout = Layout::nhwc,
+            .dtype = problem.dtype(),
+            .activation = problem.activation(),
+            .is_matmul = true};
+  }
   Convolution convolution = *from(attributes, problem.op().name == "deconv");
   convolution.layout = problem.layout();
   convolution.dtype = problem.dtype();

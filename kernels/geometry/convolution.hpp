@@ -1,5 +1,5 @@
 // The geometry that conv, deconv and im2col share. A gemm is one too: m pixels in a row, in NHWC,
-// under a 1x1 kernel.
+// under a 1x1 kernel. So is a matmul: m images of one pixel, with a group for each matrix.
 #pragma once
 
 #include "kernels/core/variant.hpp"
@@ -26,7 +26,10 @@ struct Convolution {
   DataType dtype = DataType::f32;
   Activation activation;
 
-  // Of a conv, deconv, gemm or im2col. An im2col's `out_channels` means nothing.
+  // The groups are outermost in the input and the output, and the weights are a second input.
+  bool is_matmul = false;
+
+  // Of a conv, deconv, gemm, matmul or im2col. An im2col's `out_channels` means nothing.
   static Convolution of(const Problem& problem);
 
   // The shape rule for the attributes of a conv, deconv or im2col.

@@ -290,6 +290,18 @@ BOOST_AUTO_TEST_CASE(cuts_data_movement_past_the_limits) {
                             {"im2col input=2x4x24x24 kernel=3 stride=2 layout=nhwc dtype=f16"}});
 }
 
+BOOST_AUTO_TEST_CASE(cuts_slices_tables_images_and_matrices_past_the_limits) {
+  check_cut(Backend::gles, {{"slice input=90x131 start=88x130 output=40x60 step=-2x-1 dtype=f16"},
+                            {"pad input=40x60 before=0x3 after=50x0 value=7 dtype=u8"},
+                            {"gather input=900x8 indices=3x100 axis=0"},
+                            {"gather input=3x3000 indices=2500 axis=1 dtype=u8"},
+                            {"resize input=2x8x20x9 output=13x30 mode=cubic layout=nhwc"},
+                            {"resize input=1x1x1x9000 output=2x1100 mode=linear dtype=f16"},
+                            {"matmul batch=7 m=20 n=21 k=30 transposed=1", "tiled"},
+                            {"matmul batch=2 m=302 n=8 k=12 dtype=f16", "registers"},
+                            {"matmul batch=2 m=3 n=64 k=128 act=relu"}});
+}
+
 BOOST_AUTO_TEST_CASE(is_right_past_the_real_size_of_a_storage_block) {
   check_case(*must(open_device(Backend::gles, {.minimum_limits = true})),
              {"conv input=1x2x4100x4100 out=1 kernel=1 stride=41"});
@@ -307,6 +319,7 @@ BOOST_AUTO_TEST_CASE(sums_more_terms_than_llvmpipe_loops) {
   const auto device = must(open_device(Backend::gles));
   for (const Case& each : std::vector<Case>{{"gemm m=1 n=3 k=700001"},
                                             {"gemm m=20 n=5 k=70000"},
+                                            {"matmul batch=2 m=3 n=5 k=70000"},
                                             {"gemm m=20 n=5 k=70000", "tiled"},
                                             {"gemm m=2 n=2 k=200000", "direct"},
                                             {"conv input=1x1x300x300 out=1 kernel=300"}}) {

@@ -45,6 +45,10 @@ BOOST_AUTO_TEST_CASE(every_spelling_has_one_key) {
   BOOST_TEST(key("concat input=2x3 + 2x4 axis=-1") == "concat input=2x3+2x4 axis=1");
   BOOST_TEST(key("flatten input=2x3x4 axis=-2") == "flatten input=2x3x4");
   BOOST_TEST(key("permute input=2x3 order=-1x0") == "permute input=2x3 order=1x0");
+  BOOST_TEST(key("slice input=4x4 start=0x1 output=2x1 step=1x-3") ==
+             "slice input=4x4 start=0x1 output=2x1");
+  BOOST_TEST(key("resize input=1x1x4x4 output=8x8 mode=linear rounding=ceil scale_x=2") ==
+             "resize input=1x1x4x4 output=8 mode=linear");
   BOOST_TEST(key("gemm m=1 n=1 k=1 act=leaky_relu slope=2e-1") ==
              "gemm m=1 n=1 k=1 act=leaky_relu slope=0.2");
 }
@@ -108,6 +112,10 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_the_thing_and_the_mend) {
   expect_refusal("concat input=2x3+3x3 axis=1", "on axis 0");
   expect_refusal("concat input=2x3 axis=2", "outside -2 to 1");
   expect_refusal("permute input=2x3 order=0x0", "once");
+  expect_refusal("slice input=2x3 start=0x1 output=2x3 step=-1", "from 0 to -1");
+  expect_refusal("tile input=2x3 repeats=2", "each of the input's 2 axes");
+  expect_refusal("pad input=2 before=1 after=1 value=256 dtype=u8", "that u8 holds");
+  expect_refusal("gather input=2x2x2x2 indices=1x1x1x1 axis=0", "rank 7");
 }
 
 BOOST_AUTO_TEST_CASE(sizes_past_a_limit_are_refused_without_overflow) {

@@ -30,6 +30,14 @@ class Draw {
       pool();
     } else if (op.name == "concat") {
       concat();
+    } else if (op.name == "slice" || op.name == "tile" || op.name == "pad") {
+      each_axis(op.name);
+    } else if (op.name == "gather") {
+      gather();
+    } else if (op.name == "resize") {
+      resize();
+    } else if (op.name == "matmul") {
+      matmul();
     } else if (op.name == "flatten" || op.name == "permute") {
       any_rank(op.name);
     } else {
@@ -138,6 +146,66 @@ class Draw {
     }
     line_ += " input=" + join(inputs, "+") + (centered ? " align=center" : "");
     add("axis", {axis});
+  }
+
+  void each_axis(std::string_view op) {
+    const Shape shape = any_shape();
+    add("input", shape);
+    Shape first;
+    Shape second;
+    Shape steps;
+    // Each run of a margin is a program on a GPU, so few axes have one.
+    const auto margin = [&](Index extent) {
+      return chance(std::ssize(shape)) ? between(1, chance(3) ? 3 * extent : 3) : 0;
+    };
+    for (const Index extent : shape) {
+      if (op == "slice") {
+        steps.push_back((chance(3) ? between(2, 3) : 1) * (chance(4) ? -1 : 1));
+        const Index most = divide_up(extent, std::abs(steps.back()));
+        second.push_back(chance(2) ? most : between(1, most));
+        const Index span = (second.back() - 1) * std::abs(steps.back());
+        first.push_back(between(0, extent - 1 - span) + (steps.back() < 0 ? span : 0));
+      } else if (op == "tile") {
+        first.push_back(chance(2) ? 1 : size(extent == 1 ? 40 : 3));
+      } else {
+        first.push_back(margin(extent));
+        second.push_back(margin(extent));
+      }
+    }
+    if (op == "tile") return add("repeats", first);
+    add(op == "slice" ? "start" : "before", first);
+    add(op == "slice" ? "output" : "after", second);
+    if (op == "slice") return add("step", steps);
+    word("mode",
+         {"constant", "constant value=-3", "constant value=-inf", "reflect", "edge", "wrap"});
+  }
+
+  void gather() {
+    const Shape shape = any_shape();
+    add("input", shape);
+    Shape indices(chance(2) ? 1 : between(1, 4));
+    for (Index& each : indices) each = size(indices.size() > 1 ? 4 : 40);
+    add("indices", indices);
+    add("axis", {between(-std::ssize(shape), std::ssize(shape) - 1)});
+  }
+
+  void resize() {
+    add("input", {batch(), size(chance(8) ? 300 : 36), size(12), size(20)});
+    add("output", {size(30), size(chance(8) ? 300 : 40)});
+    word("mode", {"nearest", "linear", "cubic", "cubic cubic_a=-0.5 exclude_outside=1"});
+    word("coordinates", {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric",
+                         "align_corners", "asymmetric", "tf_half_pixel_for_nn"});
+    word("rounding", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
+    for (const char* scale : {"scale_y", "scale_x"})
+      word(scale, {"0", "0", "0", "0.6", "2", "2.3"});
+  }
+
+  void matmul() {
+    add("batch", {chance(2) ? 1 : size(5)});
+    add("m", {size(chance(6) ? 600 : 70)});
+    add("n", {size(140)});
+    add("k", {size(chance(3) ? 300 : 40)});
+    add("transposed", {between(0, 1)});
   }
 
   void any_rank(std::string_view op) {

@@ -84,16 +84,12 @@ Expected::Expected(const Problem& problem, std::size_t output, const Operands& o
 void Expected::compute_movement(const Problem& problem, const Operands& operands) {
   const Gather gather = problem.op().gather(problem);
   const Index size = element_bytes(operand_.dtype);
-  const Bytes one = encode(std::array{1.0F}, operand_.dtype);
+  const std::vector<std::span<const std::byte>> inputs(operands.begin(), operands.end());
   const Index count = operand_.elements();
   Bytes logical(count * size);
   in_parallel(count, 30.0 * count, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      const auto [input, index] = gather(first_ + i);
-      if (input == Origin::kZero) continue;
-      std::memcpy(&logical[i * size],
-                  input == Origin::kOne ? one.data() : &operands[input][index * size], size);
-    }
+    gather_elements(gather, inputs, first_ + begin, size,
+                    std::span(logical).subspan(begin * size, (end - begin) * size));
   });
   exact_ = to_layout(std::move(logical), operand_.shape, operand_.layout);
 }

@@ -8,6 +8,8 @@ namespace {
 // More images than fill this gain nothing, and would only grow the workspace.
 constexpr Index kStagedBytes = Index{64} << 20;
 
+Strides matrices(Index rows, Index columns) { return {columns, rows * columns, 1, columns}; }
+
 }  // namespace
 
 Strides Strides::dense(Layout layout, Index groups, Index group_channels, Index pixels) {
@@ -17,10 +19,12 @@ Strides Strides::dense(Layout layout, Index groups, Index group_channels, Index 
 }
 
 Strides Strides::input(const Convolution& c) {
+  if (c.is_matmul) return matrices(c.batch, c.group_channels());
   return dense(c.layout, c.groups, c.group_channels(), c.input.area());
 }
 
 Strides Strides::output(const Convolution& c) {
+  if (c.is_matmul) return matrices(c.batch, c.group_outputs());
   return dense(c.layout, c.groups, c.group_outputs(), c.output.area());
 }
 

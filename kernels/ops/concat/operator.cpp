@@ -46,13 +46,13 @@ Result<Signature> signature(Attributes& attributes, Storage storage) {
 
 Gather reference(const Problem& problem) {
   return [inputs = problem.attributes().lists("input"), shape = problem.output().shape,
-          axis = problem.attributes().integer("axis")](Index output) -> Origin {
+          axis = problem.attributes().integer("axis")](HostInputs, Index output) -> Origin {
     Coordinates at = coordinates_of(output, shape);
     int input = 0;
     for (; at[axis] >= inputs[input][axis]; ++input) at[axis] -= inputs[input][axis];
     for (Index i = 0; i < std::ssize(shape); ++i) {
       if (i != axis) at[i] -= (shape[i] - inputs[input][i]) / 2;
-      if (at[i] < 0 || at[i] >= inputs[input][i]) return {Origin::kZero};
+      if (at[i] < 0 || at[i] >= inputs[input][i]) return {Origin::kFill};
     }
     return {input, index_of(at, inputs[input])};
   };
@@ -64,21 +64,13 @@ std::vector<StridedCopy> copies(const Problem& problem) {
   std::vector<StridedCopy> parts;
   Index start = 0;
   for (int input = 0; const Shape& shape : problem.attributes().lists("input")) {
-    // The input's share of the output shrinks to the input, shedding two margins on each axis.
-    Shape box = problem.output().shape;
-    box[axis] = shape[axis];
-    Index offset = start * to[axis];
-    for (std::size_t i = 0; i < box.size(); ++i) {
-      const Index margin = (box[i] - shape[i]) / 2;
-      if (margin == 0) continue;
-      box[i] = margin;
-      const StridedCopy zeros = StridedCopy::over(box, Shape(box.size()), to);
-      for (const Index edge : {Index{0}, margin + shape[i]}) {
-        parts.push_back({StridedCopy::kZeros, 0, offset + edge * to[i], zeros.dimensions});
-      }
-      box[i] = shape[i];
-      offset += margin * to[i];
-    }
+    Shape share = problem.output().shape;
+    share[axis] = shape[axis];
+    Shape corner(shape.size());
+    for (std::size_t i = 0; i < shape.size(); ++i) corner[i] = (share[i] - shape[i]) / 2;
+    std::ranges::move(margins(share, shape, corner, to, start * to[axis], 0),
+                      std::back_inserter(parts));
+    const Index offset = start * to[axis] + offset_at(corner, to);
     const StridedCopy body = StridedCopy::over(shape, strides_of(shape, problem.layout()), to);
     parts.push_back({input++, 0, offset, body.dimensions});
     start += shape[axis];

@@ -45,7 +45,7 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
   ProductPlanner planner(launches, p, tiling_of(config, Style::compact), std::move(factors));
   const Walk walk{.group_size = std::min<Index>(limits.group_size, 128)};
   // Every run writes the same places, so the zeros between them last.
-  const StridedCopy zeros{StridedCopy::kZeros, 0, 0, {{p.images * p.source.image, 0, 1}}};
+  const StridedCopy zeros{StridedCopy::kFill, 0, 0, {{p.images * p.source.image, 0, 1}}};
   add_copy(launches, {zeros, {}, spread}, walk);
   Shape to = strides_of(spread_out(c).input_shape(), c.layout);
   to[2] *= c.stride.height;

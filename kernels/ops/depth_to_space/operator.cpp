@@ -21,7 +21,7 @@ Blocks blocks_of(const Problem& problem) {
 }
 
 Gather reference(const Problem& problem) {
-  return [b = blocks_of(problem)](Index output) {
+  return [b = blocks_of(problem)](HostInputs, Index output) {
     const Coordinates at = coordinates_of(output, b.wide);
     const Index place = at[2] % b.block * b.block + at[3] % b.block;
     const Index channel =

@@ -22,9 +22,9 @@ bool follows_memory(const Problem& problem) {
 Gather reference(const Problem& problem) {
   const Shape& in = problem.input().shape;
   if (!follows_memory(problem) || problem.layout() == Layout::nchw) {
-    return [](Index output) { return Origin{0, output}; };
+    return [](HostInputs, Index output) { return Origin{0, output}; };
   }
-  return [in, stored = Shape{in[0], in[2], in[3], in[1]}](Index output) {
+  return [in, stored = Shape{in[0], in[2], in[3], in[1]}](HostInputs, Index output) {
     const Coordinates at = coordinates_of(output, stored);
     return Origin{0, index_of({at[0], at[3], at[1], at[2]}, in)};
   };

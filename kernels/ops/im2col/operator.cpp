@@ -1,4 +1,5 @@
 #include "kernels/geometry/convolution.hpp"
+#include "kernels/ops/im2col/ones.hpp"
 
 namespace hone::internal::im2col {
 namespace {
@@ -13,9 +14,9 @@ Result<Signature> signature(Attributes& attributes, Storage storage) {
 
 Gather reference(const Problem& problem) {
   return [c = Convolution::of(problem), input = problem.input().shape,
-          shape = problem.output().shape](Index output) -> Origin {
+          shape = problem.output().shape](HostInputs, Index output) -> Origin {
     const Coordinates at = coordinates_of(output, shape);
-    if (at[2] == c.terms()) return {Origin::kOne};
+    if (at[2] == c.terms()) return {Origin::kFill, bits_of_one(c.dtype)};
     const bool planar = c.layout == Layout::nchw;
     const Index channel = planar ? at[2] / c.kernel.area() : at[2] % c.channels;
     const Index tap = planar ? at[2] % c.kernel.area() : at[2] / c.channels;
@@ -23,7 +24,7 @@ Gather reference(const Problem& problem) {
                     tap / c.kernel.width * c.dilation.height;
     const Index x = at[1] % c.output.width * c.stride.width - c.pad.left +
                     tap % c.kernel.width * c.dilation.width;
-    if (y < 0 || y >= c.input.height || x < 0 || x >= c.input.width) return {Origin::kZero};
+    if (y < 0 || y >= c.input.height || x < 0 || x >= c.input.width) return {Origin::kFill};
     return {0, index_of({at[0], channel, y, x}, input)};
   };
 }

@@ -29,7 +29,7 @@ Result<Signature> signature(Attributes& attributes, Storage storage) {
 
 Gather reference(const Problem& problem) {
   return [input = problem.input().shape, shape = problem.output().shape,
-          order = problem.attributes().list("order")](Index output) {
+          order = problem.attributes().list("order")](HostInputs, Index output) {
     const Coordinates at = coordinates_of(output, shape);
     Coordinates source{};
     for (std::size_t i = 0; i < order.size(); ++i) source[order[i]] = at[i];

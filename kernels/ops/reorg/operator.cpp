@@ -27,7 +27,9 @@ Blocks blocks_of(const Problem& problem) {
 }
 
 Gather reference(const Problem& problem) {
-  return [blocks = blocks_of(problem)](Index at) { return Origin{0, blocks.wide_index(at)}; };
+  return [blocks = blocks_of(problem)](HostInputs, Index at) {
+    return Origin{0, blocks.wide_index(at)};
+  };
 }
 
 // In NHWC, Darknet's views are not strided: a view's rows wrap into the real tensor's channels. For

@@ -15,7 +15,9 @@ Blocks blocks_of(const Problem& problem) {
 }
 
 Gather reference(const Problem& problem) {
-  return [blocks = blocks_of(problem)](Index at) { return Origin{0, blocks.wide_index(at)}; };
+  return [blocks = blocks_of(problem)](HostInputs, Index at) {
+    return Origin{0, blocks.wide_index(at)};
+  };
 }
 
 std::vector<StridedCopy> copies(const Problem& problem) {

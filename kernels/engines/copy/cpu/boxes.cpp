@@ -15,14 +15,14 @@ namespace {
 using Dimension = StridedCopy::Dimension;
 
 constexpr Index kMostStreamedBlock = 16384;
-constexpr std::size_t kMostLoops = 8;
+constexpr std::size_t kMostLoops = std::size_t{2} * kMaxRank;
 
 // One copy's dimensions: a box's columns, rows and layers, then the rest from the inside out.
 std::vector<Dimension> box_first(const StridedCopy& copy, bool in_input_order = false) {
   std::vector<Dimension> loops = copy.merged().dimensions;
   std::ranges::reverse(loops);
   if (in_input_order && loops[0].source_stride == 1) {
-    std::ranges::stable_sort(loops, {}, &Dimension::source_stride);
+    std::ranges::stable_sort(loops.begin() + 1, loops.end(), {}, &Dimension::source_stride);
   }
   const auto contiguous = std::ranges::find(loops, 1, &Dimension::source_stride);
   // Where both contiguous dimensions are too short for a vector, elements go one at a time, and
@@ -53,7 +53,10 @@ bool deals_rows(const std::vector<Dimension>& loops) {
 class Boxes {
  public:
   Boxes(const StridedCopy& copy, const Config& config, Index element_size)
-      : input_(copy.input), source_(copy.source_offset), target_(copy.target_offset) {
+      : input_(copy.input),
+        fill_(copy.fill),
+        source_(copy.source_offset),
+        target_(copy.target_offset) {
     const bool in_input_order = config.word("order") == "input";
     const std::vector<Dimension> dimensions = box_first(copy, in_input_order);
     box_ = {dimensions[0], dimensions[1], dimensions[2]};
@@ -81,7 +84,12 @@ class Boxes {
     std::ranges::stable_sort(loops_, {}, stride);
   }
 
-  int input() const { return input_; }
+  // A fill is a copy of its one element.
+  const std::byte* source(const Arguments& arguments) const {
+    return input_ == StridedCopy::kFill ? reinterpret_cast<const std::byte*>(&fill_)
+                                        : address_of(arguments.inputs[input_]);
+  }
+
   Index count() const { return count_; }
   const Box& largest() const { return box_; }
 
@@ -122,6 +130,7 @@ class Boxes {
   };
 
   int input_;
+  std::uint32_t fill_;
   Index source_;
   Index target_;
   Box box_;
@@ -180,13 +189,7 @@ class Copy final : public Kernel {
   void move(const Boxes& part, Index first, Index last, const Arguments& arguments,
             Index source_offset, Index target_offset) const {
     std::byte* const output = address_of(arguments.outputs[0]) + target_offset * size_;
-    if (part.input() == StridedCopy::kZeros) {
-      return part.for_each(first, last, [&](const Box& box, Index, Index target) {
-        moves_.zero(size_, box, output + target * size_);
-      });
-    }
-    const std::byte* const input =
-        address_of(arguments.inputs[part.input()]) + source_offset * size_;
+    const std::byte* const input = part.source(arguments) + source_offset * size_;
     part.for_each(first, last, [&](const Box& box, Index source, Index target) {
       if (streams_ && box.columns.target_stride == 1) {
         stream(box, input + source * size_, output + target * size_);

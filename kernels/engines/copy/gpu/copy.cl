@@ -34,6 +34,10 @@ FUNCTION void run(OPERANDS) {
       units[turn] |= placed(load_source(element_offset(vector, i, sizes, from)), i);
     }
 #endif
+#else
+    uint fill = to_uint(FILL);
+#pragma unroll
+    for (int i = 0; i < WIDTH; ++i) units[turn] |= placed(make_uint4(fill, fill, fill, fill), i);
 #endif
   }
 #pragma unroll

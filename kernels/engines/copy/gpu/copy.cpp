@@ -8,30 +8,49 @@ namespace {
 
 using Dimension = StridedCopy::Dimension;
 
-Index span_of(const StridedCopy& copy, Side side) {
+// Of a copy whose three lists fit among the parameters.
+constexpr Index kMostPassedRank = (kParameters - 4) / 3;
+
+Index span_of(const Shape& sizes, const Shape& strides) {
   Index span = 1;
-  for (const Dimension& each : copy.dimensions) span += (each.size - 1) * each.*side.stride;
+  for (std::size_t i = 0; i < sizes.size(); ++i) span += (sizes[i] - 1) * std::abs(strides[i]);
   return span;
 }
 
-void cut(StridedCopy copy, Index window, std::vector<StridedCopy>& pieces) {
-  const Side side = span_of(copy, kSource) > span_of(copy, kTarget) ? kSource : kTarget;
-  if (span_of(copy, side) <= window) {
-    pieces.push_back(copy.merged());
+void cut(Part part, const std::vector<Reach>& sides, std::vector<Part>& parts) {
+  const Reach& side = *std::ranges::max_element(
+      sides, {}, [&](const Reach& each) { return span_of(part.sizes, each.strides) - each.most; });
+  if (span_of(part.sizes, side.strides) <= side.most) {
+    parts.push_back(std::move(part));
     return;
   }
-  Dimension& longest = *std::ranges::max_element(copy.dimensions, {}, [&](const Dimension& each) {
-    return (each.size - 1) * each.*side.stride;
-  });
-  const Index size = longest.size;
+  const auto span_along = [&](std::size_t i) {
+    return (part.sizes[i] - 1) * std::abs(side.strides[i]);
+  };
+  std::size_t longest = 0;
+  for (std::size_t i = 1; i < part.sizes.size(); ++i) {
+    if (span_along(i) > span_along(longest)) longest = i;
+  }
+  const Index size = part.sizes[longest];
   // A cut at a multiple of the widest vector keeps the second piece aligned.
   const Index first = size > 4 * kWidestVector ? round_up(size / 2, kWidestVector) : size / 2;
-  longest.size = first;
-  cut(copy, window, pieces);
-  longest.size = size - first;
-  copy.source_offset += first * longest.source_stride;
-  copy.target_offset += first * longest.target_stride;
-  cut(copy, window, pieces);
+  part.sizes[longest] = first;
+  cut(part, sides, parts);
+  part.sizes[longest] = size - first;
+  part.first[longest] += first;
+  cut(part, sides, parts);
+}
+
+// One member of each of the copy's dimensions.
+Shape each_of(const StridedCopy& copy, Index Dimension::* member) {
+  Shape values(copy.dimensions.size());
+  std::ranges::transform(copy.dimensions, values.begin(), member);
+  return values;
+}
+
+Region side_of(const StridedCopy& copy, Side side, const Region& whole) {
+  const Part all{Shape(copy.dimensions.size()), each_of(copy, &Dimension::size)};
+  return all.in(whole.part(copy.*side.offset, 0), each_of(copy, side.stride));
 }
 
 Index width_of(const Transfer& transfer, Side side, Index bytes) {
@@ -42,16 +61,40 @@ Index width_of(const Transfer& transfer, Side side, Index bytes) {
 
 }  // namespace
 
+Region Part::in(const Region& whole, const Shape& strides) const {
+  Index lowest = 0;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    lowest += (sizes[i] - 1) * std::min<Index>(strides[i], 0);
+  }
+  return whole.part(offset_at(first, strides), 0).only(lowest, span_of(sizes, strides));
+}
+
+std::vector<Part> fitted_parts(const Shape& sizes, const std::vector<Reach>& sides) {
+  std::vector<Part> parts;
+  cut({Shape(sizes.size()), sizes}, sides, parts);
+  return parts;
+}
+
 std::vector<StridedCopy> fitted_copies(const Problem& problem, const Limits& limits) {
   std::vector<StridedCopy> pieces;
-  for (const StridedCopy& copy : problem.op().copies(problem)) {
-    cut(copy.merged(), limits.usable_window() / element_bytes(problem.dtype()), pieces);
+  const Index window = limits.usable_window() / element_bytes(problem.dtype());
+  for (const StridedCopy& given : problem.op().copies(problem)) {
+    const StridedCopy copy = given.merged();
+    const Shape from = each_of(copy, kSource.stride);
+    const Shape to = each_of(copy, kTarget.stride);
+    for (const Part& part :
+         fitted_parts(each_of(copy, &Dimension::size), {{to, window}, {from, window}})) {
+      pieces.push_back(StridedCopy{copy.input, copy.source_offset + offset_at(part.first, from),
+                                   copy.target_offset + offset_at(part.first, to),
+                                   StridedCopy::over(part.sizes, from, to).dimensions, copy.fill}
+                           .merged());
+    }
   }
   return pieces;
 }
 
 Transfer Transfer::of(const Problem& problem, const StridedCopy& copy) {
-  return {copy, copy.input == StridedCopy::kZeros ? Region{} : Region::input(problem, copy.input),
+  return {copy, copy.input == StridedCopy::kFill ? Region{} : Region::input(problem, copy.input),
           Region::output(problem)};
 }
 
@@ -66,7 +109,12 @@ Transfer Transfer::widened(Index bytes) const {
   for (const Dimension& each : outer) {
     factor = std::gcd(factor, std::gcd(each.source_stride, each.target_stride));
   }
-  StridedCopy wide{copy.input, copy.source_offset / factor, copy.target_offset / factor};
+  StridedCopy wide{
+      copy.input, copy.source_offset / factor, copy.target_offset / factor, {}, copy.fill};
+  // A fill's word holds as many of its elements as fit.
+  for (Index size = target.element; size < std::min<Index>(target.element * factor, 4); size *= 2) {
+    wide.fill |= wide.fill << 8 * size;
+  }
   for (const Dimension& each : outer) {
     wide.dimensions.push_back(
         {each.size, each.source_stride / factor, each.target_stride / factor});
@@ -76,19 +124,18 @@ Transfer Transfer::widened(Index bytes) const {
 }
 
 bool Transfer::reorders() const {
-  return source.place != Region::Place::none && order_on(copy, kSource) != order_on(copy, kTarget);
+  return copy.reads_forward() && order_on(copy, kSource) != order_on(copy, kTarget);
 }
 
 void Transfer::bind(Launch& launch, Index source_width, Index target_width) const {
   if (source.place != Region::Place::none) {
-    launch.bind(Role::source, source.part(copy.source_offset, span_of(copy, kSource)),
-                source_width);
+    launch.bind(Role::source, side_of(copy, kSource, source), source_width);
   } else {
-    launch.define("SOURCE_WIDTH", 1);
+    launch.define("SOURCE_WIDTH", 1).pass("FILL", copy.fill);
   }
   launch.define("ELEMENT", target.element)
       .define("RANK", std::ssize(copy.dimensions))
-      .bind(Role::target, target.part(copy.target_offset, span_of(copy, kTarget)), target_width);
+      .bind(Role::target, side_of(copy, kTarget, target), target_width);
 }
 
 std::vector<std::size_t> order_on(const StridedCopy& copy, Side side) {
@@ -129,25 +176,26 @@ Index vector_width(const StridedCopy& copy, Side side, const std::vector<Index>&
 
 Index widest_vector(const Transfer& transfer, bool follows_source) {
   const Transfer wide = transfer.widened(kWidestVector);
-  const bool is_source = follows_source && wide.source.place != Region::Place::none;
+  const bool is_source = follows_source && wide.copy.reads_forward();
   return wide.target.element * width_of(wide, is_source ? kSource : kTarget, kWidestVector);
 }
 
 void add_copy(Plan& plan, const Transfer& transfer, const Walk& walk) {
   const Transfer wide = transfer.widened(walk.vector);
   const StridedCopy& copy = wide.copy;
-  const bool is_source = walk.follows_source && wide.source.place != Region::Place::none;
+  const bool is_source = walk.follows_source && wide.copy.reads_forward();
   const Side lead = is_source ? kSource : kTarget;
   const Index width = width_of(wide, lead, walk.vector);
   const Index vectors = copy.elements() / width;
   const std::vector<std::size_t> order = order_on(copy, lead);
+  const bool is_literal = walk.is_specialised || std::ssize(order) > kMostPassedRank;
   Launch& launch = plan.add(Launch::over("kernels/engines/copy/gpu/copy.cl",
                                          divide_up(vectors, walk.tile), walk.group_size));
   launch.define("TILE", walk.tile)
       .define("IS_VECTOR_IN_ONE_ROW", copy.dimensions[order.back()].size % width == 0)
-      .list("SIZES", listed(copy, order, &Dimension::size), walk.is_specialised)
-      .list("SOURCE_STRIDES", listed(copy, order, kSource.stride), walk.is_specialised)
-      .list("TARGET_STRIDES", listed(copy, order, kTarget.stride), walk.is_specialised)
+      .list("SIZES", listed(copy, order, &Dimension::size), is_literal)
+      .list("SOURCE_STRIDES", listed(copy, order, kSource.stride), is_literal)
+      .list("TARGET_STRIDES", listed(copy, order, kTarget.stride), is_literal)
       .pass("VECTORS", vectors);
   wide.bind(launch, is_source ? width : 1, is_source ? 1 : width);
 }

@@ -8,13 +8,31 @@ namespace hone::internal::gpu {
 
 inline constexpr Index kWidestVector = 16;  // In bytes.
 
+// A box within a larger one.
+struct Part {
+  Shape first;
+  Shape sizes;
+
+  // What it covers of a tensor that has these strides, with the origin at its first element.
+  Region in(const Region& whole, const Shape& strides) const;
+};
+
+// A tensor's strides over a box, and how many of its elements one launch may span.
+struct Reach {
+  Shape strides;
+  Index most = 1;
+};
+
+// A box of `sizes`, halved until each part is within every reach.
+std::vector<Part> fitted_parts(const Shape& sizes, const std::vector<Reach>& sides);
+
 // The problem's copies, merged, and cut until each side of each fits a window.
 std::vector<StridedCopy> fitted_copies(const Problem& problem, const Limits& limits);
 
 // A copy between two regions. Its offsets and strides count their elements.
 struct Transfer {
   StridedCopy copy;
-  Region source;  // Nowhere for zeros.
+  Region source;  // Nowhere for a fill.
   Region target;
 
   static Transfer of(const Problem& problem, const StridedCopy& copy);

@@ -139,10 +139,10 @@ void add_transpose(Plan& plan, const Transfer& transfer, const Config& config) {
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
   Plan launches;
   for (const Transfer& transfer : transfers_of(problem, limits)) {
-    if (transfer.copy.input == StridedCopy::kZeros) {
-      add_copy(launches, transfer, {.group_size = config.number("group_size")});
-    } else {
+    if (transfer.copy.reads_forward()) {
       add_transpose(launches, transfer, config);
+    } else {
+      add_copy(launches, transfer, {.group_size = config.number("group_size")});
     }
   }
   return launches;

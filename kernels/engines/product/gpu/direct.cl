@@ -1,5 +1,5 @@
-// A conv, deconv or gemm with one invocation for each output, over a box of the outputs and a box
-// of the reduction. A sum starts from `second`: the bias, or what the box before it left.
+// A conv, deconv, gemm or matmul with one invocation for each output, over a box of the outputs and
+// a box of the reduction. A sum starts from `second`: any bias, or what the box before it left.
 
 #include "kernels/backends/gpu/indices.cl"
 #include "kernels/backends/gpu/numbers.cl"
@@ -26,9 +26,13 @@ FUNCTION void run(OPERANDS) {
   int x = FIRST_X + modulo(pixel, BOX_WIDTH);
   int group = quotient(channel, GROUP_OUTPUTS);
   int first_source = image_index * SOURCE_IMAGE + group * SOURCE_GROUP;
-  int first_weight = group * WEIGHT_GROUP + modulo(channel, GROUP_OUTPUTS) * WEIGHT_OUTPUT;
+  int column = modulo(channel, GROUP_OUTPUTS);
+  int first_weight = group * WEIGHT_GROUP + column * WEIGHT_OUTPUT;
 
-  float sum = read_second(IS_FIRST == 1 ? channel : index);
+  float sum = 0.0f;
+#ifdef SECOND_UNIT
+  sum = read_second(IS_FIRST == 1 ? channel : index);
+#endif
   for (int tap_y = FIRST_TAP_Y; tap_y < END_TAP_Y; ++tap_y) {
     int in_y = input_of(y, tap_y, STRIDE_Y, PAD_TOP, DILATION_Y, IN_HEIGHT);
     if (in_y < 0) continue;
@@ -43,7 +47,7 @@ FUNCTION void run(OPERANDS) {
     }
   }
 #if IS_LAST
-  write_target(image_index * TARGET_IMAGE + channel * TARGET_CHANNEL +
+  write_target(image_index * TARGET_IMAGE + group * TARGET_GROUP + column * TARGET_CHANNEL +
                    (y * OUT_WIDTH + x) * TARGET_PIXEL, activate(sum));
 #else
   write_target(index, sum);

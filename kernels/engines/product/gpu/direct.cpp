@@ -41,8 +41,9 @@ class Cutter {
         window_(limits.usable_window() / element_bytes(c_.dtype)) {}
 
   Plan plan() {
-    weights_ = plan_.add_constant(problem_, kWeights, c_.dtype);
-    bias_ = plan_.add_constant(problem_, kBias, c_.dtype);
+    weights_ = c_.is_matmul ? Region::input(problem_, 1)
+                            : plan_.add_constant(problem_, kWeights, c_.dtype);
+    if (!c_.is_matmul) bias_ = plan_.add_constant(problem_, kBias, c_.dtype);
     cut({.size = {c_.batch, c_.out_channels, c_.output.height, c_.output.width, c_.group_channels(),
                   c_.kernel.height, c_.kernel.width}});
     return std::move(plan_);
@@ -72,18 +73,23 @@ class Cutter {
            box[kChannel] * source_.channel + pixels * source_.pixel;
   }
 
-  Interval output_of(const Box& box) const {
-    return box[kImage] * target_.image + box[kOutput] * target_.channel +
-           (box[kY] * c_.output.width + box[kX]) * target_.pixel;
-  }
-
-  Interval weights_of(const Box& box) const {
+  // Of the box's output channels, for a tensor with these steps.
+  Interval channels_of(const Box& box, Index group_step, Index output_step) const {
     const Interval groups = groups_of(box);
     const Index outputs = c_.group_outputs();
     const Interval within =
         groups.count() > 1 ? Interval{0, outputs - 1}
                            : Interval{box[kOutput].first % outputs, box[kOutput].last % outputs};
-    return groups * c_.weight_index(1, 0, 0, 0) + within * c_.weight_index(0, 1, 0, 0) +
+    return groups * group_step + within * output_step;
+  }
+
+  Interval output_of(const Box& box) const {
+    return box[kImage] * target_.image + channels_of(box, target_.group, target_.channel) +
+           (box[kY] * c_.output.width + box[kX]) * target_.pixel;
+  }
+
+  Interval weights_of(const Box& box) const {
+    return channels_of(box, c_.weight_index(1, 0, 0, 0), c_.weight_index(0, 1, 0, 0)) +
            box[kChannel] * c_.weight_index(0, 0, 1, 0) + box[kTapY] * c_.kernel.width + box[kTapX];
   }
 
@@ -176,6 +182,7 @@ class Cutter {
         .define("SOURCE_CHANNEL", source_.channel)
         .define("SOURCE_PIXEL", source_.pixel)
         .define("TARGET_IMAGE", target_.image)
+        .define("TARGET_GROUP", target_.group)
         .define("TARGET_CHANNEL", target_.channel)
         .define("TARGET_PIXEL", target_.pixel)
         .define("WEIGHT_GROUP", c_.weight_index(1, 0, 0, 0))
@@ -198,8 +205,8 @@ class Cutter {
         .pass("END_TAP_X", box[kTapX].last + 1)
         .bind(Role::source, Region::input(problem_).only(read.first, read.count()))
         .bind(Role::constants, weights_.only(weights.first, weights.count()))
-        .bind(Role::second, before)
         .bind(Role::target, after);
+    if (before.place != Region::Place::none) launch.bind(Role::second, before);
   }
 
   const Problem& problem_;

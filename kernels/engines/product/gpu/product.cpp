@@ -185,9 +185,14 @@ Factors Factors::of(const Convolution& c) {
           }};
 }
 
+ProductPlanner::ProductPlanner(Plan& plan, const Product& largest, const Tiling& tiling)
+    : plan_(plan), tiling_(tiling) {
+  if (tiling.split > 1) partial_sums_ = plan.add_workspace(Tiled{largest, tiling}.partial_sums());
+}
+
 ProductPlanner::ProductPlanner(Plan& plan, const Product& largest, const Tiling& tiling,
                                Factors factors)
-    : plan_(plan), tiling_(tiling) {
+    : ProductPlanner(plan, largest, tiling) {
   if (tiling.uses_image) {
     image_ = plan.add_image(largest.packed_weights(), [largest, factors](const HostConstants& given,
                                                                          std::span<float> packed) {
@@ -205,7 +210,17 @@ ProductPlanner::ProductPlanner(Plan& plan, const Product& largest, const Tiling&
         }
         if (std::ssize(packed) > biases) pack_weights(p, factors, given, packed.subspan(biases));
       });
-  if (tiling.split > 1) partial_sums_ = plan.add_workspace(Tiled{largest, tiling}.partial_sums());
+}
+
+void ProductPlanner::add(const Product& product, const Region& source, const Region& target,
+                         const Region& weights, bool are_transposed) {
+  const std::size_t first = plan_.launches.size();
+  add(product, source, target);
+  const bool has_quads = !are_transposed && product.columns % 4 == 0;
+  plan_.launches[first]
+      .define("WEIGHT_CHANNEL", are_transposed ? 1 : product.columns)
+      .define("WEIGHT_COLUMN", are_transposed ? product.channels : 1)
+      .bind(Role::second, weights, has_quads ? tiling_.vector : 1);
 }
 
 void ProductPlanner::add(const Product& product, const Region& source, const Region& target) {
@@ -227,8 +242,8 @@ void ProductPlanner::add(const Product& product, const Region& source, const Reg
       .pass("PART_STEPS", tiled.part_steps())
       .share_vectors(tiled.shared_vectors())
       .bind(Role::source, source, tiled.source_width())
-      .bind(Role::constants, constants_, 4)
       .bind(Role::target, is_split ? partial_sums_ : target, is_split ? 4 : tiled.target_width());
+  if (constants_.place != Region::Place::none) launch.bind(Role::constants, constants_, 4);
   if (tiling_.uses_image) launch.bind_image(image_);
   if (!is_split) return;
 

@@ -1,5 +1,5 @@
-// One tiled matrix product serves gemm, conv, deconv and Winograd. Its rows are the points of a
-// grid over each image, its columns are outputs, and it gathers each row's window as it goes.
+// One tiled matrix product serves gemm, matmul, conv, deconv and Winograd. Its rows are the points
+// of a grid over each image, its columns are outputs, and it gathers each row's window as it goes.
 #pragma once
 
 #include "kernels/backends/gpu/images.hpp"
@@ -106,7 +106,14 @@ class ProductPlanner {
   // No product that is added has more rows than `largest`.
   ProductPlanner(Plan& plan, const Product& largest, const Tiling& tiling, Factors factors);
 
+  // For products that have no bias, and bring their own weights.
+  ProductPlanner(Plan& plan, const Product& largest, const Tiling& tiling);
+
   void add(const Product& product, const Region& source, const Region& target);
+
+  // `weights` are dense matrices of channels x columns, or their transposes, read where they lie.
+  void add(const Product& product, const Region& source, const Region& target,
+           const Region& weights, bool are_transposed);
 
  private:
   Plan& plan_;

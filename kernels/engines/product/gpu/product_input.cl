@@ -107,19 +107,46 @@ FUNCTION uint4 load_term(OPERANDS, Window window, Term term) {
   return bits;
 }
 
-FUNCTION float4 decode_term(uint4 bits) {
-#if SOURCE_WIDTH == 1 && SOURCE_ELEMENT == 2
+// Of four elements that were loaded `width` at a time.
+FUNCTION float4 decode_four(uint4 bits, int bytes, int width) {
+  if (width == 4 || bytes == 4) return decode4(bits, bytes);
   return make_float4(from_half(bits.x), from_half(bits.y), from_half(bits.z), from_half(bits.w));
-#else
-  return decode4(bits, SOURCE_ELEMENT);
-#endif
 }
+
+FUNCTION float4 decode_term(uint4 bits) { return decode_four(bits, SOURCE_ELEMENT, SOURCE_WIDTH); }
 
 // Columns past the last repeat it. Their sums are dropped.
 FUNCTION int clamped_quad(int quad) {
   return COLUMN_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad : min(quad, COLUMN_QUADS - 1);
 }
 
+#ifdef SECOND_UNIT
+// The weights are an input. An index counts quads as if they were packed, with their padding.
+FUNCTION float4 read_bias(OPERANDS, int layer, int quad) { return ZEROS; }
+
+FUNCTION uint4 load_weights(OPERANDS, bool exists, int index) {
+  int row = quotient(index, COLUMN_QUADS);
+  int column = modulo(index, COLUMN_QUADS) * 4;
+  int channel = modulo(row, CHANNEL_QUADS * LANES);
+  int at = quotient(row, CHANNEL_QUADS * LANES) * (CHANNELS * COLUMNS) + channel * WEIGHT_CHANNEL;
+  uint4 bits = NO_BITS;
+  if (exists && (CHANNELS % LANES == 0 || channel < CHANNELS)) {
+#if SECOND_WIDTH == 4
+    bits = load_second(CHANNELS % LANES == 0 ? index : (at + column) >> 2);
+#else
+    bits.x = load_second(at + column * WEIGHT_COLUMN).x;
+    bits.y = load_second(at + min(column + 1, COLUMNS - 1) * WEIGHT_COLUMN).x;
+    bits.z = load_second(at + min(column + 2, COLUMNS - 1) * WEIGHT_COLUMN).x;
+    bits.w = load_second(at + min(column + 3, COLUMNS - 1) * WEIGHT_COLUMN).x;
+#endif
+  }
+  return bits;
+}
+
+FUNCTION float4 decode_weights(uint4 bits) {
+  return decode_four(bits, SECOND_ELEMENT, SECOND_WIDTH);
+}
+#else
 // The constants are the bias and then, unless an image holds them, the weights.
 FUNCTION float4 read_bias(OPERANDS, int layer, int quad) {
   return read_constants4(quotient(layer, PHASES) * COLUMN_QUADS + clamped_quad(quad));
@@ -140,6 +167,7 @@ FUNCTION uint4 load_weights(OPERANDS, bool exists, int index) {
 FUNCTION float4 decode_weights(uint4 bits) {
   return decode4(bits, HAS_IMAGE == 1 ? 4 : CONSTANTS_ELEMENT);
 }
+#endif
 
 // The row of weights at `own_line + line` within a step. `own_index` is that of `own_line` in the
 // first step.

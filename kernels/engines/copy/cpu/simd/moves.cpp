@@ -86,6 +86,22 @@ void copy_runs(const Box& box, const T* from, T* to) {
   });
 }
 
+// Each run is one element, over and over.
+template <typename T>
+void repeat_runs(const Box& box, const T* from, T* to) {
+  constexpr Index kStep = hn::MaxLanes(hn::ScalableTag<T>{});
+  const Index length = box.columns.size;
+  for_each_row(box, from, to, [=](const T* source, T* target) HWY_ATTR {
+    const T value = *source;
+    if (length < kStep) {
+      for (Index i = 0; i < length; ++i) target[i] = value;
+      return;
+    }
+    const hn::ScalableTag<T> d;
+    cover<kStep>(length, [=](Index at) HWY_ATTR { hn::StoreU(hn::Set(d, value), d, target + at); });
+  });
+}
+
 #if HWY_TARGET != HWY_SCALAR
 
 // Wider shuffles cross more lanes, and gain nothing on loops that memory bounds.
@@ -316,7 +332,9 @@ void copy_elements(const Box& box, const T* from, T* to) {
   }
 #if HWY_TARGET != HWY_SCALAR
   const Index span = offsets[count - 1] + 1;
-  if (layers.size >= 16 && shuffle_layers(Usual<T>{}, box, offsets, span, from, to)) return;
+  const bool rises = columns.source_stride >= 0 && rows.source_stride >= 0;
+  if (rises && layers.size >= 16 && shuffle_layers(Usual<T>{}, box, offsets, span, from, to))
+    return;
 #endif
   cover<4>(layers.size, [&offsets, from, to, count, along = layers](Index layer) HWY_ATTR {
     const T* source = from + layer * along.source_stride;
@@ -337,6 +355,8 @@ void copy_as(const Box& box, const void* source, void* target) {
   T* to = static_cast<T*>(target);
   if (box.columns.target_stride == 1) {
     if (box.columns.source_stride == 1) return copy_runs(box, from, to);
+    const bool interleaves = box.rows.source_stride == 1 && box.columns.size <= 4;
+    if (box.columns.source_stride == 0 && !interleaves) return repeat_runs(box, from, to);
 #if HWY_TARGET != HWY_SCALAR
     if (sizeof(T) == 4 && shuffle(Usual<T>{}, box, from, to)) return;
     if (shuffle(Narrow<T>{}, box, from, to)) return;
@@ -361,22 +381,6 @@ void collect_as(const void* source, const Index* offsets, Index columns, Index r
       to[row * stride + column] = source_of(column)[row];
     }
   }
-}
-
-template <typename T>
-void zero_as(const Box& box, void* target) {
-  const StridedCopy::Dimension columns = box.columns;
-  T* to = static_cast<T*>(target);
-  const Box alone{columns,
-                  {box.rows.size, 0, box.rows.target_stride},
-                  {box.layers.size, 0, box.layers.target_stride}};
-  for_each_row(alone, to, to, [=](const T*, T* row) HWY_ATTR {
-    if (columns.target_stride == 1 && columns.size > 4) {
-      std::memset(row, 0, columns.size * sizeof(T));
-    } else {
-      for (Index i = 0; i < columns.size; ++i) row[i * columns.target_stride] = 0;
-    }
-  });
 }
 
 void widen_run(const std::uint16_t* from, float* to, Index count) {
@@ -468,8 +472,10 @@ void copy(Index size, const Box& box, const void* source, void* target) {
 }
 
 void zero(Index size, const Box& box, void* target) {
-  (size == 4 ? zero_as<std::uint32_t>
-             : (size == 2 ? zero_as<std::uint16_t> : zero_as<std::uint8_t>))(box, target);
+  constexpr std::uint32_t kZero = 0;
+  Box fill = box;
+  fill.columns.source_stride = fill.rows.source_stride = fill.layers.source_stride = 0;
+  copy(size, fill, &kZero, target);
 }
 
 void collect(Index size, const void* source, const Index* offsets, Index columns, Index rows,

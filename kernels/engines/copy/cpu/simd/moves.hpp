@@ -1,6 +1,6 @@
 // Copies of a box of elements between two strided views. Each call picks its loop from the
-// strides: runs, an interleave, a transpose in registers, or one element at a time. None touches
-// memory outside the box.
+// strides: runs, repeats, an interleave, a transpose in registers, or one element at a time. None
+// touches memory outside the box.
 #pragma once
 
 #include "kernels/backends/cpu/topology.hpp"
