@@ -322,7 +322,7 @@ KernelResult prepare(const Problem& problem, const Config& config, CpuDevice& de
     return make_kernel<Im2colProduct>(conv, config, device, Panels{},
                                       pack_rows(problem, conv, b, constants));
   }
-  HONE_ASSIGN(Panels panels, pack_panels(problem, conv, constants, device.isa(), b.tile));
+  HONE_ASSIGN(Panels panels, pack_panels(problem, conv, constants, device, config));
   return make_kernel<Im2colProduct>(conv, config, device, std::move(panels), std::vector<float>{});
 }
 

@@ -224,7 +224,7 @@ Result<std::unique_ptr<NhwcKernel>> prepare_indirect(const Problem& problem,
                                                      const Convolution& conv, const Config& config,
                                                      CpuDevice& device,
                                                      const Constants& constants) {
-  HONE_ASSIGN(Panels panels, pack_panels(problem, conv, constants, device.isa(), Tile::of(config)));
+  HONE_ASSIGN(Panels panels, pack_panels(problem, conv, constants, device, config));
   return std::unique_ptr<NhwcKernel>(
       std::make_unique<Indirect>(conv, config, device, std::move(panels)));
 }

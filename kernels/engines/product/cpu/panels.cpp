@@ -1,7 +1,6 @@
 #include "kernels/engines/product/cpu/panels.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/core/text.hpp"
 
@@ -68,7 +67,10 @@ Result<Panels> Panels::allocate(Isa isa, const Sizes& sizes, Tile tile) {
   panels.last_width_ = panel_width(isa, sizes.columns % tile.columns);
   panels.width_ = packed_width(isa, sizes.columns, tile);
   HONE_ASSIGN(panels.data_, HostBuffer::allocate(bytes(isa, sizes, tile)));
-  std::memset(panels.data_->data(), 0, panels.data_->bytes());
+  for (Index matrix = 0; panels.width_ > sizes.columns && matrix < sizes.matrices; ++matrix) {
+    const Column last = panels.column(matrix, sizes.columns / tile.columns * tile.columns);
+    std::fill_n(last.first, (sizes.depth + 1) * last.stride, 0.0F);
+  }
   return panels;
 }
 

@@ -34,7 +34,7 @@ class Panels {
 
   static Index bytes(Isa isa, const Sizes& sizes, Tile tile);
 
-  // Filled with zeros.
+  // The columns past the last are zeros, and the rest is undefined.
   static Result<Panels> allocate(Isa isa, const Sizes& sizes, Tile tile);
 
   // The elements of one column: its bias, and then one for each step of depth.

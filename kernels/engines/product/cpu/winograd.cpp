@@ -298,8 +298,7 @@ KernelResult prepare(const Problem& problem, const Config& config, CpuDevice& de
                      const Constants& constants) {
   const Convolution conv = Convolution::of(problem);
   const Blocking blocking(conv, config, device.isa());
-  HONE_ASSIGN(Panels panels, blocking.plan.transform_weights(weights_as_floats(problem, constants),
-                                                             device.isa(), blocking.tile));
+  HONE_ASSIGN(Panels panels, blocking.plan.transform_weights(constants, device, config));
   return with_staging(conv, config, device,
                       std::make_unique<Winograd>(blocking, config, device, std::move(panels),
                                                  bias_as_floats(problem, constants)));

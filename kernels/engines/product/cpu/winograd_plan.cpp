@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/engines/copy/cpu/simd/blends.hpp"
 #include "kernels/engines/product/cpu/simd/winograd_transforms.hpp"
+#include "kernels/geometry/tap_runs.hpp"
 
 namespace hone::internal::cpu {
 namespace {
@@ -64,52 +66,62 @@ Panels::Sizes WinogradPlan::panel_sizes(Isa isa) const {
   return {phases() * positions(), conv.channels, round_up(conv.out_channels, lanes_of(isa))};
 }
 
-Result<Panels> WinogradPlan::transform_weights(const std::vector<float>& weights, Isa isa,
-                                               Tile tile) const {
+// A block of channels of one panel at a time, which is one run in each position's matrix.
+Result<Panels> WinogradPlan::transform_weights(const Constants& constants, CpuDevice& device,
+                                               const Config& config) const {
+  constexpr Index kRun = 512;
+  const Isa isa = device.isa();
+  const Tile tile = Tile::of(config);
   HONE_ASSIGN(Panels panels, Panels::allocate(isa, panel_sizes(isa), tile));
+  const GivenWeights weights(conv, constants, isa);
+  const Blends blends = blends_for(isa);
   const std::vector<double> matrix = winograd_weight_matrix(m, r);
-  const auto tap_of = [&](const Axis& axis, Index phase, int i) {
-    return conv.transposed ? phase + (r - 1 - i) * axis.phases : i;
+  const Index taps = conv.kernel.area();
+
+  // The scratch has a run for each tap, one of zeros, and r that are transformed across.
+  const auto run_of = [&](Index phase, int y, int x) {
+    if (!conv.transposed) return Index{y * r + x};
+    const Index ky = phase / columns.phases + (r - 1 - y) * rows.phases;
+    const Index kx = phase % columns.phases + (r - 1 - x) * columns.phases;
+    if (ky >= conv.kernel.height || kx >= conv.kernel.width) return taps;
+    return weight_tap(conv, ky * conv.kernel.width + kx);
   };
-  // Several output channels at a time, in loops of a fixed length that the compiler vectorises.
-  constexpr Index kRun = 8;
-  using Run = std::array<double, kRun>;
-  const auto combine = [&](int row, const std::array<Run, 3>& taps) {
-    Run sum{};
-    for (int k = 0; k < r; ++k) {
-      for (Index i = 0; i < kRun; ++i) sum[i] += matrix[row * r + k] * taps[k][i];
-    }
-    return sum;
-  };
-  std::vector<Panels::Column> targets(positions());
-  for (Index phase = 0; phase < phases(); ++phase) {
-    for (Index first = 0, count = 0; first < conv.out_channels; first += count) {
-      count = std::min({kRun, conv.out_channels - first, tile.columns - first % tile.columns});
-      for (Index i = 0; i < positions(); ++i)
-        targets[i] = panels.column(phase * positions() + i, first);
-      for (Index channel = 0; channel < conv.channels; ++channel) {
-        std::array<std::array<Run, 3>, kMostWinogradSide> half;
+  const auto transform = [&](const GivenWeights::Block& block, Index count, float* scratch) {
+    const auto combine = [&](int row, const auto& run, float* to) {
+      std::array<WeightedRun, 3> runs;
+      for (int k = 0; k < r; ++k) {
+        runs[k] = {scratch + run(k) * kRun, static_cast<float>(matrix[row * r + k])};
+      }
+      blends.runs(std::span(runs).first(r), count, to);
+    };
+    for (Index phase = 0; phase < phases(); ++phase) {
+      for (int x = 0; x < side(); ++x) {
         for (int y = 0; y < r; ++y) {
-          std::array<Run, 3> taps{};
-          for (int x = 0; x < r; ++x) {
-            const Index ky = tap_of(rows, phase / columns.phases, y);
-            const Index kx = tap_of(columns, phase % columns.phases, x);
-            if (ky >= conv.kernel.height || kx >= conv.kernel.width) continue;
-            for (Index i = 0; i < count; ++i) {
-              taps[x][i] =
-                  weights[conv.weight_index(0, first + i, channel, ky * conv.kernel.width + kx)];
-            }
-          }
-          for (int x = 0; x < side(); ++x) half[x][y] = combine(x, taps);
+          combine(x, [&](int k) { return run_of(phase, y, k); }, scratch + (taps + 1 + y) * kRun);
         }
         for (int y = 0; y < side(); ++y) {
-          for (int x = 0; x < side(); ++x) {
-            std::copy_n(combine(y, half[x]).begin(), count, &targets[y * side() + x][channel]);
-          }
+          const Index position = (phase * side() + y) * side() + x;
+          combine(
+              y, [&](int k) { return taps + 1 + k; },
+              &panels.column(position, block.output)[block.channel]);
         }
       }
     }
-  }
+  };
+  Schedule(device, config, panels.panels()).run([&](Piece piece) {
+    std::vector<float> scratch;
+    for (Index panel = piece.begin; panel < piece.end; ++panel) {
+      scratch.assign((taps + 1 + r) * kRun, 0);
+      const Index first = panel * tile.columns;
+      const Index width = panels.column(0, first).stride;
+      for (Index channel = 0; channel < conv.channels; channel += kRun / width) {
+        const GivenWeights::Block block{0, first, std::min(tile.columns, conv.out_channels - first),
+                                        channel, std::min(kRun / width, conv.channels - channel)};
+        weights.load(block, scratch.data(), kRun, width);
+        transform(block, block.channels * width, scratch.data());
+      }
+    }
+  });
   return panels;
 }
 

@@ -6,9 +6,7 @@
 
 #include <optional>
 
-#include "kernels/core/variant.hpp"
-#include "kernels/engines/product/cpu/panels.hpp"
-#include "kernels/geometry/convolution.hpp"
+#include "kernels/engines/product/cpu/convolution_panels.hpp"
 
 namespace hone::internal::cpu {
 
@@ -43,7 +41,8 @@ struct WinogradPlan {
 
   // One matrix for each phase and position, in whole vectors of columns.
   Panels::Sizes panel_sizes(Isa isa) const;
-  Result<Panels> transform_weights(const std::vector<float>& weights, Isa isa, Tile tile) const;
+  Result<Panels> transform_weights(const Constants& constants, CpuDevice& device,
+                                   const Config& config) const;
 
   Convolution conv;
   int m;
