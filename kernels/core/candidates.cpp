@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <limits>
 
+#include "kernels/core/float_mode.hpp"
 #include "kernels/core/text.hpp"
 
 namespace hone::internal {
@@ -20,6 +22,19 @@ Status check_memory(const Problem& problem, const DeviceInfo& device) {
     }
   }
   return {};
+}
+
+Space declared_space(const Variant& variant, const Problem& problem, const Device& device) {
+  const DeviceInfo& info = device.info();
+  Space space = variant.algorithm.space(problem, device);
+  if (info.strict_math && space.is_spreading() && !space.refusal()) {
+    return Space::none("can spread a NaN or an outlier to other outputs (--strict-math)");
+  }
+  if (space.has_estimate()) return space;
+  const double roofline = info.rates.launch + std::max(problem.flops() / info.rates.flops,
+                                                       problem.bytes() / info.rates.bytes);
+  space.estimate([roofline](const Config&) { return roofline; });
+  return space;
 }
 
 Space within_memory(Space space, const Problem& problem, const DeviceInfo& device) {
@@ -56,24 +71,36 @@ Status check_constants(const Problem& problem, const Constants& given) {
 }  // namespace
 
 Result<Candidates> Candidates::of(const Catalog& catalog, const Problem& problem, Device& device) {
+  const FloatMode mode;
   const DeviceInfo& info = device.info();
   HONE_TRY(check_memory(problem, info).at(problem.key()));
   Candidates candidates(catalog, problem, device);
+  struct Ranked {
+    Entry entry;
+    Config untuned;  // The variant's default if there is memory for it.
+    double seconds;
+  };
+  std::vector<Ranked> ranking;
   for (const Variant& variant : catalog) {
     if (variant.backend != info.backend || !variant.serves(problem.op())) continue;
-    candidates.entries_.push_back(
-        {&variant, within_memory(variant.algorithm.space(problem, device), problem, info)});
+    Space space = declared_space(variant, problem, device);
+    const Config bare{.variant = variant.name};
+    const std::optional<Config> untuned = space.closest(bare);
+    const double seconds =
+        untuned ? space.estimate_of(*untuned) : std::numeric_limits<double>::infinity();
+    ranking.push_back({{&variant, within_memory(std::move(space), problem, info)},
+                       untuned.value_or(bare),
+                       seconds});
   }
-  std::ranges::stable_sort(candidates.entries_, std::greater{},
-                           [](const Entry& entry) { return entry.space.merit(); });
+  std::ranges::stable_sort(ranking, {}, &Ranked::seconds);
+  for (Ranked& each : ranking) candidates.entries_.push_back(std::move(each.entry));
   std::vector<std::string> reasons;
-  for (const Entry& entry : candidates.entries_) {
-    const Config bare{.variant = entry.variant->name};
-    if (std::optional<Config> config = entry.space.closest(bare)) {
+  for (const Ranked& each : ranking) {
+    if (std::optional<Config> config = candidates.closest({.variant = each.untuned.variant})) {
       candidates.default_ = *std::move(config);
       return candidates;
     }
-    reasons.push_back(candidates.check(bare).status().message());
+    reasons.push_back(candidates.check(each.untuned).status().message());
   }
   return bad_input("{}: no config is legal on {} ({})", problem.key(), info.name,
                    join(reasons, "; "));
@@ -113,6 +140,7 @@ std::optional<Config> Candidates::closest(const Config& config) const {
 }
 
 Result<Prepared> Candidates::prepare(const Config& config, const Constants& constants) const {
+  const FloatMode mode;
   HONE_ASSIGN(Config complete, check(config));
   HONE_TRY(check_constants(problem_, constants));
   const Entry& entry = *find(config.variant);

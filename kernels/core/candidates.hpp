@@ -29,7 +29,8 @@ class Candidates {
   const Problem& problem() const { return problem_; }
   const Device& device() const { return *device_; }
 
-  // The variants that serve the operator here, by falling merit. Some may refuse this problem.
+  // The variants that serve the operator here, by the rising estimate of their defaults. Those that
+  // refuse this problem are last.
   const std::vector<Entry>& entries() const { return entries_; }
   const Entry* find(std::string_view variant) const;
 
@@ -39,6 +40,11 @@ class Candidates {
   // As Space's.
   Result<Config> check(const Config& config) const;
   std::optional<Config> closest(const Config& config) const;
+
+  // In seconds, for a legal and complete config.
+  double estimate(const Config& config) const {
+    return find(config.variant)->space.estimate_of(config);
+  }
 
   // Both check the config first.
   Result<Prepared> prepare(const Config& config, const Constants& constants) const;

@@ -18,6 +18,7 @@ inline constexpr Index kDefaultMaxWorkspace = Index{256} << 20;
 struct DeviceOptions {
   std::optional<int> index;  // Among the backend's devices. Without it, hardware before software.
   Index max_workspace = kDefaultMaxWorkspace;  // Bounds workspace plus growth in weights.
+  bool strict_math = false;  // Leaves out the variants that spread; see Space::spreads.
 
   // CPU.
   int threads = 0;         // The most that a config may use. Zero for one on each allowed core.
@@ -29,6 +30,13 @@ struct DeviceOptions {
   bool minimum_limits = false;  // Lowers the limits to the least that GLES 3.1 promises.
 };
 
+// What the whole device does at best. A backend derives them from its clock and its width.
+struct Rates {
+  double flops = 1e11;  // A second, like the bytes.
+  double bytes = 3e10;
+  double launch = 0;  // The seconds that any kernel takes.
+};
+
 struct DeviceInfo {
   Backend backend = Backend::cpu;
   int index = 0;
@@ -36,19 +44,22 @@ struct DeviceInfo {
 
   // What tells hardware of one name apart: core kinds and instruction set, or vendor, compute units
   // and version. With the backend and the name, it is the device model. It doesn't change with the
-  // driver, the options, or the cores that are online.
+  // driver, the options, the cores that are online, or the extensions that hone knows of.
   std::string traits;
   std::string driver;  // Empty on the CPU.
 
-  bool is_software = false;  // A GPU interface that runs on the CPU.
-  std::string isa;           // CPU: avx512, avx2, neon or scalar.
-  int threads = 0;           // CPU: the most that a config may use.
-  std::string cores;         // CPU: how many cores of each kind are allowed, fastest first: "4+4".
+  bool is_software = false;             // A GPU interface that runs on the CPU.
+  std::string isa;                      // CPU: avx512, avx2, neon or scalar.
+  std::vector<std::string> extensions;  // CPU: what `isa` has here beyond its baseline.
+  int threads = 0;                      // CPU: the most that a config may use.
+  std::string cores;  // CPU: how many cores of each kind are allowed, fastest first: "4+4".
 
   Index memory = 0;      // In bytes, like those below.
   Index max_buffer = 0;  // The largest single allocation.
   Index alignment = 1;   // A view's offset is a multiple of this, and of its element's size.
   Index max_workspace = kDefaultMaxWorkspace;
+  bool strict_math = false;
+  Rates rates;
 };
 
 class Buffer {

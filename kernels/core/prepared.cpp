@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/core/float_mode.hpp"
+
 namespace hone::internal {
 
 Status check_view(std::string_view what, BufferView view, Index bytes, Index alignment) {
@@ -70,6 +72,7 @@ Status Prepared::check(const Arguments& arguments) const {
 
 Status Prepared::run(const Arguments& arguments) {
   HONE_TRY(check(arguments));
+  const FloatMode mode;
   return kernel_->run(arguments);
 }
 

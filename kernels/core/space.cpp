@@ -52,13 +52,13 @@ Space& Space::footprint(std::function<Footprint(const Config&)> bytes) {
   return *this;
 }
 
-Space& Space::merit(double value) {
-  merit_ = value;
+Space& Space::estimate(std::function<double(const Config&)> seconds) {
+  estimate_ = std::move(seconds);
   return *this;
 }
 
-Space& Space::cost(std::function<double(const Config&)> model) {
-  cost_ = std::move(model);
+Space& Space::spreads(bool does) {
+  spreads_ = does;
   return *this;
 }
 

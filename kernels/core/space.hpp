@@ -46,19 +46,22 @@ class Space {
   // Asked only of configs that meet the constraints declared by the variant.
   Space& footprint(std::function<Footprint(const Config&)> bytes);
 
-  // Among the variants that can do a problem, the one of highest merit gives the default. A
-  // general variant has 1.
-  Space& merit(double value);
+  // The seconds that a legal config should take: a count of its work over the device's rates, for
+  // which each backend has an estimate.hpp. The variant whose own default should be fastest gives
+  // the default, the search starts in that order, and lookup judges a neighbour's choice by it.
+  // Without one a variant gets the roofline, which beats any honest count by a rival.
+  Space& estimate(std::function<double(const Config&)> seconds);
 
-  // A model of a legal config's time, in any unit. It need only tell how a change of shape favours
-  // one config over another, for carrying a choice between shapes.
-  Space& cost(std::function<double(const Config&)> model);
+  // A NaN, an infinity or an outlier in an input can reach outputs that don't depend on it, through
+  // a transform or a product with a zero that the variant made up. `strict_math` leaves it out.
+  Space& spreads(bool does = true);
 
   const std::optional<std::string>& refusal() const { return refusal_; }
   const std::vector<Axis>& axes() const { return axes_; }
-  double merit() const { return merit_; }
+  bool has_estimate() const { return estimate_ != nullptr; }
+  bool is_spreading() const { return spreads_; }
   Footprint footprint_of(const Config& config) const;
-  double cost_of(const Config& config) const { return cost_ ? cost_(config) : 1; }
+  double estimate_of(const Config& config) const { return estimate_(config); }
 
   // `config` with its parameters in the declared order and the missing ones at their defaults, or
   // why it is not legal.
@@ -83,8 +86,8 @@ class Space {
   std::vector<Axis> axes_;
   std::vector<Constraint> constraints_;
   std::function<Footprint(const Config&)> footprint_;
-  std::function<double(const Config&)> cost_;
-  double merit_ = 1;
+  std::function<double(const Config&)> estimate_;
+  bool spreads_ = false;
 };
 
 // Those of `values`, which rise, that are below `extent`, and the first that reaches it. Larger

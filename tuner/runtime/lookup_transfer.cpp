@@ -14,9 +14,6 @@ constexpr double kFading = 0.6;
 // The gain of a choice whose default didn't work, since this problem's may not either.
 constexpr double kGainOverFailure = 100;
 
-// A merit of zero only keeps a variant from being the default.
-constexpr double kLeastMerit = 0.1;
-
 std::optional<Config> closest(Config config, const Setup& origin, const DeviceInfo& device,
                               const Candidates& candidates) {
   // A choice that took all of a lower limit says nothing against more threads.
@@ -26,15 +23,9 @@ std::optional<Config> closest(Config config, const Setup& origin, const DeviceIn
   return candidates.closest(config);
 }
 
-// The gain of a legal config over its problem's default, as the models have it.
+// The gain of a legal config over its problem's default, as the estimates have it.
 double modelled_gain(const Candidates& candidates, const Config& config) {
-  const auto merit = [&](const Config& each) {
-    return std::max(candidates.find(each.variant)->space.merit(), kLeastMerit);
-  };
-  const Space& space = candidates.find(config.variant)->space;
-  const Config untuned = space.closest({.variant = config.variant}).value_or(config);
-  return space.cost_of(untuned) / space.cost_of(config) * merit(config) /
-         merit(candidates.default_config());
+  return candidates.estimate(candidates.default_config()) / candidates.estimate(config);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ struct Prospect {
 // The rules that give defaults know the shape at hand, and a choice knows only its own. So only
 // what tuning changed carries over: whatever it left at its default takes this problem's default.
 //
-// The gain is what the variants' models expect here, corrected by how far they were off for the
+// The gain is what the variants' estimates expect here, corrected by how far they were off for the
 // neighbour. The correction fades with distance.
 std::optional<Prospect> carried_over(const Neighbour& neighbour, const DeviceInfo& device,
                                      const Candidates& candidates);

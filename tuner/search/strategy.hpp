@@ -40,7 +40,7 @@ class Strategy {
 std::unique_ptr<Strategy> make_strategy(std::string_view name, const Candidates& candidates,
                                         const std::vector<Config>& similar, std::uint64_t seed);
 
-// The default of each variant that can do the problem, by falling merit.
+// The default of each variant that can do the problem, by rising estimate.
 std::vector<Config> variant_defaults(const Candidates& candidates);
 
 }  // namespace hone::internal

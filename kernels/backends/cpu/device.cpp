@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/backends/cpu/estimate.hpp"
 #include "kernels/backends/cpu/memory.hpp"
 #include "kernels/core/text.hpp"
 
@@ -37,7 +38,9 @@ Result<std::unique_ptr<CpuDevice>> CpuDevice::open(const DeviceOptions& options,
   }
   auto device = std::make_unique<CpuDevice>();
   HONE_ASSIGN(device->isa_, choose_isa(options.isa, topology));
+  device->clock_ = topology.clock;
 
+  bool is_restricted = false;  // To fewer cores than the process may use.
   std::vector<int> allowed;
   std::vector<std::string> designs;
   std::vector<std::string> counts;
@@ -47,7 +50,7 @@ Result<std::unique_ptr<CpuDevice>> CpuDevice::open(const DeviceOptions& options,
       if (options.cores.empty() || std::ranges::count(options.cores, core) > 0) {
         allowed.push_back(core);
       } else {
-        device->is_restricted_ = true;
+        is_restricted = true;
       }
     }
     designs.push_back(kind.name);
@@ -66,19 +69,30 @@ Result<std::unique_ptr<CpuDevice>> CpuDevice::open(const DeviceOptions& options,
   // An app's threads run where the app put them.
   if (executor != nullptr) device->core_sets_ = {device->core_sets_.back()};
   device->app_executor_ = executor;
-  device->pools_.resize(device->core_sets_.size());
 
   std::ranges::sort(designs);
   const Index memory = host_memory();
   const int cores = std::min(static_cast<int>(allowed.size()), kMaxThreads);
+  const int threads = options.threads > 0 ? options.threads : cores;
   device->info_ = {.name = topology.name,
                    .traits = fmt::format("{} {}", to_string(device->isa_), join(designs, " ")),
                    .isa = std::string(to_string(device->isa_)),
-                   .threads = options.threads > 0 ? options.threads : cores,
+                   .threads = threads,
                    .cores = join(counts, "+"),
                    .memory = memory,
                    .max_buffer = memory,
-                   .max_workspace = options.max_workspace};
+                   .max_workspace = options.max_workspace,
+                   .strict_math = options.strict_math,
+                   .rates = rates_of(device->isa_, threads, topology.clock)};
+  for (const Topology::Extension& each : topology.extensions) {
+    if (each.isa == device->isa_) device->info_.extensions.push_back(each.name);
+  }
+  for (const CoreSet& set : device->core_sets_) {
+    const bool is_all = set.name == "all";
+    device->pools_.push_back(std::make_unique<ThreadPool>(
+        is_all ? threads : std::min(threads, static_cast<int>(set.cores.size())),
+        is_all && !is_restricted ? std::vector<int>{} : set.cores));
+  }
   return device;
 }
 
@@ -103,14 +117,9 @@ Executor& CpuDevice::executor(std::string_view core_set) {
   if (app_executor_ != nullptr) return *app_executor_;
   const auto set = std::find_if(core_sets_.begin(), core_sets_.end() - 1,
                                 [&](const CoreSet& each) { return each.name == core_set; });
-  const std::scoped_lock lock(pools_mutex_);
-  std::unique_ptr<ThreadPool>& pool = pools_[set - core_sets_.begin()];
-  if (pool != nullptr) return *pool;
-  const bool is_all = set == core_sets_.end() - 1;
-  pool = std::make_unique<ThreadPool>(
-      is_all ? info_.threads : std::min(info_.threads, static_cast<int>(set->cores.size())),
-      is_all && !is_restricted_ ? std::vector<int>{} : set->cores);
-  return *pool;
+  ThreadPool& pool = *pools_[set - core_sets_.begin()];
+  pool.start();
+  return pool;
 }
 
 Result<std::unique_ptr<Device>> open_device(const DeviceOptions& options, Executor* executor) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -34,6 +33,7 @@ class CpuDevice final : public Device {
   Status finish() override { return {}; }
 
   Isa isa() const { return isa_; }
+  double clock() const { return clock_; }
   const std::vector<CoreSet>& core_sets() const { return core_sets_; }
 
   // For the named set, or for all the cores if there is no such set. Its threads start on first
@@ -43,10 +43,9 @@ class CpuDevice final : public Device {
  private:
   DeviceInfo info_;
   Isa isa_ = Isa::scalar;
+  double clock_ = 0;  // In hertz.
   std::vector<CoreSet> core_sets_;
-  bool is_restricted_ = false;  // To fewer cores than the process may use.
   Executor* app_executor_ = nullptr;
-  std::mutex pools_mutex_;
   std::vector<std::unique_ptr<ThreadPool>> pools_;  // One for each core set.
 };
 

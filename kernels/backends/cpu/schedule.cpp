@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kernels/backends/cpu/memory.hpp"
+#include "kernels/core/float_mode.hpp"
 
 namespace hone::internal::cpu {
 namespace {
@@ -68,6 +69,7 @@ void Schedule::dispatch(Function function, const void* context) const {
     Index first_of(int share) const { return pieces * share / threads; }
 
     void work(int slot) {
+      const FloatMode mode;  // The thread may be an app's.
       for (int i = 0; i < threads; ++i) {
         const int share = (slot + i) % threads;
         const Index end = first_of(share + 1);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/backends/cpu/device.hpp"
+#include "kernels/backends/cpu/estimate.hpp"
 #include "kernels/core/variant.hpp"
 
 namespace hone::internal::cpu {

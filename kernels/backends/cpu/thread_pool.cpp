@@ -1,14 +1,20 @@
 #include "kernels/backends/cpu/thread_pool.hpp"
 
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
+#include <memory>
 #include <span>
-#include <system_error>
+#include <thread>
+
+#include "kernels/core/float_mode.hpp"
+#include "kernels/core/fork.hpp"
 
 namespace hone::internal::cpu {
 namespace {
@@ -71,26 +77,70 @@ class Visit {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads, std::vector<int> cores)
-    : cores_(std::move(cores)), workers_(threads - 1) {
-  for (int slot = 1; slot < threads; ++slot) {
-    try {
-      workers_[slot - 1].thread = std::thread(&ThreadPool::serve, this, slot);
-    } catch (const std::system_error&) {
-      return;  // The process may have no more threads. The caller does those workers' shares.
-    }
+// The workers of one process.
+class ThreadPool::Crew {
+ public:
+  Crew(int threads, const std::vector<int>& cores);
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew();
+
+  bool is_inherited() const { return provenance_.is_inherited(); }
+
+  // Another thread may still be asking the parent's crew whether it is inherited.
+  void succeed(Crew* inherited) { inherited_.reset(inherited); }
+
+  void run(int threads, Task task, void* context);
+
+ private:
+  // Each worker has a mailbox on its own cache line, so a job disturbs only those that it needs.
+  struct alignas(64) Worker {
+    enum State : std::uint32_t { idle, asleep, offered, working, stopped };
+    std::atomic<std::uint32_t> state{idle};
+    std::atomic<int> core{-1};
+    Crew* crew = nullptr;
+    pthread_t thread{};  // A child could neither join a std::thread nor destroy it.
+  };
+
+  void serve(int slot);
+
+  Provenance provenance_;
+  const std::vector<int>& cores_;
+  std::vector<Worker> workers_;
+  std::size_t started_ = 0;
+  std::unique_ptr<Crew> inherited_;
+  alignas(64) std::atomic<bool> in_use_{false};
+  std::atomic<int> caller_core_{-1};
+  Task task_ = nullptr;
+  void* context_ = nullptr;
+};
+
+ThreadPool::Crew::Crew(int threads, const std::vector<int>& cores)
+    : cores_(cores), workers_(threads - 1) {
+  const auto begin = [](void* mailbox) -> void* {
+    auto* worker = static_cast<Worker*>(mailbox);
+    worker->crew->serve(static_cast<int>(worker - worker->crew->workers_.data()) + 1);
+    return nullptr;
+  };
+  for (Worker& worker : workers_) {
+    worker.crew = this;
+    // The process may have no more threads. The caller does those workers' shares.
+    if (pthread_create(&worker.thread, nullptr, begin, &worker) != 0) return;
+    ++started_;
   }
 }
 
-ThreadPool::~ThreadPool() {
-  for (Worker& worker : workers_) {
+ThreadPool::Crew::~Crew() {
+  if (is_inherited()) return;
+  for (Worker& worker : std::span(workers_).first(started_)) {
     worker.state.store(Worker::stopped);
     futex(worker.state, FUTEX_WAKE_PRIVATE, 1);
-    if (worker.thread.joinable()) worker.thread.join();
+    pthread_join(worker.thread, nullptr);
   }
 }
 
-void ThreadPool::serve(int slot) {
+void ThreadPool::Crew::serve(int slot) {
+  const FloatMode mode;  // For good, so that no job has to switch.
   if (!cores_.empty()) stay_on(cores_);
   std::atomic<std::uint32_t>& state = workers_[slot - 1].state;
   const auto change = [&](std::uint32_t from, std::uint32_t to) {
@@ -109,17 +159,15 @@ void ThreadPool::serve(int slot) {
   }
 }
 
-void ThreadPool::run(int threads, Task task, void* context) {
-  const Visit visit(cores_);
-  if (threads == 1 || in_use_.exchange(true, std::memory_order_acquire)) {
+void ThreadPool::Crew::run(int threads, Task task, void* context) {
+  if (in_use_.exchange(true, std::memory_order_acquire)) {
     task(context, 0);
     return;
   }
   caller_core_.store(sched_getcpu(), std::memory_order_relaxed);
   task_ = task;
   context_ = context;
-  const auto helpers =
-      std::span(workers_).first(std::min<std::size_t>(threads - 1, workers_.size()));
+  const auto helpers = std::span(workers_).first(std::min<std::size_t>(threads - 1, started_));
   for (Worker& worker : helpers) {
     if (worker.state.exchange(Worker::offered) == Worker::asleep) {
       futex(worker.state, FUTEX_WAKE_PRIVATE, 1);
@@ -135,6 +183,26 @@ void ThreadPool::run(int threads, Task task, void* context) {
     while (!is_done()) std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
   in_use_.store(false, std::memory_order_release);
+}
+
+ThreadPool::ThreadPool(int threads, std::vector<int> cores)
+    : threads_(threads), cores_(std::move(cores)) {}
+
+ThreadPool::~ThreadPool() { delete crew_.load(); }
+
+ThreadPool::Crew& ThreadPool::crew() {
+  Crew* current = crew_.load();
+  if (current != nullptr && !current->is_inherited()) return *current;
+  auto fresh = std::make_unique<Crew>(threads_, cores_);
+  if (!crew_.compare_exchange_strong(current, fresh.get())) return *current;
+  fresh->succeed(current);
+  return *fresh.release();
+}
+
+void ThreadPool::run(int threads, Task task, void* context) {
+  const Visit visit(cores_);
+  if (threads == 1) return task(context, 0);
+  crew().run(threads, task, context);
 }
 
 }  // namespace hone::internal::cpu

@@ -6,8 +6,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
-#include <thread>
 #include <vector>
 
 namespace hone::internal::cpu {
@@ -32,26 +30,20 @@ class ThreadPool final : public Executor {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() override;
 
+  // Starts the workers, unless this process has them. `run` does so too, as it must after a fork.
+  void start() { crew(); }
+
   // While one thread's job holds the workers, another's runs on its caller alone.
   void run(int threads, Task task, void* context) override;
 
  private:
-  // Each worker has a mailbox on its own cache line, so a job disturbs only those that it needs.
-  struct alignas(64) Worker {
-    enum State : std::uint32_t { idle, asleep, offered, working, stopped };
-    std::atomic<std::uint32_t> state{idle};
-    std::atomic<int> core{-1};
-    std::thread thread;
-  };
+  class Crew;
 
-  void serve(int slot);
+  Crew& crew();
 
+  int threads_;
   std::vector<int> cores_;
-  std::vector<Worker> workers_;
-  alignas(64) std::atomic<bool> in_use_{false};
-  std::atomic<int> caller_core_{-1};
-  Task task_ = nullptr;
-  void* context_ = nullptr;
+  std::atomic<Crew*> crew_{nullptr};  // Owned. A lock could be held for good in a forked child.
 };
 
 }  // namespace hone::internal::cpu

@@ -29,11 +29,20 @@ std::vector<Isa> usable_isas() {
 #endif
 }
 
-// The kernel's rating of a core against the others, where they differ; otherwise zero.
-long capacity_of(int core) {
-  long capacity = 0;
-  std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/cpu_capacity", core)) >> capacity;
-  return capacity;
+std::vector<Topology::Extension> usable_extensions() {
+  std::vector<Topology::Extension> found;
+  if (cpuinfo_has_x86_avx512vnni()) found.push_back({Isa::avx512, "vnni"});
+  if (cpuinfo_has_x86_avx512bf16()) found.push_back({Isa::avx512, "bf16"});
+  if (cpuinfo_has_arm_neon_dot()) found.push_back({Isa::neon, "dotprod"});
+  if (cpuinfo_has_arm_neon_fp16_arith()) found.push_back({Isa::neon, "fp16"});
+  return found;
+}
+
+// Zero where the kernel doesn't say.
+long property_of(int core, std::string_view name) {
+  long value = 0;
+  std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/{}", core, name)) >> value;
+  return value;
 }
 
 // The design's number, as the core itself reports it.
@@ -62,7 +71,8 @@ Result<Topology> Topology::detect() {
   const bool known = cpuinfo_initialize();
   Topology topology{.name = known ? cpuinfo_get_package(0)->name : "",
                     .isas = usable_isas(),
-                    .largest_cache = known ? cpuinfo_get_max_cache_size() : 0};
+                    .largest_cache = known ? cpuinfo_get_max_cache_size() : 0,
+                    .extensions = usable_extensions()};
   if (topology.name.empty()) topology.name = "CPU";
 
   std::map<int, std::string> designs;
@@ -75,7 +85,7 @@ Result<Topology> Topology::detect() {
   std::map<std::string, long> capacities;
   for (const auto& [core, design] : designs) {
     if (!capacities.contains(design)) topology.kinds.push_back({design});
-    capacities[design] = std::max(capacities[design], capacity_of(core));
+    capacities[design] = std::max(capacities[design], property_of(core, "cpu_capacity"));
     if (CPU_ISSET(core, &allowed)) {
       std::ranges::find(topology.kinds, design, &Kind::name)->cores.push_back(core);
     }
@@ -84,6 +94,10 @@ Result<Topology> Topology::detect() {
   std::ranges::reverse(topology.kinds);
   std::ranges::stable_sort(topology.kinds, std::greater{},
                            [&](const Kind& kind) { return capacities[kind.name]; });
+  if (const std::vector<int>& fastest = topology.kinds[0].cores; !fastest.empty()) {
+    const long kilohertz = property_of(fastest[0], "cpufreq/cpuinfo_max_freq");
+    if (kilohertz > 0) topology.clock = 1e3 * kilohertz;
+  }
   return topology;
 }
 

@@ -9,6 +9,8 @@
 
 namespace hone::internal::cpu {
 
+// A vector width and its baseline instructions. The name is part of a device's identity, so a later
+// addition to one of these is an extension and never another value here.
 enum class Isa { scalar, neon, avx2, avx512 };
 
 std::string_view to_string(Isa isa);
@@ -24,10 +26,18 @@ struct Topology {
     std::vector<int> cores;  // The system's numbers for those that this process may use.
   };
 
+  // Instructions that a variant may use beside those of `isa`, where DeviceInfo lists them.
+  struct Extension {
+    Isa isa;
+    std::string name;
+  };
+
   std::string name;
   std::vector<Kind> kinds;  // Fastest first.
   std::vector<Isa> isas;    // Those that this build can use here, best first.
   Index largest_cache = 0;  // In bytes. Zero if it is not known.
+  std::vector<Extension> extensions;
+  double clock = 3e9;  // Of the fastest core, in hertz. Virtual machines don't say.
 
   static Result<Topology> detect();
 };

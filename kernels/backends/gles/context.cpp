@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "kernels/backends/gpu/device.hpp"
+
 namespace hone::internal::gles {
 namespace {
 
@@ -14,12 +16,18 @@ constexpr std::array kLibraries{"libEGL.so", "libGLESv2.so"};
 constexpr std::array kLibraries{"libEGL.so.1", "libGLESv2.so.2"};
 #endif
 
+Status check_process() {
+  static const Provenance driver;
+  return gpu::check_process(driver, Backend::gles);
+}
+
 Status check_libraries() {
   for (const char* name : kLibraries) {
     if (dlopen(name, RTLD_LAZY | RTLD_LOCAL) == nullptr) {
       return unavailable("GLES is not installed: {}", dlerror());
     }
   }
+  HONE_TRY(check_process());
   return epoxy_has_egl() ? Status{} : unavailable("{} is not an EGL library", kLibraries[0]);
 }
 
@@ -95,7 +103,7 @@ Result<std::unique_ptr<Context>> Context::adopt_current() {
 }
 
 Context::~Context() {
-  if (!is_owned_) return;
+  if (!is_owned_ || !check_process()) return;
   if (eglGetCurrentContext() == context_) {
     eglMakeCurrent(display_, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
   }
@@ -103,6 +111,7 @@ Context::~Context() {
 }
 
 Status Context::enter() const {
+  HONE_TRY(check_process());
   if (eglGetCurrentContext() == context_) return {};
   if (!is_owned_) return bad_input("the app's EGL context is not current on this thread");
   if (eglMakeCurrent(display_, EGL_NO_SURFACE, EGL_NO_SURFACE, context_) == EGL_TRUE) return {};

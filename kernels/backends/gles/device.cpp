@@ -168,6 +168,7 @@ class GlDevice final : public gpu::GpuDevice {
   // Through a staging buffer: a driver may move a buffer that is mapped into host memory for good.
   Status read(BufferView source, std::span<std::byte> bytes) override {
     HONE_TRY(gpu::check_range(source, std::ssize(bytes)));
+    HONE_TRY(context_->enter());
     const Index piece = std::min(std::ssize(bytes), kStagingBytes);
     if (staging_ == nullptr || staging_->bytes() < piece) {
       HONE_ASSIGN(staging_, make_buffer(piece, GL_STREAM_READ));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/backends/gpu/estimate.hpp"
 #include "kernels/backends/gpu/source.hpp"
 
 namespace hone::internal::gpu {
@@ -17,6 +18,8 @@ constexpr Index kLargestWindow = Index{1} << 30;
 GpuDevice::GpuDevice(DeviceInfo info, Limits limits, const DeviceOptions& options)
     : info_(std::move(info)), limits_(limits), cache_(options.program_cache) {
   info_.max_workspace = options.max_workspace;
+  info_.strict_math = options.strict_math;
+  info_.rates = rates_of(limits_);
   limits_.window_bytes = std::min({limits_.window_bytes, info_.max_buffer, kLargestWindow});
   if (!options.minimum_limits) return;
   for (Index Limits::* limit :
@@ -39,6 +42,7 @@ Status GpuDevice::rehearse(Program& program, Dispatch rehearsal) {
 
 Result<std::shared_ptr<Program>> GpuDevice::compile(const std::string& text,
                                                     const Dispatch* rehearsal) {
+  HONE_TRY(check_process(provenance_, info_.backend));
   {
     const std::scoped_lock lock(programs_mutex_);
     if (const auto known = programs_.find(text); known != programs_.end()) return known->second;
@@ -62,6 +66,14 @@ Result<std::shared_ptr<Program>> GpuDevice::compile(const std::string& text,
   }
   programs_.emplace(text, *program);
   return program;
+}
+
+Status check_process(const Provenance& driver, Backend backend) {
+  if (!driver.is_inherited()) return {};
+  return unavailable(
+      "{} can't be used after fork, since the parent had started it; fork before opening a GPU "
+      "device, or exec in the child",
+      to_string(backend));
 }
 
 Status check_range(BufferView view, Index bytes) {

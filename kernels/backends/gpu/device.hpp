@@ -10,6 +10,7 @@
 
 #include "kernels/backends/gpu/program_cache.hpp"
 #include "kernels/core/device.hpp"
+#include "kernels/core/fork.hpp"
 
 namespace hone::internal::gpu {
 
@@ -32,7 +33,8 @@ struct Limits {
   Index image_height = 2048;              // Zero without images.
   Index iterations = kSafeIterations;     // Of all the loops of one invocation.
 
-  // Hints for defaults.
+  // For estimates.
+  double clock = 1e9;  // In hertz.
   Index compute_units = 8;
   Index unit_shared_bytes = Index{64} << 10;  // What the groups on one unit have between them.
   bool has_fast_shared_memory = false;
@@ -99,6 +101,7 @@ class GpuDevice : public Device {
  private:
   Status rehearse(Program& program, Dispatch rehearsal);
 
+  Provenance provenance_;
   DeviceInfo info_;
   Limits limits_;
   ProgramCache cache_;
@@ -106,6 +109,10 @@ class GpuDevice : public Device {
   std::mutex programs_mutex_;
   std::unordered_map<std::string, std::shared_ptr<Program>> programs_;
 };
+
+// A driver's threads and its link to the GPU stay with the process that started it, and in a forked
+// child its calls hang. So there every call fails with this, and destructors leave its objects be.
+Status check_process(const Provenance& driver, Backend backend);
 
 Status check_range(BufferView view, Index bytes);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/backends/gpu/device.hpp"
+#include "kernels/backends/gpu/estimate.hpp"
 #include "kernels/core/variant.hpp"
 
 namespace hone::internal::gpu {

@@ -13,7 +13,16 @@ namespace {
 constexpr Index kAlignment = 16;  // Of the widest vector, and the unit of a window's offset.
 
 template <typename Object>
-using Handle = std::unique_ptr<std::remove_pointer_t<Object>, cl_int (*)(Object)>;
+struct Release {
+  cl_int (*function)(Object);
+
+  void operator()(Object object) const {
+    if (check_process()) function(object);
+  }
+};
+
+template <typename Object>
+using Handle = std::unique_ptr<std::remove_pointer_t<Object>, Release<Object>>;
 
 template <typename Value>
 constexpr std::size_t kSizeOf = sizeof(Value);  // NOLINT(bugprone-sizeof-expression): a handle
@@ -102,6 +111,8 @@ gpu::Limits limits_of(const Library& cl, cl_device_id id) {
           .window_bytes = std::numeric_limits<Index>::max(),
           .image_height = has_images ? size(CL_DEVICE_IMAGE2D_MAX_HEIGHT) : 0,
           .iterations = Index{1} << 20,  // Longer sums lose precision.
+          .clock = 1e6 * std::max<cl_uint>(
+                             value_of<cl_uint>(query, id, CL_DEVICE_MAX_CLOCK_FREQUENCY), 100),
           .compute_units = value_of<cl_uint>(query, id, CL_DEVICE_MAX_COMPUTE_UNITS),
           .unit_shared_bytes = 4 * shared,  // A guess: OpenCL only gives one group's share.
           .has_fast_shared_memory =
@@ -171,7 +182,7 @@ class ClDevice final : public gpu::GpuDevice {
         queue_(std::move(queue)) {}
 
   ~ClDevice() override {
-    cl_.clFinish(queue());
+    if (check_process()) cl_.clFinish(queue());
     forget_programs();
   }
 
@@ -179,6 +190,7 @@ class ClDevice final : public gpu::GpuDevice {
   cl_command_queue queue() const { return queue_.get(); }
 
   Result<std::unique_ptr<Buffer>> allocate(Index bytes) override {
+    HONE_TRY(check_process());
     if (bytes < 0 || bytes > info().max_buffer) {
       return bad_input("{} bytes are past the limit of {} for a buffer on {}", bytes,
                        info().max_buffer, info().name);
@@ -191,6 +203,7 @@ class ClDevice final : public gpu::GpuDevice {
   }
 
   Result<std::unique_ptr<Buffer>> wrap(cl_mem memory) {
+    HONE_TRY(check_process());
     const auto query = cl_.clGetMemObjectInfo;
     if (memory == nullptr ||
         value_of<cl_mem_object_type>(query, memory, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER) {
@@ -207,6 +220,7 @@ class ClDevice final : public gpu::GpuDevice {
   }
 
   Status write(BufferView target, std::span<const std::byte> bytes) override {
+    HONE_TRY(check_process());
     HONE_TRY(gpu::check_range(target, std::ssize(bytes)));
     if (bytes.empty()) return {};
     return check(cl_.clEnqueueWriteBuffer(queue(), handle_of(target.buffer), CL_TRUE, target.offset,
@@ -215,6 +229,7 @@ class ClDevice final : public gpu::GpuDevice {
   }
 
   Status read(BufferView source, std::span<std::byte> bytes) override {
+    HONE_TRY(check_process());
     HONE_TRY(gpu::check_range(source, std::ssize(bytes)));
     if (bytes.empty()) return {};
     return after_work(cl_.clEnqueueReadBuffer(queue(), handle_of(source.buffer), CL_TRUE,
@@ -222,9 +237,13 @@ class ClDevice final : public gpu::GpuDevice {
                                               nullptr));
   }
 
-  Status finish() override { return after_work(cl_.clFinish(queue())); }
+  Status finish() override {
+    HONE_TRY(check_process());
+    return after_work(cl_.clFinish(queue()));
+  }
 
   Status copy(BufferView source, BufferView target, Index bytes) override {
+    HONE_TRY(check_process());
     return check(
         cl_.clEnqueueCopyBuffer(queue(), handle_of(source.buffer), handle_of(target.buffer),
                                 source.offset, target.offset, bytes, 0, nullptr, nullptr),
@@ -232,6 +251,7 @@ class ClDevice final : public gpu::GpuDevice {
   }
 
   Status dispatch(gpu::Program& program, const gpu::Dispatch& dispatch) override {
+    HONE_TRY(check_process());
     auto& built = static_cast<ClProgram&>(program);
     cl_kernel kernel = built.kernel.get();
     struct {
@@ -267,6 +287,7 @@ class ClDevice final : public gpu::GpuDevice {
   }
 
   Result<std::unique_ptr<gpu::Image>> make_image(std::span<const float> texels) override {
+    HONE_TRY(check_process());
     const cl_image_format format{CL_RGBA, CL_FLOAT};
     cl_image_desc shape{};
     shape.image_type = CL_MEM_OBJECT_IMAGE2D;
@@ -277,12 +298,12 @@ class ClDevice final : public gpu::GpuDevice {
                                      &shape, const_cast<float*>(texels.data()), &result);
     HONE_TRY(check(result, "make an image"));
     return std::unique_ptr<gpu::Image>(
-        std::make_unique<ClImage>(Handle<cl_mem>(image, cl_.clReleaseMemObject)));
+        std::make_unique<ClImage>(Handle<cl_mem>(image, {cl_.clReleaseMemObject})));
   }
 
  private:
   std::unique_ptr<Buffer> own(cl_mem memory, Index bytes) const {
-    return std::make_unique<ClBuffer>(Handle<cl_mem>(memory, cl_.clReleaseMemObject), bytes);
+    return std::make_unique<ClBuffer>(Handle<cl_mem>(memory, {cl_.clReleaseMemObject}), bytes);
   }
 
   // A kernel's fault surfaces when the host waits, and the context is of no use after it.
@@ -296,7 +317,7 @@ class ClDevice final : public gpu::GpuDevice {
     cl_int result = CL_SUCCESS;
     cl_program program = cl_.clCreateProgramWithSource(context(), 1, &start, nullptr, &result);
     HONE_TRY(check(result, "take a program"));
-    return link({program, cl_.clReleaseProgram});
+    return link({program, {cl_.clReleaseProgram}});
   }
 
   Result<std::shared_ptr<gpu::Program>> load(const std::string& binary) override {
@@ -306,7 +327,7 @@ class ClDevice final : public gpu::GpuDevice {
     cl_program program =
         cl_.clCreateProgramWithBinary(context(), 1, &id_, &size, &start, nullptr, &result);
     HONE_TRY(check(result, "load a program"));
-    return link({program, cl_.clReleaseProgram});
+    return link({program, {cl_.clReleaseProgram}});
   }
 
   Result<std::shared_ptr<gpu::Program>> link(Handle<cl_program> program) {
@@ -317,7 +338,7 @@ class ClDevice final : public gpu::GpuDevice {
                      text_of(cl_.clGetProgramBuildInfo, program.get(), id_, CL_PROGRAM_BUILD_LOG));
     }
     Handle<cl_kernel> kernel(cl_.clCreateKernel(program.get(), "entry", &result),
-                             cl_.clReleaseKernel);
+                             {cl_.clReleaseKernel});
     HONE_TRY(check(result, "make a kernel"));
     return std::shared_ptr<gpu::Program>(
         std::make_shared<ClProgram>(cl_, id_, std::move(program), std::move(kernel)));
@@ -343,10 +364,10 @@ Result<std::unique_ptr<Device>> open_device(const DeviceOptions& options) {
   HONE_ASSIGN(const int index, gpu::choose_device(devices, options));
   cl_int result = CL_SUCCESS;
   Handle<cl_context> context(cl.clCreateContext(nullptr, 1, &ids[index], nullptr, nullptr, &result),
-                             cl.clReleaseContext);
+                             {cl.clReleaseContext});
   Handle<cl_command_queue> queue(
       context ? cl.clCreateCommandQueue(context.get(), ids[index], 0, &result) : nullptr,
-      cl.clReleaseCommandQueue);
+      {cl.clReleaseCommandQueue});
   if (!queue)
     return unavailable("{} failed to open (OpenCL error {})", devices[index].name, result);
   return std::unique_ptr<Device>(std::make_unique<ClDevice>(
@@ -373,8 +394,8 @@ Result<std::unique_ptr<Device>> adopt_device(void* context, void* queue,
   cl.clRetainContext(app_context);
   cl.clRetainCommandQueue(app_queue);
   return std::unique_ptr<Device>(std::make_unique<ClDevice>(
-      cl, id, index, Handle<cl_context>(app_context, cl.clReleaseContext),
-      Handle<cl_command_queue>(app_queue, cl.clReleaseCommandQueue), options));
+      cl, id, index, Handle<cl_context>(app_context, {cl.clReleaseContext}),
+      Handle<cl_command_queue>(app_queue, {cl.clReleaseCommandQueue}), options));
 }
 
 Result<std::unique_ptr<Buffer>> wrap_buffer(Device& device, void* memory) {

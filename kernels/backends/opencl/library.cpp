@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "kernels/backends/gpu/device.hpp"
+
 namespace hone::internal::opencl {
 namespace {
 
@@ -16,6 +18,11 @@ constexpr const char* kLibrary = "libOpenCL.so.1";
 
 }  // namespace
 
+Status check_process() {
+  static const Provenance driver;
+  return gpu::check_process(driver, Backend::opencl);
+}
+
 Result<Library> Library::open() {
   // An OpenCL that the process already has comes first: an app's handles belong to it, and tools
   // such as Oclgrind are preloaded so.
@@ -24,6 +31,7 @@ Result<Library> Library::open() {
     handle = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
     if (handle == nullptr) return unavailable("OpenCL is not installed: {}", dlerror());
   }
+  HONE_TRY(check_process());
   Library library;
   const char* missing = nullptr;
   const auto find = [&]<typename Function>(Function& function, const char* name) {

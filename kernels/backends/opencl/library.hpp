@@ -38,6 +38,9 @@ struct Library {
 #undef HONE_DECLARE
 };
 
+// Fails in a forked child of a process that had opened the library.
+Status check_process();
+
 // The Status for an OpenCL result. `doing` completes "OpenCL failed to ...".
 Status check(cl_int result, std::string_view doing);
 

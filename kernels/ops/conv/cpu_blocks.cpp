@@ -112,6 +112,20 @@ class Blocks final : public NhwcKernel {
   Schedule schedule_;
 };
 
+// A block lists its pixels, and then for each vector loads them and its weights.
+Work work_of(const Convolution& conv, Index rows, Isa isa) {
+  const auto along = [&](Index Size2::* axis, Index side) {
+    const Index phases = std::min(conv.dilation.*axis, conv.output.*axis);
+    return 1.0 * phases * divide_up(divide_up(conv.output.*axis, phases), side);
+  };
+  const double blocks =
+      conv.batch * along(&Size2::height, rows) * along(&Size2::width, kDepthwiseBlockWidth);
+  const double outputs = rows * kDepthwiseBlockWidth;
+  const double inputs = (rows + 2) * (kDepthwiseBlockWidth + 2);
+  return {blocks * (2 * (inputs + outputs) +
+                    divide_up(conv.channels, lanes_of(isa)) * (9 * outputs + inputs + 10))};
+}
+
 Space space(const Problem& problem, const CpuDevice& device) {
   const Convolution conv = Convolution::of(problem);
   const Isa isa = device.isa();
@@ -127,8 +141,10 @@ Space space(const Problem& problem, const CpuDevice& device) {
       .footprint([=](const Config& c) {
         return Footprint{staging_bytes(conv) + 4 * slot_floats(conv.channels) * c.number("threads"),
                          packed_bytes(conv, isa)};
-      })
-      .merit(conv.channels * conv.dilation.width >= 512 ? 3.5 : 2.5);
+      });
+  add_estimate(space, problem, device, [=](const Config& c) {
+    return staging_work(conv, isa) + work_of(conv, c.number("tile_rows"), isa);
+  });
   add_threading(space, problem, device, [=](const Config& c) {
     return conv.batch * divide_up(conv.output.height, c.number("tile_rows"));
   });

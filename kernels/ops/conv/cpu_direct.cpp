@@ -215,30 +215,26 @@ Index default_planes(const Convolution& conv) {
   return outputs % 4 == 0 ? 4 : (outputs < 4 ? outputs : 6);
 }
 
-// The indirect product's time over this variant's, both in multiplications of vectors for each
-// pixel and input channel. The costs of transposing, and of the smaller tile, are measured ones.
-double nhwc_merit(const Convolution& conv, Isa isa) {
-  const Index planes = default_planes(conv);
-  const double computed = static_cast<double>(round_up(conv.group_outputs(), planes)) *
-                          (folds_rows(conv, planes, lanes_of(isa))
-                               ? conv.output.height
-                               : round_up(conv.output.height, planar_tile_rows(planes))) *
-                          divide_up(conv.output.width, lanes_of(isa));
-  const double taps = conv.kernel.area();
-  const double transposing =
-      (conv.group_channels() > 128 ? 1 : 0.6) * conv.stride.area() * conv.dilation.height;
-  return taps * divide_up(conv.group_outputs(), lanes_of(isa)) /
-         (1.1 * (taps * computed / conv.output.area() + transposing));
-}
-
-// Above the products' where they would waste their vectors or spend their time gathering patches.
-double nchw_merit(const Convolution& conv, Isa isa) {
-  const double filled =
-      static_cast<double>(conv.output.width) / round_up(conv.output.width, lanes_of(isa));
-  if (conv.is_depthwise()) return conv.output.width >= 10 && conv.output.area() >= 100 ? 4 : 2;
-  if (conv.group_outputs() < 8) return 2.5 * filled;
-  if (conv.group_channels() > 8 || conv.kernel.area() == 1) return 0.5;
-  return (conv.group_channels() == 1 ? 2.4 : 1.6) * filled;
+Work work_of(const Convolution& conv, const Blocking& b, Isa isa) {
+  constexpr double kBandCall = 80;
+  constexpr Index kFirstCacheFloats = 16 << 10;
+  const Index tile_rows = planar_tile_rows(b.planes);
+  const double images = 1.0 * conv.batch * conv.groups;
+  const double vectors = images * b.tiles * b.planes * divide_up(conv.output.width, b.lanes) *
+                         (b.folds ? conv.output.height : round_up(conv.output.height, tile_rows));
+  // A tile loads a row for each product with all its planes, and one plane can't hide that.
+  const double products = vectors * conv.terms() * (conv.is_depthwise() ? 2 : 1.1);
+  const double inputs = 1.0 * element_count(conv.input_shape());
+  const double outputs = 1.0 * element_count(conv.output_shape());
+  double moves = copying(isa, inputs + (conv.dtype == DataType::f16 ? outputs : 0));
+  if (conv.layout == Layout::nhwc) {
+    // Many channels are more streams than the cache follows.
+    moves = (conv.group_channels() > 128 ? 1 : 0.6) * inputs * conv.dilation.height +
+            transposing(isa, outputs);
+  } else if (b.band.elements() > kFirstCacheFloats) {
+    moves += b.tiles * copying(isa, inputs);
+  }
+  return {products + moves + kBandCall * images * b.bands * b.tiles};
 }
 
 Space space(const Problem& problem, const CpuDevice& device) {
@@ -266,8 +262,9 @@ Space space(const Problem& problem, const CpuDevice& device) {
       .footprint([=](const Config& c) {
         const Blocking b = blocking(c);
         return Footprint{4 * b.scratch(conv) * c.number("threads"), 4 * b.packed_floats(conv)};
-      })
-      .merit(conv.layout == Layout::nchw ? nchw_merit(conv, isa) : nhwc_merit(conv, isa));
+      });
+  add_estimate(space, problem, device,
+               [=](const Config& c) { return work_of(conv, blocking(c), isa); });
   add_threading(space, problem, device, [=](const Config& c) { return blocking(c).units; });
   return space;
 }

@@ -26,6 +26,25 @@ Widths widths_of(const Convolution& c, Index tile_width, Index vector) {
           .target = c.output.width % 4 == 0 && tile_width % 4 == 0 ? 4 : 1};
 }
 
+// An invocation loads what lies under its tile and its weights, all at once.
+Work work_of(const Convolution& c, const Config& config, Index bytes) {
+  constexpr double kLoad = 4;    // In instructions, with its address and bounds.
+  constexpr double kPlace = 40;  // Finding the tile.
+  const Size2 tile{config.number("tile_height"), config.number("tile_width")};
+  const Widths widths = widths_of(c, tile.width, config.number("vector"));
+  const double under = ((tile.height - 1.0) * c.stride.height + c.kernel.height) *
+                       ((tile.width - 1.0) * c.stride.width + c.kernel.width);
+  const double tiles = 1.0 * c.batch * c.channels *
+                       spaced_tiles(c.output.height, tile.height, c.dilation.height) *
+                       spaced_tiles(c.output.width, tile.width, c.dilation.width);
+  const double taps = c.kernel.area();
+  return {
+      .bytes = 1.0 * bytes,
+      .instructions = tiles * (tile.area() * (taps + kLoad / widths.target) +
+                               kLoad * under / widths.source + (kPlace + taps) / widths.weights),
+      .chain = 1};
+}
+
 Space space(const Problem& problem, const Limits& limits) {
   const Convolution c = Convolution::of(problem);
   if (!c.is_depthwise()) return Space::none("needs as many groups as channels and outputs");
@@ -60,7 +79,9 @@ Space space(const Problem& problem, const Limits& limits) {
                  const Index lanes = widths_of(c, 1, config.number("vector")).weights;
                  return tile <= 32 && (tile + c.kernel.area()) * lanes <= kMostValues;
                })
-      .merit(20);
+      .estimate([c, limits, bytes = problem.bytes()](const Config& config) {
+        return seconds_of(work_of(c, config, bytes), limits);
+      });
 }
 
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {

@@ -4,6 +4,7 @@
 
 #include "kernels/engines/copy/gpu/patches.hpp"
 #include "kernels/engines/product/gpu/tiling.hpp"
+#include "kernels/engines/product/gpu/tiling_model.hpp"
 
 namespace hone::internal::conv {
 namespace {
@@ -58,7 +59,15 @@ Space space(const Problem& problem, const Limits& limits) {
   Space configs =
       tiling_space(product_of(c, longest.images, longest.pixels), Style::compact, limits);
   if (configs.refusal()) return configs;
-  return configs.axis("strip", lengths, 4096).merit(0.2);
+  return configs.axis("strip", lengths, 4096).estimate([c, limits](const Config& config) {
+    const Strips strips(c, config.number("strip"), limits);
+    const Product p = product_of(c, strips.images, strips.pixels);
+    const double gathering =
+        pass_cycles(2.0 * p.rows() * c.terms() * element_bytes(c.dtype), limits);
+    const double cycles =
+        gathering + modelled_cycles({p, tiling_of(config, Style::compact)}, limits);
+    return cycles * c.batch * c.output.area() / p.rows() / limits.clock;
+  });
 }
 
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {

@@ -11,6 +11,9 @@ using namespace gpu;
 
 constexpr Index kTransformGroup = 128;
 
+// Rounding is a little coarser than the plain product's, so it must win clearly.
+constexpr double kConfidence = 0.9;
+
 // A row of the matrix that transforms three weights, for the points of winograd.cl.
 std::array<double, 3> weight_transform(Index tile, Index point) {
   if (point == tile + 1) return {0, 0, 1};
@@ -128,15 +131,13 @@ Space space(const Problem& problem, const Limits& limits) {
   for (const int i : {0, 1}) {
     if (cycles[i] < 1e30 || i == best) tiles.emplace_back(options[i].tile);
   }
-  // Rounding is a little coarser than the plain product's, so it must win clearly.
-  const double merit =
-      limits.has_fast_shared_memory ? 0.9 * merit_of(cycles[best], c, limits) : 0.5;
-  const auto cost = [options, limits](const Config& config) {
+  const auto seconds = [options, limits](const Config& config) {
     const Winograd& w = options[config.number("tile") == 2 ? 0 : 1];
-    return w.cycles(
-        modelled_cycles({w.product(w.images), tiling_of(config, Style::compact)}, limits), limits);
+    const double product =
+        modelled_cycles({w.product(w.images), tiling_of(config, Style::compact)}, limits);
+    return w.cycles(product, limits) / kConfidence / limits.clock;
   };
-  return configs.axis("tile", tiles, options[best].tile).merit(merit).cost(cost);
+  return configs.axis("tile", tiles, options[best].tile).estimate(seconds).spreads();
 }
 
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {

@@ -210,6 +210,20 @@ class Col2im final : public Kernel {
   Schedule schedule_;
 };
 
+// Each pixel's shares are stored, and then added to the sums in a run for each row of the kernel.
+Work work_of(const Convolution& conv, const Blocking& b, Isa isa) {
+  constexpr double kRunCall = 4;
+  const double rows = 1.0 * conv.batch * conv.groups * conv.input.height;
+  const double step = step_operations(isa, conv.input.width, b.sizes.columns, b.tile);
+  const double run = round_up(conv.kernel.width * conv.group_outputs(), lanes_of(isa));
+  const double adding =
+      conv.input.width * conv.kernel.height * (kRunCall + 1.5 * copying(isa, run));
+  const Shape input = conv.input_shape();
+  return {rows * (b.sizes.depth * step + adding) +
+          PixelView::operations(conv, conv.output_shape(), isa) +
+          (PixelView::is_plain(conv, input) ? 0 : PixelView::operations(conv, input, isa))};
+}
+
 Space space(const Problem& problem, const CpuDevice& device) {
   const Convolution conv = Convolution::of(problem);
   const Isa isa = device.isa();
@@ -226,8 +240,9 @@ Space space(const Problem& problem, const CpuDevice& device) {
         const Blocking b(conv, c);
         return Footprint{4 * b.scratch * c.number("threads"),
                          Panels::bytes(isa, b.sizes, b.tile) + 4 * conv.out_channels};
-      })
-      .merit(outputs < lanes_of(isa) ? 2 : 0.8);
+      });
+  add_estimate(space, problem, device,
+               [=](const Config& c) { return work_of(conv, Blocking(conv, c), isa); });
   add_threading(space, problem, device, [=](const Config& c) { return Blocking(conv, c).units; });
   return space;
 }

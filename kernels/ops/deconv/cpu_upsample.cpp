@@ -58,7 +58,10 @@ Space space(const Problem& problem, const CpuDevice& device) {
   const Convolution spread = over_spread_input(conv);
   const Index floats = element_count(spread.input_shape());
   if (floats > kMaxElements) return Space::none("the spread input is past the limit of a tensor");
-  return indirect_space(problem, spread, device, staging_bytes(conv) + 4 * floats).merit(0);
+  const Work spreading{copying(device.isa(), floats), 8.0 * floats};
+  return indirect_space(problem, spread, device, staging_bytes(conv) + 4 * floats,
+                        staging_work(conv, device.isa()) + spreading)
+      .spreads();
 }
 
 KernelResult prepare(const Problem& problem, const Config& config, CpuDevice& device,

@@ -1,7 +1,6 @@
 // A plain matrix product of every input pixel with every tap, and then a pass that adds up what
 // lands on each output. The product is wide however few the output channels are.
 #include "kernels/engines/product/gpu/tiling.hpp"
-#include "kernels/engines/product/gpu/tiling_model.hpp"
 
 namespace hone::internal::deconv {
 namespace {
@@ -33,11 +32,8 @@ Space space(const Problem& problem, const Limits& limits) {
     return Space::none(kImageTooLarge);
   }
   const Product p = product_of(c, limits);
-  Space configs = tiling_space(p, Style::compact, limits);
-  if (configs.refusal() || !limits.has_fast_shared_memory) return configs.merit(0.4);
   const double bytes = 4.0 * p.images * (2 * p.target.image + Strides::output(c).image);
-  const double cycles = expected_cycles(p, Style::compact, limits) + pass_cycles(bytes, limits);
-  return configs.merit(merit_of(cycles / p.images * c.batch, c, limits));
+  return tiling_space(p, Style::compact, limits, Passes::of(p, c, pass_cycles(bytes, limits)));
 }
 
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {

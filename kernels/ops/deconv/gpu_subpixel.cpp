@@ -49,7 +49,7 @@ Result<Lowered> lower(const Convolution& c) {
   const auto bias = [c, split](const HostConstants& given, Index group, Index column) {
     return given[kBias][group * c.group_outputs() + split(column).second];
   };
-  return Lowered{p, {c, weights, bias}};
+  return Lowered{p, {c, weights, bias}, p.kernel.area() * c.stride.area() != c.kernel.area()};
 }
 
 }  // namespace

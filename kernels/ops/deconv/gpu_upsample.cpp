@@ -30,7 +30,11 @@ Space space(const Problem& problem, const Limits& limits) {
   const Convolution c = Convolution::of(problem);
   if (c.stride.area() == 1) return Space::none("needs a stride above 1");
   if (element_count(spread_out(c).input_shape()) > kMaxElements) return Space::none(kImageTooLarge);
-  return tiling_space(product_of(c, limits), Style::compact, limits).merit(0.05);
+  const Product p = product_of(c, limits);
+  // One pass writes the zeros, and another the input among them.
+  const double spreading =
+      2 * pass_cycles(1.0 * p.images * p.source.image * element_bytes(c.dtype), limits);
+  return tiling_space(p, Style::compact, limits, Passes::of(p, c, spreading)).spreads();
 }
 
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {

@@ -91,6 +91,11 @@ Space space(const Problem& problem, const CpuDevice& device) {
   add_stream_axis(space, device.isa(), problem.output().bytes());
   space.footprint(
       [=](const Config& c) { return Footprint{scratch_bytes(problem, c) * c.number("threads")}; });
+  // An element that moves alone has its own addresses and its own turn of a loop.
+  const double elements = problem.output().elements();
+  const Work work{problem.layout() == Layout::nchw ? 2 * copying(Isa::scalar, elements)
+                                                   : copying(device.isa(), elements)};
+  add_estimate(space, problem, device, [work](const Config&) { return work; });
   add_threading(space, problem, device,
                 [=](const Config& c) { return problem.output().shape[0] * blocks_of(problem, c); });
   return space;

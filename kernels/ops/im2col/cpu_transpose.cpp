@@ -110,8 +110,10 @@ Space space(const Problem& problem, const CpuDevice& device) {
                })
       .footprint([=](const Config& c) {
         return Footprint{blocking(c).scratch_bytes() * c.number("threads")};
-      })
-      .merit(2);
+      });
+  const Work work{copying(device.isa(), problem.input().elements()) +
+                  transposing(device.isa(), problem.output().elements())};
+  add_estimate(space, problem, device, [work](const Config&) { return work; });
   add_threading(space, problem, device, [=](const Config& c) {
     return conv.batch * divide_up(conv.output.height, c.number("block_rows"));
   });

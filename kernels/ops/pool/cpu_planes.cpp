@@ -141,8 +141,12 @@ Space space(const Problem& problem, const CpuDevice& device) {
                [=](const Config& c) { return blocking(c).scratch_floats() <= kMostScratchFloats; })
       .footprint([=](const Config& c) {
         return Footprint{4 * blocking(c).scratch_floats() * c.number("threads")};
-      })
-      .merit(2);
+      });
+  // For each line: a call, its rows and its windows in vectors, and a pick for each output.
+  const double line =
+      20.0 + (p.kernel.height + p.kernel.width) * divide_up(pitch, lanes) + p.output.width;
+  add_estimate(space, problem, device,
+               [=](const Config& c) { return Work{line * blocking(c).lines}; });
   add_threading(space, problem, device, [=](const Config& c) { return blocking(c).units(); });
   return space;
 }

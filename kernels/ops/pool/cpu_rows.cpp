@@ -123,6 +123,13 @@ Space space(const Problem& problem, const CpuDevice& device) {
   space.footprint([=](const Config& c) {
     return Footprint{4 * Blocking(problem, c).scratch_floats() * c.number("threads")};
   });
+  // A unit reduces its rows in one call, and then makes a call or a loop for each window.
+  add_estimate(space, problem, device, [=, lanes = lanes_of(device.isa())](const Config& c) {
+    const Blocking b(problem, c);
+    const double window = 20.0 + 2.0 * b.p.kernel.width * divide_up(b.block, lanes);
+    return Work{b.units() *
+                (40.0 + b.p.kernel.height * divide_up(b.row, lanes) + b.p.output.width * window)};
+  });
   add_threading(space, problem, device,
                 [=](const Config& c) { return Blocking(problem, c).units(); });
   return space;

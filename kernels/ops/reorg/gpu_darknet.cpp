@@ -27,10 +27,13 @@ Space space(const Problem& problem, const Limits& limits) {
   for (Index bytes = element; bytes <= kWidestVector; bytes *= 2) {
     if (problem.output().shape[1] * element % bytes == 0) vectors.emplace_back(bytes);
   }
+  // An element's source takes half a dozen divisions by constants.
+  const Work work{.bytes = 1.0 * problem.bytes(),
+                  .instructions = 40.0 * problem.output().elements()};
   return Space{}
       .axis("vector", vectors, 4 * element)
       .launch_axis("group_size", group_sizes(element_count(problem.output().shape), limits), 128)
-      .merit(4);
+      .estimate([seconds = seconds_of(work, limits)](const Config&) { return seconds; });
 }
 
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {

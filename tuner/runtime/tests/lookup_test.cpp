@@ -20,12 +20,12 @@ Space tiled_space(const Problem& problem, const Device& device) {
       .axis("threads", up_to(device.info().threads, {1, 2, 4, 8}), 8);
 }
 
-// Its model says that a tile is slow unless it divides the width.
+// Its estimate says that a tile is slow unless it divides the width.
 Space modelled_space(const Problem& problem, const Device& /*device*/) {
   return Space{}
       .axis("tile", {1, 4, 7})
-      .cost([width = problem.output().shape[3]](const Config& config) {
-        return width % config.number("tile") == 0 ? 1 : 3;
+      .estimate([width = problem.output().shape[3]](const Config& config) {
+        return width % config.number("tile") == 0 ? 1e-3 : 3e-3;
       });
 }
 

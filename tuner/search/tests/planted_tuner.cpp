@@ -69,7 +69,7 @@ Catalog planted_variants(bool with_faults, const std::string& log) {
   const auto sound = [with_faults](const Problem&, const Device&) {
     std::vector<Value> values;
     for (int i = 1; i <= (with_faults ? 2 : 60); ++i) values.emplace_back(i);
-    return Space{}.axis("grain", values).merit(2);
+    return Space{}.axis("grain", values).estimate([](const Config&) { return 1e-9; });
   };
   const auto faulty = [with_faults](const Problem&, const Device&) {
     if (!with_faults) return Space::none("not planted");

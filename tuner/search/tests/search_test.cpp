@@ -21,7 +21,7 @@ constexpr const char* kBest = "tiled rows=8 columns=32 depth=4 group=64";
 
 Catalog two_variants() {
   const auto plain = [](const Problem&, const Device&) {
-    return Space{}.axis("unroll", {1, 2, 4}).launch_axis("group", {16, 32, 64, 128}).merit(2);
+    return Space{}.axis("unroll", {1, 2, 4}).launch_axis("group", {16, 32, 64, 128});
   };
   const auto tiled = [](const Problem&, const Device&) {
     return Space{}

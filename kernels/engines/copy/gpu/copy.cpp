@@ -127,6 +127,14 @@ bool Transfer::reorders() const {
   return copy.reads_forward() && order_on(copy, kSource) != order_on(copy, kTarget);
 }
 
+bool Transfer::scatters() const {
+  if (!reorders()) return false;
+  const StridedCopy::Dimension inner = copy.dimensions.back();
+  const StridedCopy::Dimension source_inner = copy.dimensions[order_on(copy, kSource).back()];
+  const bool has_runs = inner == source_inner && inner.size * target.element >= kWidestVector;
+  return !has_runs && std::min(inner.size, source_inner.size) > 4;
+}
+
 void Transfer::bind(Launch& launch, Index source_width, Index target_width) const {
   if (source.place != Region::Place::none) {
     launch.bind(Role::source, side_of(copy, kSource, source), source_width);

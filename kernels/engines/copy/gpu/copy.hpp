@@ -43,9 +43,15 @@ struct Transfer {
   // Whether the sides order their dimensions differently.
   bool reorders() const;
 
+  // Whether a walk in the order of one side takes the other in pieces of a sector, in many streams.
+  bool scatters() const;
+
   // Binds each side from its first element to its last.
   void bind(Launch& launch, Index source_width, Index target_width) const;
 };
+
+// How many times its bytes a copy that scatters takes through the cache.
+inline constexpr double kScattering = 3;
 
 // The source or the target of a copy.
 struct Side {

@@ -15,6 +15,7 @@ Space space(const Problem& problem, const Limits& limits) {
   std::array<Index, 2> widest{};  // Following the target, and the source.
   bool reorders = false;
   Transfer largest;
+  Work work{.launches = 0};
   for (const StridedCopy& copy : fitted_copies(problem, limits)) {
     const Transfer transfer = Transfer::of(problem, copy);
     for (const int side : {0, 1}) {
@@ -22,6 +23,9 @@ Space space(const Problem& problem, const Limits& limits) {
     }
     reorders = reorders || transfer.reorders();
     if (copy.elements() >= largest.copy.elements()) largest = transfer;
+    work.launches += 1;
+    work.bytes += 2.0 * copy.elements() * transfer.target.element *
+                  (transfer.widened(4).scatters() ? kScattering : 1);
   }
   std::vector<Value> vectors;
   for (Index bytes = element_bytes(problem.dtype()); bytes <= kWidestVector; bytes *= 2) {
@@ -35,9 +39,11 @@ Space space(const Problem& problem, const Limits& limits) {
       .axis("vector", vectors, widest[0])
       .axis("tile", up_to(divide_up(items, 32), {1, 2, 4, 8}), fills_device ? 2 : 1)
       .launch_axis("group_size", group_sizes(items, limits), 256)
-      .require("no run is that many bytes long and aligned", [widest](const Config& config) {
-        return config.number("vector") <= widest[config.word("order") == "source" ? 1 : 0];
-      });
+      .require("no run is that many bytes long and aligned",
+               [widest](const Config& config) {
+                 return config.number("vector") <= widest[config.word("order") == "source" ? 1 : 0];
+               })
+      .estimate([seconds = seconds_of(work, limits)](const Config&) { return seconds; });
 }
 
 Plan plan(const Problem& problem, const Config& config, const Limits& limits) {

@@ -56,13 +56,11 @@ Space space(const Problem& problem, const Limits& limits) {
   const Transfer& first = transfers[0];
   const Index elements = first.copy.elements();
   const std::vector<Index> runs{kLeastRun, 32, 64, 128, 256, 512, 1024};
-
-  // A walk in order serves as well where the other side has whole sectors, or few streams.
-  const Dimension inner = first.copy.dimensions.back();
-  const Dimension source_inner = first.copy.dimensions[order_on(first.copy, kSource).back()];
-  const bool has_runs = inner == source_inner && inner.size * first.target.element >= kWidestVector;
-  const bool scatters =
-      first.reorders() && !has_runs && std::min(inner.size, source_inner.size) > 4;
+  // Each element is stored in shared memory and loaded again, on either side of a barrier.
+  const double staging = 1.25 * (limits.has_fast_shared_memory ? 1 : kEmulatedSharing);
+  const double seconds = seconds_of(
+      {.launches = 1.0 * transfers.size(), .bytes = staging * 2 * problem.output().bytes()},
+      limits);
   const Index run = 128 / first.target.element;
 
   const auto largest_box = [transfers](const Config& config) {
@@ -99,7 +97,7 @@ Space space(const Problem& problem, const Limits& limits) {
                  return size <= std::max<Index>(largest_box(config), 32) &&
                         size * kMostPerInvocation >= largest_box(config);
                })
-      .merit(scatters && limits.has_fast_shared_memory ? 2 : 0.5);
+      .estimate([seconds](const Config&) { return seconds; });
 }
 
 void add_transpose(Plan& plan, const Transfer& transfer, const Config& config) {

@@ -142,6 +142,16 @@ class Depthwise final : public NhwcKernel {
   Schedule schedule_;
 };
 
+// Sliding loads each input once for each row of the kernel, and a tile once for each tap. Pixels
+// that are half a page apart share a few sets of the cache, and those loads miss it.
+Work work_of(const Convolution& conv, const Config& config, Isa isa) {
+  const double vectors =
+      1.0 * conv.batch * conv.output.area() * divide_up(conv.channels, lanes_of(isa));
+  const double taps = 1.0 * conv.kernel.area() / (conv.transposed ? conv.stride.area() : 1);
+  const double loads = config.word("method") == "slide" ? conv.kernel.height : taps;
+  return {vectors * (taps + loads * (conv.channels * conv.dilation.width >= 512 ? 4 : 1))};
+}
+
 Space space(const Problem& problem, const CpuDevice& device) {
   const Convolution conv = Convolution::of(problem);
   if (!conv.is_depthwise()) return Space::none("needs as many groups as channels, in and out");
@@ -173,8 +183,10 @@ Space space(const Problem& problem, const CpuDevice& device) {
                  return c.word("split") == "rows" ||
                         (channel_blocks(conv, c) > 1 && c.number("threads") > 1);
                })
-      .footprint([=](const Config&) { return Footprint{staging_bytes(conv), packed_bytes(conv)}; })
-      .merit(3);
+      .footprint([=](const Config&) { return Footprint{staging_bytes(conv), packed_bytes(conv)}; });
+  add_estimate(space, problem, device, [=, isa = device.isa()](const Config& c) {
+    return staging_work(conv, isa) + work_of(conv, c, isa);
+  });
   add_threading(space, problem, device, [=](const Config& c) {
     return conv.batch * conv.output.height * channel_blocks(conv, c);
   });

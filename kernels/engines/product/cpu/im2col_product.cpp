@@ -261,16 +261,17 @@ class Im2colProduct final : public Kernel {
   Schedule schedule_;
 };
 
-// Against the indirect product, which in NCHW has to transpose its input and output.
-double merit(const Convolution& conv, Isa isa) {
-  if (conv.layout == Layout::nhwc) return 0.6;
-  const double pixels = conv.output.area();
-  const double filled = pixels / round_up(conv.output.area(), lanes_of(isa));
-  const double outputs = conv.group_outputs();
-  const double packing = (conv.is_pointwise() ? 4 : 12) / outputs;
-  const double transposing =
-      12 / (outputs * conv.kernel.area() / conv.stride.area()) + 12.0 / conv.terms();
-  return filled * (1 + transposing) / (1 + packing);
+Work work_of(const Convolution& conv, const Config& config, Isa isa) {
+  const Blocking b(conv, config);
+  const Index pixels = conv.output.area();
+  const Index outputs = conv.group_outputs();
+  const double step = b.planar ? step_operations(isa, outputs, pixels, b.tile)
+                               : step_operations(isa, pixels, outputs, b.tile);
+  // Patches are gathered in short runs, which cost what a transpose does.
+  const double patches = 1.0 * pixels * conv.terms();
+  const double packing = conv.is_pointwise() ? copying(isa, patches) : transposing(isa, patches);
+  const double narrowing = conv.dtype == DataType::f16 ? copying(isa, 1.0 * pixels * outputs) : 0;
+  return {1.0 * conv.batch * conv.groups * (conv.terms() * step + packing + narrowing)};
 }
 
 Space space(const Problem& problem, const CpuDevice& device) {
@@ -305,8 +306,8 @@ Space space(const Problem& problem, const CpuDevice& device) {
         return Footprint{
             4 * b.scratch * c.number("threads"),
             planar ? 4 * planar_floats(conv, b) : Panels::bytes(isa, panel_sizes(conv), b.tile)};
-      })
-      .merit(merit(conv, isa));
+      });
+  add_estimate(space, problem, device, [=](const Config& c) { return work_of(conv, c, isa); });
   add_threading(space, problem, device, [=](const Config& c) {
     const Blocking b(conv, c);
     return b.channel_tiles * (c.word("split") == "pixels" ? b.all_strips : 1);

@@ -184,7 +184,7 @@ class Indirect final : public NhwcKernel {
 }  // namespace
 
 Space indirect_space(const Problem& problem, const Convolution& conv, const CpuDevice& device,
-                     Index workspace) {
+                     Index workspace, Work staging) {
   if (most_run_pairs(conv) > kMostRunPairs) return Space::none("has too many edge cases or phases");
   const Isa isa = device.isa();
   const Index pixels = conv.batch * conv.output.area();
@@ -217,6 +217,12 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
         return Footprint{workspace, Panels::bytes(isa, panel_sizes(conv), Tile::of(c))};
       });
   add_threading(space, problem, device, [=](const Config& c) { return blocks(c) * panels(c); });
+  add_estimate(space, problem, device, [=](const Config& c) {
+    const double steps = 1.0 * conv.groups * conv.terms() *
+                         (conv.transposed ? 1.0 * pixels / phase_pixels / conv.stride.area() : 1);
+    return staging +
+           Work{steps * step_operations(isa, phase_pixels, conv.group_outputs(), Tile::of(c))};
+  });
   return space;
 }
 
@@ -233,7 +239,8 @@ Algorithm indirect_algorithm() {
   return algorithm(
       [](const Problem& problem, const CpuDevice& device) {
         const Convolution conv = Convolution::of(problem);
-        return indirect_space(problem, conv, device, staging_bytes(conv));
+        return indirect_space(problem, conv, device, staging_bytes(conv),
+                              staging_work(conv, device.isa()));
       },
       [](const Problem& problem, const Config& config, CpuDevice& device,
          const Constants& constants) -> KernelResult {

@@ -14,7 +14,7 @@ namespace hone::internal::cpu {
 // a panel of weights that is reused from cache; `split`, by pixels or by channels. The engine has
 // no workspace of its own; `workspace` is the caller's, in bytes.
 Space indirect_space(const Problem& problem, const Convolution& conv, const CpuDevice& device,
-                     Index workspace);
+                     Index workspace, Work staging);
 
 Result<std::unique_ptr<NhwcKernel>> prepare_indirect(const Problem& problem,
                                                      const Convolution& conv, const Config& config,

@@ -12,22 +12,22 @@ Index packed_width(Isa isa, Index columns, Tile tile) {
   return columns - rest + (rest > 0 ? panel_width(isa, rest) : 0);
 }
 
-// Cycles for each step of depth, on a core that starts two multiplications and two loads a cycle,
-// and takes four cycles over a multiplication. Loads break ties.
-double estimate(Isa isa, Index rows, Index columns, Tile tile) {
+}  // namespace
+
+// A core starts two multiplications and two loads a cycle, and takes four cycles over a
+// multiplication. Loads break ties.
+double step_operations(Isa isa, Index rows, Index columns, Tile tile) {
   const auto tiles = static_cast<double>(divide_up(rows, tile.rows));
   const double height = rows / tiles;
   const auto panel = [&](Index width) {
     const double vectors = static_cast<double>(panel_width(isa, width)) / lanes_of(isa);
     const double loads = height + 2 * vectors;
-    return tiles * (std::max({height * vectors / 2, (height + vectors) / 2, 4.5}) + loads / 20);
+    return tiles * (std::max({height * vectors, height + vectors, 9.0}) + loads / 10);
   };
   const Index full = columns / tile.columns;
   const Index rest = columns % tile.columns;
   return full * panel(tile.columns) + (rest > 0 ? panel(rest) : 0);
 }
-
-}  // namespace
 
 Tile Tile::of(const Config& config) {
   const std::string_view text = config.word("tile");
@@ -44,16 +44,14 @@ void add_tile_axis(Space& space, Isa isa, Index rows, Index columns) {
     // Low, wide tiles load B too often for anything but a few rows.
     if (tile.rows <= 2 && rows > 4) break;
     names.emplace_back(fmt::format("{}x{}", tile.rows, tile.columns));
-    const double cycles = estimate(isa, rows, columns, tile);
-    if (!best || cycles < least) {
+    const double operations = step_operations(isa, rows, columns, tile);
+    if (!best || operations < least) {
       best = names.back();
-      least = cycles;
+      least = operations;
     }
     if (tile.columns >= columns) break;
   }
-  space.axis("tile", std::move(names), best).cost([=](const Config& config) {
-    return estimate(isa, rows, columns, Tile::of(config));
-  });
+  space.axis("tile", std::move(names), best);
 }
 
 Index Panels::bytes(Isa isa, const Sizes& sizes, Tile tile) {

@@ -19,6 +19,9 @@ struct Tile {
   static Tile of(const Config& config);
 };
 
+// What each step of depth takes in a product of this many rows and columns, as Work counts.
+double step_operations(Isa isa, Index rows, Index columns, Tile tile);
+
 // Adds the axis `tile`, for products of about this many rows and columns.
 void add_tile_axis(Space& space, Isa isa, Index rows, Index columns);
 

@@ -95,6 +95,15 @@ Index staging_bytes(const Convolution& conv) {
               Pass::staged_floats(conv, conv.output_shape()));
 }
 
+Work staging_work(const Convolution& conv, Isa isa) {
+  Work work{.passes = 0};
+  for (const Shape& shape : {conv.input_shape(), conv.output_shape()}) {
+    if (!PixelView::is_plain(conv, shape))
+      work = work + Work{PixelView::operations(conv, shape, isa)};
+  }
+  return work;
+}
+
 KernelResult with_staging(const Convolution& conv, const Config& config, CpuDevice& device,
                           std::unique_ptr<NhwcKernel> kernel) {
   return make_kernel<Staged>(conv, config, device, std::move(kernel));
@@ -102,6 +111,11 @@ KernelResult with_staging(const Convolution& conv, const Config& config, CpuDevi
 
 bool PixelView::is_channels_last(const Convolution& conv, const Shape& shape) {
   return conv.layout == Layout::nhwc || shape[1] == 1 || shape[2] * shape[3] == 1;
+}
+
+double PixelView::operations(const Convolution& conv, const Shape& shape, Isa isa) {
+  const double elements = element_count(shape);
+  return is_channels_last(conv, shape) ? copying(isa, elements) : transposing(isa, elements);
 }
 
 PixelView::PixelView(const Convolution& conv, const Shape& shape, Isa isa)

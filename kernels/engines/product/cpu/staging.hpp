@@ -20,6 +20,9 @@ class NhwcKernel {
 // The workspace that staging takes, beside the kernel's own. Zero if none is needed.
 Index staging_bytes(const Convolution& conv);
 
+// And the work that it adds.
+Work staging_work(const Convolution& conv, Isa isa);
+
 KernelResult with_staging(const Convolution& conv, const Config& config, CpuDevice& device,
                           std::unique_ptr<NhwcKernel> kernel);
 
@@ -45,6 +48,9 @@ class PixelView {
   static bool is_plain(const Convolution& conv, const Shape& shape) {
     return conv.dtype == DataType::f32 && is_channels_last(conv, shape);
   }
+
+  // To load or store all of it, as Work counts.
+  static double operations(const Convolution& conv, const Shape& shape, Isa isa);
 
   Index offset_of(const Part& part) const {
     return part.image * image_stride_ + part.pixel * pixel_stride_ + part.channel * channel_stride_;

@@ -217,7 +217,7 @@ class Winograd final : public NhwcKernel {
 
 // A rough time, in the multiplications that it would hold: the products, a transform's worth for
 // each transformed element, and reading the weights, which each thread does for every block.
-double estimate(const WinogradPlan& plan, Index threads) {
+double multiplications(const WinogradPlan& plan, Index threads) {
   const double channels = plan.conv.channels;
   const double outputs = plan.phases() * plan.conv.out_channels;
   const double readings =
@@ -226,6 +226,17 @@ double estimate(const WinogradPlan& plan, Index threads) {
       channels * outputs * plan.positions() > 500'000 ? 4 + threads / 2.0 : 4;
   return plan.positions() * (plan.tiles() * (channels * outputs + 24 * (channels + outputs)) +
                              weight_cost * readings * channels * outputs);
+}
+
+// Those multiplications go at the rate of this config's tile, in vectors that may be part empty.
+Work work_of(const Blocking& b, Index threads, Isa isa) {
+  constexpr double kShortProducts = 1.1;  // Each is one position deep, and stores all its sums.
+  WinogradPlan whole = b.plan;
+  whole.conv.channels = b.input_pitch;
+  const Index outputs = whole.conv.out_channels = round_up(whole.conv.out_channels, lanes_of(isa));
+  const double each = step_operations(isa, 24, outputs, b.tile) / (24.0 * outputs);
+  return {.operations = kShortProducts * each * multiplications(whole, threads),
+          .passes = b.shares_input ? 2 : 1};
 }
 
 Space space(const Problem& problem, const CpuDevice& device) {
@@ -240,7 +251,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
       *taps == 3 ? std::vector<Index>{2, 3, 4, 6} : std::vector<Index>{3, 4, 5};
   const Index threads = default_threads(problem, device);
   const WinogradPlan best(conv, std::ranges::min(sides, {}, [&](Index m) {
-                            return estimate(WinogradPlan(conv, m), threads);
+                            return multiplications(WinogradPlan(conv, m), threads);
                           }));
   const Isa isa = device.isa();
 
@@ -283,13 +294,10 @@ Space space(const Problem& problem, const CpuDevice& device) {
                  return workspace + weights < most;
                })
       .footprint(footprint)
-      .cost([=](const Config& c) {
-        return estimate(WinogradPlan(conv, c.number("outputs")), threads);
-      })
-      // Few channels leave vectors part empty, which the estimate doesn't count.
-      .merit(std::min(conv.channels, conv.out_channels) < 16
-                 ? 0
-                 : problem.flops() / 2.2 / estimate(best, threads));
+      .spreads();
+  add_estimate(space, problem, device, [=](const Config& c) {
+    return staging_work(conv, isa) + work_of(blocking(c), threads, isa);
+  });
   add_threading(space, problem, device, [=](const Config& c) { return blocking(c).units(); });
   return space;
 }

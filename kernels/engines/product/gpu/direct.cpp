@@ -220,17 +220,30 @@ class Cutter {
   Region bias_;
 };
 
+// Each product waits for two loads of its own, and neighbours share only one of them. That pays
+// just where a group has a channel or two, and the other variants' tiles are mostly empty.
+Work work_of(const Problem& problem) {
+  constexpr double kPlace = 40;  // In instructions, like the next two.
+  constexpr double kTap = 6;
+  constexpr double kProduct = 16;
+  const Convolution c = Convolution::of(problem);
+  const double outputs = problem.output().elements();
+  const double terms = 1.0 * c.terms() / (c.transposed ? c.stride.area() : 1);
+  return {.bytes = problem.bytes() + outputs * terms * element_bytes(c.dtype),
+          .instructions = outputs * (kPlace + kTap * c.kernel.area() + kProduct * terms),
+          .chain = 1 + terms};
+}
+
 }  // namespace
 
 Algorithm direct_convolution() {
   return planned(
       [](const Problem& problem, const Limits& limits) {
-        // With one channel and one output in a group, the other variants' tiles are mostly empty.
-        const Convolution c = Convolution::of(problem);
+        const double seconds = seconds_of(work_of(problem), limits);
         return Space{}
             .launch_axis("group_size", group_sizes(element_count(problem.output().shape), limits),
                          128)
-            .merit(c.groups > 1 && c.group_channels() * c.group_outputs() <= 2 ? 15 : 0.01);
+            .estimate([seconds](const Config&) { return seconds; });
       },
       [](const Problem& problem, const Config& config, const Limits& limits) {
         return Cutter(problem, config.number("group_size"), limits).plan();

@@ -219,10 +219,6 @@ std::optional<std::string> refusal_of(const Product& p, Style style, const Limit
   return std::nullopt;
 }
 
-Style plain_style(const Limits& limits) {
-  return limits.has_fast_shared_memory ? Style::tiled : Style::registers;
-}
-
 // The product of one run of images.
 Result<Lowered> lower_run(Lowering lower, const Convolution& c, const Limits& limits) {
   HONE_ASSIGN(Lowered lowered, lower(c));
@@ -232,7 +228,7 @@ Result<Lowered> lower_run(Lowering lower, const Convolution& c, const Limits& li
 
 }  // namespace
 
-Space tiling_space(const Product& product, Style style, const Limits& limits) {
+Space tiling_space(const Product& product, Style style, const Limits& limits, Passes passes) {
   if (std::optional<std::string> reason = refusal_of(product, style, limits)) {
     return Space::none(*std::move(reason));
   }
@@ -264,8 +260,9 @@ Space tiling_space(const Product& product, Style style, const Limits& limits) {
   require("the reduction is shared out further than the device can use", &Tilings::needs_its_split);
   require("the reduction is too long for one invocation; split it", &Tilings::fits_loops);
   require("vector or buffers has no effect here, so it must be 1", &Tilings::uses_its_values);
-  return space.cost([tilings, product, limits](const Config& config) {
-    return modelled_cycles({product, tilings->read(config)}, limits);
+  return space.estimate([tilings, product, limits, passes](const Config& config) {
+    const double cycles = modelled_cycles({product, tilings->read(config)}, limits);
+    return passes.runs * (cycles + passes.cycles) / limits.clock;
   });
 }
 
@@ -282,13 +279,6 @@ double expected_cycles(const Product& product, Style style, const Limits& limits
   return Tilings(product, style, limits).best().cycles;
 }
 
-double merit_of(double cycles, const Convolution& c, const Limits& limits) {
-  Product plain = Product::of(c);
-  plain.images = images_per_dispatch(c, limits);
-  const double usual = expected_cycles(plain, plain_style(limits), limits) / plain.images * c.batch;
-  return std::clamp(std::min(usual, 1e30) / cycles, 0.1, 10.0);
-}
-
 Result<Lowered> as_it_stands(const Convolution& c) {
   return Lowered{Product::of(c), Factors::of(c)};
 }
@@ -298,17 +288,12 @@ Algorithm single_product(Style style, Lowering lower) {
     const Convolution c = simplified(problem);
     const Result<Lowered> lowered = lower_run(lower, c, limits);
     if (!lowered) return Space::none(lowered.status().message());
-    const Product& product = lowered->product;
-    Space configs = tiling_space(product, style, limits);
-    if (configs.refusal() || (style == plain_style(limits) && lower == as_it_stands))
-      return configs;
-    if (style != Style::matvec && style != plain_style(limits)) return configs.merit(0.5);
-    const double cycles = expected_cycles(product, style, limits) / product.images * c.batch;
-    return configs.merit(merit_of(cycles, c, limits));
+    Space configs = tiling_space(lowered->product, style, limits, Passes::of(lowered->product, c));
+    return configs.spreads(lowered->has_zero_weights);
   };
   const auto plan = [=](const Problem& problem, const Config& config, const Limits& limits) {
     const Convolution c = simplified(problem);
-    auto [product, factors] = *lower_run(lower, c, limits);
+    auto [product, factors, has_zero_weights] = *lower_run(lower, c, limits);
     Plan launches;
     ProductPlanner planner(launches, product, tiling_of(config, style), std::move(factors));
     for (const ImageRun& run : image_runs(problem, c, product.images)) {

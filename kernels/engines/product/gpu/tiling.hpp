@@ -13,21 +13,29 @@ enum class Style {
   matvec,     // For a few rows: no staging, and many slices to keep the weights streaming.
 };
 
+// What a layer takes beside a product, if that is one of several like it.
+struct Passes {
+  double runs = 1;    // Of the product.
+  double cycles = 0;  // Of the other launches of one run.
+
+  // For a product that takes some of the images at a time.
+  static Passes of(const Product& product, const Convolution& c, double cycles = 0) {
+    return {1.0 * c.batch / std::max<Index>(product.images, 1), cycles};
+  }
+};
+
 // Its default is the tiling that a model of the device expects to be fastest.
-Space tiling_space(const Product& product, Style style, const Limits& limits);
+Space tiling_space(const Product& product, Style style, const Limits& limits, Passes passes = {});
 Tiling tiling_of(const Config& config, Style style);
 
-// The model's time for the default tiling, in cycles. Infinite if there is
-// none.
+// The model's time for the default tiling, in cycles. Infinite if there is none.
 double expected_cycles(const Product& product, Style style, const Limits& limits);
-
-// The merit of a variant that should take `cycles`, against the plain product's 1.
-double merit_of(double cycles, const Convolution& c, const Limits& limits);
 
 // A variant that is one product over the problem's own tensors. `lower` may refuse.
 struct Lowered {
   Product product;
   Factors factors;
+  bool has_zero_weights = false;  // Made up, and multiplied by real inputs.
 };
 using Lowering = Result<Lowered> (*)(const Convolution& c);
 Result<Lowered> as_it_stands(const Convolution& c);

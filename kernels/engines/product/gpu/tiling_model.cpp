@@ -6,17 +6,11 @@
 namespace hone::internal::gpu {
 namespace {
 
-// A compute unit issues four instructions a cycle, each for a warp of 32 invocations. The costs are
-// rounded from a fit to timings of some 2,000 tilings on an H100 and an H200, which the model
-// follows to about 10%. Elsewhere they only say which way each parameter pulls.
-constexpr double kWarp = 32;
-constexpr double kIssueRate = 4;
+// The costs are rounded from a fit to timings of some 2,000 tilings on an H100 and an H200, which
+// the model follows to about 10%. Elsewhere they only say which way each parameter pulls.
 constexpr double kRegisters = 2048;  // Of a unit, for each lane of a warp.
 
 // In cycles.
-constexpr double kLaunch = 6000;
-constexpr double kLaterLaunch = 8000;
-constexpr double kLatency = 420;
 constexpr double kSharedRead = 1.4;
 constexpr double kCachedRead = 3.6;
 constexpr double kIssue = 1.35;  // For a warp that has its unit to itself.
@@ -29,7 +23,8 @@ constexpr double kTurn = 20;
 
 // In bytes a cycle, for one unit.
 constexpr double kCacheRate = 26;
-constexpr double kPassRate = 19;
+
+constexpr double kTexelAddressing = 1.05;
 
 // Resources that are about equally busy also get in each other's way.
 double soft_max(double a, double b) { return std::cbrt(a * a * a + b * b * b); }
@@ -42,11 +37,15 @@ double caution(const Tiling& tiling, const Limits& limits) {
   return (is_large || tiling.group_size() < 128 ? 1.15 : 1) * (may_spill ? 2 : 1);
 }
 
-}  // namespace
-
-double pass_cycles(double bytes, const Limits& limits) {
-  return kLaterLaunch + bytes / (kPassRate * limits.compute_units);
+// The fit is of staged tilings on a GPU that has shared memory. There, a tile that loads its own
+// factors takes longer than modelled; elsewhere staging does.
+double mismatch(const Tiling& tiling, const Limits& limits) {
+  if (tiling.buffers > 0) return limits.has_fast_shared_memory ? 1 : kEmulatedSharing;
+  const bool could_stage = limits.has_fast_shared_memory && tiling.slices == 1;
+  return (could_stage ? 2 : 1) * (tiling.uses_image ? kTexelAddressing : 1);
 }
+
+}  // namespace
 
 double modelled_cycles(const Tiled& tiled, const Limits& limits) {
   const Product& p = tiled.product;
@@ -87,7 +86,7 @@ double modelled_cycles(const Tiled& tiled, const Limits& limits) {
   cycles += waves * (kLatency + (t.slices > 1 ? quads * (60 + 9 * t.slices) : 0));
   cycles += groups * warps / t.slices * quads * kStore * (tiled.target_width() == 1 ? 1.15 : 1);
   if (t.split > 1) cycles += pass_cycles(8.0 * tiled.partial_sums(), limits);
-  return cycles * caution(t, limits);
+  return cycles * caution(t, limits) * mismatch(t, limits);
 }
 
 }  // namespace hone::internal::gpu

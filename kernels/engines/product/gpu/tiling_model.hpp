@@ -8,7 +8,4 @@ namespace hone::internal::gpu {
 // The whole of a tiled product, launches included.
 double modelled_cycles(const Tiled& tiled, const Limits& limits);
 
-// A launch that does little but move bytes.
-double pass_cycles(double bytes, const Limits& limits);
-
 }  // namespace hone::internal::gpu
