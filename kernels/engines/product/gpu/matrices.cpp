@@ -43,9 +43,10 @@ Plan plan_matrices(const Problem& problem, const Tiling& tiling, const Limits& l
 Algorithm matrix_products(Style style) {
   return planned(
       [style](const Problem& problem, const Limits& limits) {
-        Space space =
-            tiling_space(largest_matrices(Convolution::of(problem), limits), style, limits);
-        return space.merit((style == Style::tiled) == limits.has_fast_shared_memory ? 1 : 0.5);
+        const Convolution c = Convolution::of(problem);
+        const Product p = largest_matrices(c, limits);
+        const double runs = Passes::of(p, c).runs * c.groups / p.groups;
+        return tiling_space(p, style, limits, {runs});
       },
       [style](const Problem& problem, const Config& config, const Limits& limits) {
         return plan_matrices(problem, tiling_of(config, style), limits);
