@@ -20,7 +20,9 @@ Result<Signature> signature(Attributes& attributes, Storage storage) {
   for (const auto& [name, axis] : {std::pair("scale_y", 2), {"scale_x", 3}}) {
     const double scale = attributes.real(name);
     if (scale < 0) return bad_input("{} is {}, but can't be negative", name, attributes.text(name));
-    if (scale * input[axis] == output[axis]) HONE_TRY(attributes.set(name, "0"));
+    if (scale * input[axis] == output[axis] || attributes.word("coordinates") == "align_corners") {
+      HONE_TRY(attributes.set(name, "0"));
+    }
   }
   if (attributes.integer("exclude_outside") > 1) return bad_input("exclude_outside takes 0 or 1");
   const Index taps = taps_of(attributes);
@@ -81,7 +83,7 @@ double Sampler::coordinate(Index at) const {
                                                                                    : x / scale;
   };
   if (coordinates == "asymmetric") return unscaled(at);
-  if (coordinates == "align_corners") return length > 1 ? at * (input - 1.0) / (length - 1) : 0;
+  if (coordinates == "align_corners") return output > 1 ? at * (input - 1.0) / (output - 1) : 0;
   if (coordinates == "tf_half_pixel_for_nn") return unscaled(at + 0.5);
   if (coordinates == "pytorch_half_pixel" && output == 1) return 0;
   const double shift =
