@@ -1,44 +1,84 @@
 #include "kernels/core/activation.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+
+#include "kernels/core/text.hpp"
 
 namespace hone::internal {
 namespace {
 
-constexpr std::array<std::string_view, 6> kNames{"none",       "relu",    "relu6",
-                                                 "leaky_relu", "sigmoid", "hardswish"};
+// It takes its slope from another attribute, so it is a word and no expression.
+constexpr std::string_view kLeaky = "leaky_relu";
+constexpr std::string_view kUsualSlope = "0.1";
+
+// Whether it is one function, of x and of numbers that are not NaN.
+bool is_one_call(std::span<const Expression::Node> nodes) {
+  return nodes[0].operation == Operation::x &&
+         arity(nodes.back().operation) == std::ssize(nodes) - 1 &&
+         std::all_of(nodes.begin() + 1, nodes.end() - 1, [](const Expression::Node& node) {
+           return node.operation == Operation::number && !std::isnan(node.number);
+         });
+}
 
 }  // namespace
 
-Activation Activation::of(const Attributes& attributes) {
-  if (!attributes.declares("act")) return {};
-  const auto position = std::ranges::find(kNames, attributes.word("act")) - kNames.begin();
-  return {static_cast<Kind>(position), attributes.real("slope")};
-}
-
-double Activation::operator()(double value) const {
-  switch (kind) {
-    case Kind::relu:
-      return std::max(value, 0.0);
-    case Kind::relu6:
-      return std::clamp(value, 0.0, 6.0);
-    case Kind::leaky_relu:
-      return value < 0 ? value * slope : value;
-    case Kind::sigmoid:
-      return 1 / (1 + std::exp(-value));
-    case Kind::hardswish:
-      return value * std::clamp(value / 6 + 0.5, 0.0, 1.0);
-    default:
-      return value;
+Activation::Activation(Expression expression) : expression_(std::move(expression)) {
+  nodes = expression_.nodes();
+  const Operation root = nodes.back().operation;
+  if (root == Operation::x) return;
+  kind = Kind::general;
+  if (nodes.size() == 1 || !is_one_call(nodes)) return;
+  const auto first = static_cast<float>(nodes[1].number);
+  if (root == Operation::relu || root == Operation::relu6) {
+    kind = root == Operation::relu ? Kind::relu : Kind::relu6;
+    low = 0;
+    if (root == Operation::relu6) high = 6;
+  } else if (root == Operation::clip || root == Operation::max || root == Operation::min) {
+    kind = Kind::clip;
+    (root == Operation::min ? high : low) = first;
+    if (root == Operation::clip) high = static_cast<float>(nodes[2].number);
+  } else if (root == Operation::leaky_relu && std::isfinite(first)) {
+    kind = Kind::leaky_relu;
+    slope = first;
+  } else if (arity(root) == 1) {
+    kind = Kind::function;
   }
 }
 
+Activation Activation::of(const Attributes& attributes) {
+  if (!attributes.declares("act")) return {};
+  if (!attributes.is_word("act")) return Activation(attributes.expression("act"));
+  return Activation(*Expression::parse(fmt::format("{}(x,{})", kLeaky, attributes.real("slope"))));
+}
+
 std::vector<Attribute> with_activation(std::vector<Attribute> attributes) {
-  attributes.push_back({"act", Attribute::Kind::word, "none", 0, {kNames.begin(), kNames.end()}});
-  attributes.push_back({"slope", Attribute::Kind::real, "0.1"});
+  attributes.push_back({"act", Attribute::Kind::activation, "none", 0, {kLeaky}});
+  attributes.push_back({"slope", Attribute::Kind::real, kUsualSlope});
   return attributes;
+}
+
+Status set_activation(Attributes& attributes, const Expression& expression) {
+  if (expression.uses(1) || expression.uses(2)) {
+    return bad_input("act is {}, but may use only x", quote(expression.text()));
+  }
+  const Activation activation(expression);
+  if (activation.kind == Activation::Kind::leaky_relu) {
+    HONE_TRY(attributes.set("slope", fmt::format("{}", activation.slope)));
+    return attributes.set("act", kLeaky);
+  }
+  if (!attributes.is_default("slope")) HONE_TRY(attributes.set("slope", kUsualSlope));
+  if (activation.low == 0 && (activation.high == 6 || activation.high == Epilogue{}.high)) {
+    return attributes.set("act", activation.high == 6 ? "relu6" : "relu");
+  }
+  attributes.set("act", expression);
+  return {};
+}
+
+Status settle_activation(Attributes& attributes) {
+  if (!attributes.declares("act") || attributes.is_word("act")) return {};
+  if (!attributes.is_default("slope")) return bad_input("slope needs act=leaky_relu");
+  return set_activation(attributes, Expression(attributes.expression("act")));
 }
 
 }  // namespace hone::internal

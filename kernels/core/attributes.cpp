@@ -1,9 +1,6 @@
 #include "kernels/core/attributes.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <locale>
-#include <sstream>
 
 #include "kernels/core/text.hpp"
 
@@ -69,16 +66,40 @@ Result<std::string_view> parse_word(const Attribute& attribute, std::string_view
 
 Result<float> parse_real(const Attribute& attribute, std::string_view text) {
   if (std::ranges::count(attribute.words, text) > 0) return std::stof(std::string(text));
-  std::istringstream stream{std::string(text)};
-  stream.imbue(std::locale::classic());
-  float value = 0;
-  if (stream >> value && stream.eof() && std::isfinite(value)) return value == 0 ? 0.0F : value;
+  if (const std::optional<float> value = parse_float(text)) return *value;
   return bad_input("{} is {}, but takes a number such as 0.1", attribute.name, quote(text));
 }
 
+Result<Expression> parse_expression(const Attribute& attribute, std::string_view text) {
+  if (attribute.kind == Kind::activation) {
+    if (text == "none") return Expression();
+    if (text.find_first_of("(+-*/") == text.npos) {
+      if (Result<Expression> call = Expression::parse(std::string(text) + "(x)")) return call;
+    }
+  }
+  Result<Expression> expression = Expression::parse(text);
+  if (expression) return expression;
+  return expression.status().at(fmt::format("{} {}", attribute.name, quote(text)));
+}
+
+std::string activation_text(const Expression& expression) {
+  const std::string text = expression.text();
+  if (text == "x") return "none";
+  return expression.size() == 2 && text.ends_with("(x)") ? text.substr(0, text.size() - 3) : text;
+}
+
 Status parse_value(const Attribute& attribute, std::string_view text, Attributes::Value& value) {
-  if (attribute.kind == Kind::word) {
+  if (attribute.kind == Kind::word ||
+      (attribute.kind == Kind::activation && std::ranges::count(attribute.words, text) > 0)) {
     HONE_ASSIGN(value, parse_word(attribute, text));
+  } else if (attribute.kind == Kind::words) {
+    std::vector<std::string_view> words;
+    for (const std::string_view part : split(text, '+')) {
+      HONE_ASSIGN(words.emplace_back(), parse_word(attribute, part));
+    }
+    value = std::move(words);
+  } else if (attribute.kind == Kind::expression || attribute.kind == Kind::activation) {
+    HONE_ASSIGN(value, parse_expression(attribute, text));
   } else if (attribute.kind == Kind::real) {
     HONE_ASSIGN(value, parse_real(attribute, text));
   } else {
@@ -122,6 +143,14 @@ void Attributes::set(std::string_view name, Index value) {
   values_[position(name)] = std::vector<Shape>{{value}};
 }
 
+void Attributes::set(std::string_view name, const Shape& list) {
+  values_[position(name)] = std::vector<Shape>{list};
+}
+
+void Attributes::set(std::string_view name, const Expression& expression) {
+  values_[position(name)] = expression;
+}
+
 Status Attributes::check_complete() const {
   for (std::size_t i = 0; i < declared_.size(); ++i) {
     const auto* lists = std::get_if<std::vector<Shape>>(&values_[i]);
@@ -157,9 +186,24 @@ float Attributes::real(std::string_view name) const {
   return std::get<float>(values_[position(name)]);
 }
 
+const std::vector<std::string_view>& Attributes::words(std::string_view name) const {
+  return std::get<std::vector<std::string_view>>(values_[position(name)]);
+}
+
+const Expression& Attributes::expression(std::string_view name) const {
+  return std::get<Expression>(values_[position(name)]);
+}
+
+bool Attributes::is_word(std::string_view name) const {
+  return std::holds_alternative<std::string_view>(values_[position(name)]);
+}
+
 std::string Attributes::text(std::string_view name) const {
   const Kind kind = declared_[position(name)].kind;
-  if (kind == Kind::word) return std::string(word(name));
+  if (is_word(name)) return std::string(word(name));
+  if (kind == Kind::words) return join({words(name).begin(), words(name).end()}, "+");
+  if (kind == Kind::expression) return expression(name).text();
+  if (kind == Kind::activation) return activation_text(expression(name));
   if (kind == Kind::real) return fmt::format("{}", real(name));
   std::vector<std::string> parts;
   for (const Shape& numbers : lists(name)) parts.push_back(to_string(numbers));

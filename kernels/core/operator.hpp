@@ -29,14 +29,29 @@ struct Signature {
 struct Sum {
   double value = 0;
   double squares = 0;
+
+  // How far a right f32 result may be from `value`, where that can pass the usual tolerance, as at
+  // a step or a pole. With infinity, any result will do.
+  double slack = 0;
+
   void add(double product) {
     value += product;
     squares += product * product;
   }
 };
 
-// `operands` are the inputs, then the constants.
-using Arithmetic = std::function<Sum(std::span<const std::vector<float>> operands, Index output)>;
+// A view of the inputs, then the constants, as floats.
+struct OperandValues : std::span<const std::vector<float>> {
+  // Those of type i32 or i64, whole, since a float rounds them past 2^24. The others are empty.
+  std::span<const std::vector<std::int32_t>> integers;
+
+  double exact(std::size_t operand, Index index) const {
+    const bool is_wide = operand < integers.size() && !integers[operand].empty();
+    return is_wide ? integers[operand][index] : double{(*this)[operand][index]};
+  }
+};
+
+using Arithmetic = std::function<Sum(OperandValues operands, Index output)>;
 
 // Where an output of data movement comes from.
 struct Origin {

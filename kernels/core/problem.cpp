@@ -26,10 +26,7 @@ Result<Problem> Problem::make(const Operator& op, Attributes attributes, Layout 
                               DataType dtype) {
   HONE_TRY(attributes.check_complete());
   HONE_TRY(check_dtype(op, dtype));
-  if (attributes.declares("slope") && !attributes.is_default("slope") &&
-      Activation::of(attributes).kind != Activation::Kind::leaky_relu) {
-    return bad_input("slope needs act=leaky_relu");
-  }
+  HONE_TRY(settle_activation(attributes));
   if (attributes.declares("input")) {
     for (const Shape& input : attributes.lists("input")) HONE_TRY(check_size("input", input));
   }
@@ -42,6 +39,7 @@ Problem::Problem(const Operator& op, Attributes attributes, Signature signature,
                  DataType dtype)
     : op_(&op),
       attributes_(std::move(attributes)),
+      activation_(Activation::of(attributes_)),
       signature_(std::move(signature)),
       layout_(has_layout() ? layout : Layout::nchw),
       dtype_(dtype),

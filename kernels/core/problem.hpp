@@ -19,7 +19,7 @@ class Problem {
 
   const Operator& op() const { return *op_; }
   const Attributes& attributes() const { return attributes_; }
-  Activation activation() const { return Activation::of(attributes_); }
+  const Activation& activation() const { return activation_; }
 
   // Those that the line names. Each operand has its own, which are mostly these. A problem with no
   // rank-4 input or output has no layout, and reads as NCHW.
@@ -52,6 +52,7 @@ class Problem {
 
   const Operator* op_;
   Attributes attributes_;
+  Activation activation_;
   Signature signature_;
   Layout layout_;
   DataType dtype_;

@@ -22,6 +22,26 @@ Result<const Operator*> find_operator(std::string_view name) {
   return bad_input("unknown operator {}; the operators are {}", quote(name), join(names, ", "));
 }
 
+// A comma between a function's arguments doesn't sweep.
+std::vector<std::string_view> swept_values(const Operator& op, const Phrase::Setting& setting) {
+  const auto attribute = std::ranges::find(op.attributes, setting.name, &Attribute::name);
+  const std::string_view text = setting.value;
+  if (attribute == op.attributes.end() || attribute->kind < Attribute::Kind::expression) {
+    return split(text, ',');
+  }
+  std::vector<std::string_view> values;
+  Index depth = 0;
+  for (std::size_t start = 0, at = 0; at <= text.size(); ++at) {
+    if (at == text.size() || (text[at] == ',' && depth == 0)) {
+      values.push_back(text.substr(start, at - start));
+      start = at + 1;
+    } else if (text[at] == '(' || text[at] == ')') {
+      depth += text[at] == '(' ? 1 : -1;
+    }
+  }
+  return values;
+}
+
 // Other tools write shapes and pairs with commas. Read as a sweep, that would be a wrong answer.
 Status check_commas(const Operator& op, const Phrase::Setting& setting, const Sweep& sweep) {
   const auto attribute = std::ranges::find(op.attributes, sweep.name, &Attribute::name);
@@ -80,7 +100,7 @@ Result<std::vector<Layer>> expand(const Operator& op, const Phrase& phrase,
   std::vector<Sweep> sweeps;
   Index points = 1;
   for (const Phrase::Setting& setting : phrase.settings) {
-    sweeps.push_back({setting.name, split(setting.value, ',')});
+    sweeps.push_back({setting.name, swept_values(op, setting)});
     HONE_TRY(check_commas(op, setting, sweeps.back()));
     points *= std::ssize(sweeps.back().values);
     if (points > room) return too_many;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <locale>
+#include <sstream>
 
 namespace hone::internal {
 namespace {
@@ -49,6 +52,14 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || stop != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+std::optional<float> parse_float(std::string_view text) {
+  std::istringstream stream{std::string(text)};
+  stream.imbue(std::locale::classic());
+  float value = 0;
+  if (stream >> value && stream.eof() && std::isfinite(value)) return value == 0 ? 0.0F : value;
+  return std::nullopt;
 }
 
 std::string quote(std::string_view text) {

@@ -14,6 +14,7 @@ namespace hone::internal {
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::optional<std::int64_t> parse_integer(std::string_view text);
+std::optional<float> parse_float(std::string_view text);  // Finite, and never -0.
 
 // A user's text in quotes, for a message: shortened, with bytes that don't print escaped.
 std::string quote(std::string_view text);

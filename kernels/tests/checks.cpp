@@ -56,12 +56,17 @@ void check_config(Device& device, const Candidates& candidates, const Config& co
   const Problem& problem = candidates.problem();
   BOOST_TEST_CONTEXT(problem.key() << " | " << config.text() << " | " << device.info().isa) {
     // f16 holds whole numbers exactly up to 2048, which these sums stay far below.
-    const bool signs = seed % 2 == 0 && !problem.op().moves_data() &&
+    const bool is_pointwise = problem.op().name == "pointwise";
+    const bool signs = seed % 2 == 0 && !problem.op().moves_data() && !is_pointwise &&
                        problem.activation().kind == Activation::Kind::none;
-    Operands operands = signs ? sign_operands(problem, seed) : random_operands(problem, seed);
+    const std::span kinds = inputs_for(problem);
+    const Inputs inputs = kinds[(seed >> 8) % 2 == 0 ? 0 : (seed >> 9) % kinds.size()];
+    Operands operands =
+        signs ? sign_operands(problem, seed) : random_operands(problem, seed, inputs);
     if (seed % 5 == 0 && problem.given().back().is_optional) operands.back().clear();
     Reference reference(problem, operands);
     if (signs) reference.set_tolerance(0.25);
+    if (is_pointwise) reference.set_tolerance(0);  // Each output has a bound of its own.
     // Without guard zones, a sanitizer sees reads past the end too.
     const Index guard = seed % 3 == 0 ? 0 : Fixture::kGuardBytes;
     Fixture fixture = must(Fixture::create(problem, device, std::move(operands), guard));

@@ -24,6 +24,12 @@ void check_large_layer_space(Device& device);
 // For each variant, runs `cases` random legal configs, each on a random problem.
 void check_random_configs(Device& device, int cases);
 
+// Each operation of an expression, and each conversion, from the smallest numbers to NaN.
+void check_each_operation(Device& device);
+
+// Each variant of the operators that have an activation lets a NaN through it.
+void check_nans_pass_activations(Device& device);
+
 // Compares one config with the reference.
 void check_config(Device& device, const Candidates& candidates, const Config& config,
                   std::uint64_t seed);

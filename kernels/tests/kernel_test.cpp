@@ -22,6 +22,12 @@ std::unique_ptr<Device> open(Backend backend, const DeviceOptions& options = {})
   BOOST_AUTO_TEST_CASE(is_right_on_shapes_that_broke_other_libraries) {                  \
     check_reported_shapes(*open(backend));                                               \
   }                                                                                      \
+  BOOST_AUTO_TEST_CASE(each_operation_is_right_to_the_ends_of_its_range) {               \
+    check_each_operation(*open(backend));                                                \
+  }                                                                                      \
+  BOOST_AUTO_TEST_CASE(a_nan_passes_through_every_activation) {                          \
+    check_nans_pass_activations(*open(backend));                                         \
+  }                                                                                      \
   BOOST_AUTO_TEST_CASE(needs_no_whole_im2col_buffer) { check_large_layer_space(*open(backend)); }
 
 // Each GPU case compiles its programs, which is slow in software.
@@ -40,8 +46,9 @@ HONE_BACKEND_TESTS(Backend::cpu)
 BOOST_AUTO_TEST_CASE(random_configs_match_the_reference_on_each_instruction_set) {
   const cpu::Topology topology = must(cpu::Topology::detect());
   for (const cpu::Isa isa : topology.isas) {
-    check_random_configs(*open(Backend::cpu, {.threads = 3, .isa = std::string(to_string(isa))}),
-                         60);
+    const auto device = open(Backend::cpu, {.threads = 3, .isa = std::string(to_string(isa))});
+    check_random_configs(*device, 60);
+    check_each_operation(*device);
   }
 }
 BOOST_AUTO_TEST_SUITE_END()

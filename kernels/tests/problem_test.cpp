@@ -33,9 +33,64 @@ BOOST_AUTO_TEST_CASE(keys_are_frozen) {
            "concat input=1x1x4x4+1x2x2x2 axis=1 align=center",
            "flatten input=2x3x2x2 axis=2 mode=memory",
            "permute input=1x2x3 order=0x2x1 dtype=i8",
+           "pointwise input=2x3+3 expr=where(y,-(x+1)*0.5,-inf) types=f32+bool to=f16",
+           "add input=4 act=x/(1+abs(x))",
        }) {
     BOOST_TEST(key(line) == line);
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_expression_has_one_spelling) {
+  const auto text = [](std::string_view given) { return must(Expression::parse(given)).text(); };
+  BOOST_TEST(text("((x) - (y*z)) - (1.50 - -2e0)") == "x-y*z-(1.5--2)");
+  BOOST_TEST(text("(-x)*(y/(z*x))+-(-(3))") == "-x*(y/(z*x))+3");
+  BOOST_TEST(text("16777217+0.1000000001+1e-5+1e20+-0") == "16777217+0.1+1e-05+1e+20+0");
+  for (const auto& [given, canonical] : {std::pair{"clip(x,0,6)", " act=relu6"},
+                                         {"max(x,0)", " act=relu"},
+                                         {"SiLU(x)", " act=silu"},
+                                         {"(x)", ""},
+                                         {"leaky_relu(x,0.1)", " act=leaky_relu"},
+                                         {"leaky_relu(x, 0.2)", " act=leaky_relu slope=0.2"}}) {
+    BOOST_TEST(key(fmt::format("add input=4 act={}", given)) ==
+               fmt::format("add input=4{}", canonical));
+  }
+  BOOST_TEST(key("pointwise input=4+4 expr=x types=f16+f16 to=f16 dtype=f16") ==
+             "pointwise input=4+4 expr=x dtype=f16");
+  BOOST_TEST(must(parse_sweep("pointwise input=4 expr=min(x,1),clip(x,0,min(x,2)),x")).size() ==
+             3U);
+}
+
+BOOST_AUTO_TEST_CASE(substituting_keeps_the_meaning_and_the_limit) {
+  const Expression outer = must(Expression::parse("x*x-y"));
+  const Expression sum = must(outer.with(std::array{must(Expression::parse("z+1"))}));
+  BOOST_TEST(sum.text() == "(z+1)*(z+1)-y");
+  BOOST_TEST(sum.size() == 9);
+  BOOST_TEST((!sum.uses(0) && sum.uses(1) && sum.uses(2)));
+  BOOST_TEST(sum(std::array{0.0, 2.0, 3.0}) == 14);
+  Expression large = sum;
+  for (int i = 0; i < 2; ++i) large = must(outer.with(std::array{large}));
+  expect_error(outer.with(std::array{large}).status(), Code::bad_input, "limit of 64");
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_expression_is_refused_with_its_cause) {
+  const std::string line = "pointwise input=4 expr=";
+  expect_refusal(line + "x+", "expected a number, a variable or a function at the end");
+  expect_refusal(line + "x;y", "expected one of + - * / at ';y'");
+  expect_refusal(line + "(x", "expected ')'");
+  expect_refusal(line + "swish(x)", "'swish' is neither");
+  expect_refusal(line + "add(x,x)", "'add' is neither");
+  expect_refusal(line + "min(x)", "min takes two arguments");
+  expect_refusal(line + "x*1e39", "'1e39' is not a number in the range of f32");
+  expect_refusal(line + "x*y", "uses y, but has no input");
+  expect_refusal(line + std::string(100'000, '(') + "x", "nests past the limit");
+  expect_refusal(line + std::string(100'000, '-') + "1", "nests past the limit");
+  expect_refusal(line + "exp(x) dtype=i32", "exp needs a float");
+  expect_refusal(line + "x*0.5 dtype=u8", "0.5 needs a float");
+  expect_refusal(line + "x types=f32+f32", "one type for each");
+  expect_refusal("pointwise input=2x3+2 expr=x", "2 meets 3");
+  expect_refusal("pointwise input=1+1+1+1 expr=x", "limit of 3");
+  expect_refusal("pointwise input=65536x1+65536 expr=x", "past the limit");
+  expect_refusal("add input=4 act=x*y", "may use only x");
 }
 
 BOOST_AUTO_TEST_CASE(every_spelling_has_one_key) {

@@ -18,6 +18,7 @@ class Draw {
   // The line may be no valid problem.
   std::string line(const Operator& op) {
     line_ = op.name;
+    if (op.name == "pointwise") return pointwise();
     if (op.name == "conv" || op.name == "deconv" || op.name == "im2col") {
       convolution(op.name);
     } else if (op.name == "gemm") {
@@ -50,8 +51,9 @@ class Draw {
       word("dtype", {"f32", "f32", "f16"});
     }
     if (Attributes(op.attributes).declares("act")) {
-      word("act", {"none", "none", "none", "relu", "relu6", "leaky_relu", "leaky_relu slope=-1.5",
-                   "sigmoid", "hardswish"});
+      word("act", {"none", "none", "none", "none", "none", "none", "relu", "relu6", "leaky_relu",
+                   "leaky_relu slope=-1.5", "sigmoid", "hardswish", "silu", "gelu",
+                   "clip(x,-0.5,1)", "tanh", "x*x-floor(x)"});
     }
     return line_;
   }
@@ -131,6 +133,55 @@ class Draw {
     Shape shape(chance(2) ? 4 : between(1, kMaxRank));
     for (Index& each : shape) each = size(shape.size() > 4 ? 5 : 20);
     return shape;
+  }
+
+  std::string expression(Index inputs, Index depth, bool is_real) {
+    if (depth == 0 || chance(8)) {
+      if (!chance(4)) return std::string(1, "xyz"[between(0, inputs - 1)]);
+      return is_real && chance(2) ? fmt::format("{}", between(-20, 20) / 8.0)
+                                  : std::to_string(between(-3, 9));
+    }
+    const auto any = [&](Operation first, Operation last) {
+      return static_cast<Operation>(between(static_cast<Index>(first), static_cast<Index>(last)));
+    };
+    Operation operation = any(Operation::add, Operation::divide);
+    for (bool again = !chance(3); again; again = !is_real && !takes_integers(operation)) {
+      operation = any(Operation::negate, Operation::clip);
+    }
+    std::vector<std::string> of(arity(operation));
+    for (std::string& each : of) each = expression(inputs, depth - 1, is_real);
+    if (operation == Operation::negate) return "-" + of[0];
+    if (operation < Operation::add || operation > Operation::divide) {
+      return fmt::format("{}({})", to_string(operation), join(of, ","));
+    }
+    const char sign = "+-*/"[static_cast<int>(operation) - static_cast<int>(Operation::add)];
+    return fmt::format("({}{}{})", of[0], sign, of[1]);
+  }
+
+  std::string pointwise() {
+    Shape whole = any_shape();
+    if (chance(4)) whole[between(0, std::ssize(whole) - 1)] = size(3000);
+    const bool is_mixed = chance(2);
+    const bool is_real = !is_mixed || chance(2);
+    const auto type = [&] {
+      const auto dtype = static_cast<DataType>(between(is_real ? 0 : 2, 6));
+      return std::string(to_string(dtype));
+    };
+    std::vector<std::string> inputs(between(1, 3));
+    std::vector<std::string> types;
+    for (std::string& input : inputs) {
+      Shape own(whole.begin() + (chance(4) ? between(0, std::ssize(whole) - 1) : 0), whole.end());
+      const bool repeats = chance(2);
+      for (Index& each : own) each = repeats && chance(2) ? 1 : each;
+      input = to_string(own);
+      types.push_back(type());
+    }
+    line_ += " input=" + join(inputs, "+");
+    line_ += " expr=" + expression(std::ssize(inputs), between(1, 3), is_real);
+    if (is_mixed) line_ += " types=" + join(types, "+") + " to=" + type();
+    word("layout", {"nchw", "nhwc"});
+    word("dtype", {"f32", "f32", "f16"});
+    return line_;
   }
 
   void concat() {

@@ -109,4 +109,47 @@ BOOST_AUTO_TEST_CASE(a_run_refuses_views_that_are_short_misaligned_or_overlappin
   expect_error(prepared.run({right.inputs, right.outputs}), Code::bad_input, "workspace has no");
 }
 
+BOOST_AUTO_TEST_CASE(integers_are_exact_and_nans_and_infinities_have_their_places) {
+  const auto passes = [](const char* line, const std::vector<double>& input,
+                         const std::vector<double>& output) {
+    const Problem own = must(parse_problem(fmt::format("pointwise input=2 expr={}", line)));
+    const Reference reference(own, {encode_exactly(input, own.input().dtype)});
+    return reference.compare(encode_exactly(output, own.output().dtype)).ok();
+  };
+  BOOST_TEST(passes("x+1 dtype=i32", {1e9, 0}, {1e9 + 1, 1}));
+  BOOST_TEST(!passes("x+1 dtype=i32", {1e9, 0}, {1e9, 1}));
+  BOOST_TEST(passes("log(x)", {-1, 0}, {NAN, -HUGE_VAL}));
+  BOOST_TEST(!passes("log(x)", {-1, 0}, {0, -HUGE_VAL}));
+  BOOST_TEST(!passes("log(x)", {-1, 0}, {NAN, -3e38}));
+  BOOST_TEST(!passes("log(x)", {1, 0}, {0.01, -HUGE_VAL}));
+
+  // 0.7f * 10 is just under 7, and rounds to it. Only there may either side of the step do.
+  BOOST_TEST(passes("floor(x*10)", {0.7, 0.75}, {7, 7}));
+  BOOST_TEST(passes("floor(x*10)", {0.7, 0.75}, {6, 7}));
+  BOOST_TEST(!passes("floor(x*10)", {0.7, 0.75}, {7, 8}));
+}
+
+BOOST_AUTO_TEST_CASE(inputs_are_drawn_where_an_expression_is_defined) {
+  const Problem own = must(parse_problem("pointwise input=99+99 expr=acosh(x)+asin(y)"));
+  for (const Inputs inputs : inputs_for(own)) {
+    const Operands drawn = random_operands(own, 1, inputs);
+    for (const float x : decode(drawn[0], DataType::f32)) BOOST_TEST(x >= 1);
+    for (const float y : decode(drawn[1], DataType::f32)) BOOST_TEST(std::abs(y) <= 1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_long_plain_sum_passes_on_centered_inputs_and_drifts_on_real_ones) {
+  const Problem own = must(parse_problem("pool input=1x1x720x1280 mode=global"));
+  const auto passes = [&](Inputs inputs) {
+    const Operands drawn = random_operands(own, 1, inputs);
+    float sum = 0;
+    for (const float x : decode(drawn[0], DataType::f32)) sum += x;
+    return Reference(own, drawn)
+        .compare(encode(std::array{sum / (720 * 1280)}, DataType::f32))
+        .ok();
+  };
+  BOOST_TEST(passes(Inputs::centered));
+  BOOST_TEST(!passes(Inputs::constant));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -18,7 +18,7 @@ Status Fixture::check_host_memory(const Problem& problem) {
   // The operands twice as given and once as floats, and the output as it is, read back and doubles.
   Index elements = 0;
   for (const Operand& operand : problem.operands()) elements += operand.elements();
-  const Index needed = 3 * problem.bytes() + (problem.op().moves_data() ? 0 : 8 * elements);
+  const Index needed = 3 * problem.bytes() + (problem.op().moves_data() ? 0 : 12 * elements);
   if (needed <= cpu::host_memory()) return {};
   return bad_input("{}: checking it takes {} bytes, past the limit of {} in this machine's memory",
                    problem.key(), needed, cpu::host_memory());

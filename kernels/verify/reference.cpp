@@ -5,8 +5,9 @@
 #include <cstring>
 #include <mutex>
 #include <numeric>
-#include <random>
 #include <thread>
+
+#include "kernels/core/rounding.hpp"
 
 namespace hone::internal {
 namespace {
@@ -21,48 +22,14 @@ void in_parallel(Index count, double cost, const std::function<void(Index, Index
   for (std::thread& thread : threads) thread.join();
 }
 
-// From 0 up to 1.
-double uniform(std::mt19937_64& random) { return static_cast<double>(random() >> 40) * 0x1p-24; }
-
-Bytes any_bits(const Operand& operand, std::mt19937_64& random) {
-  Bytes bytes(operand.bytes());
-  for (std::size_t at = 0; at < bytes.size(); at += 8) {
-    const std::uint64_t bits = random();
-    std::memcpy(&bytes[at], &bits, std::min<std::size_t>(8, bytes.size() - at));
-  }
-  return bytes;
-}
-
-// Unit variance takes outputs to the bends of every activation but relu6's upper one.
-Bytes typical_values(const Operand& operand, std::mt19937_64& random) {
-  const auto [low, high] = operand.typical.value_or(Operand::Range{-kUnitVariance, kUnitVariance});
-  std::vector<float> values(operand.elements());
-  for (float& value : values) value = static_cast<float>(low + (high - low) * uniform(random));
-  return encode(values, operand.dtype);
+// An activation that can magnify an error without limit, unlike those that networks are made of.
+bool is_steep(const Activation& activation) {
+  return activation.kind == Activation::Kind::general ||
+         (activation.kind == Activation::Kind::function &&
+          activation.nodes.back().operation < Operation::sigmoid);
 }
 
 }  // namespace
-
-Operands random_operands(const Problem& problem, std::uint64_t seed) {
-  std::mt19937_64 random(seed);
-  Operands operands;
-  for (const Operand& operand : problem.given()) {
-    const bool is_moved = problem.op().moves_data() && !operand.typical;
-    operands.push_back(is_moved ? any_bits(operand, random) : typical_values(operand, random));
-  }
-  return operands;
-}
-
-Operands sign_operands(const Problem& problem, std::uint64_t seed) {
-  std::mt19937_64 random(seed);
-  Operands operands;
-  for (const Operand& operand : problem.given()) {
-    std::vector<float> values(operand.elements());
-    for (float& value : values) value = uniform(random) < 0.5 ? -1 : 1;
-    operands.push_back(encode(values, operand.dtype));
-  }
-  return operands;
-}
 
 Reference::Reference(const Problem& problem, const Operands& operands, double max_products) {
   for (std::size_t i = 0; i < problem.outputs().size(); ++i) {
@@ -97,8 +64,16 @@ void Expected::compute_movement(const Problem& problem, const Operands& operands
 void Expected::compute_arithmetic(const Problem& problem, const Operands& operands,
                                   double max_products) {
   std::vector<std::vector<float>> values;
+  std::vector<std::vector<std::int32_t>> integers;
   for (const Operand& operand : problem.given()) {
-    values.push_back(decode(operands[values.size()], operand.dtype));
+    const Bytes& bytes = operands[values.size()];
+    integers.emplace_back();
+    if (!is_float(operand.dtype) && element_bytes(operand.dtype) > 1) {
+      for (const double each : decode_exactly(bytes, operand.dtype)) {
+        integers.back().push_back(to_integer(each));
+      }
+    }
+    values.push_back(decode(bytes, operand.dtype));
     values.back().resize(operand.elements());  // An absent constant is zeros.
   }
   const Index count = operand_.elements();
@@ -107,21 +82,56 @@ void Expected::compute_arithmetic(const Problem& problem, const Operands& operan
   step_ = std::clamp<Index>(std::ceil(products / max_products), 1, divide_up(count, 1024));
   while (std::gcd(step_, count) != 1) ++step_;
   values_.resize(divide_up(count, step_));
+  slacks_.resize(values_.size());
 
   const Arithmetic arithmetic = problem.op().arithmetic(problem);
-  const Activation activation = problem.activation();
   std::mutex mutex;
   in_parallel(std::ssize(values_), products + 30.0 * count, [&](Index begin, Index end) {
     double scale = 0;
     for (Index i = begin; i < end; ++i) {
-      const Sum sum = arithmetic(values, first_ + logical_index(i * step_));
-      values_[i] = activation(sum.value);
+      const Sum sum = arithmetic({values, integers}, first_ + logical_index(i * step_));
+      values_[i] = sum.value;
+      slacks_[i] = static_cast<float>(sum.slack);
+      if (!std::isfinite(sum.value + sum.squares + sum.slack)) continue;
       scale = std::max({scale, std::abs(sum.value), std::sqrt(sum.squares)});
     }
     const std::scoped_lock lock(mutex);
     scale_ = std::max(scale_, scale);
   });
-  tolerance_ = scale_ * (operand_.dtype == DataType::f16 ? 2e-3 : 1e-4);
+  if (is_float(operand_.dtype)) {
+    tolerance_ = scale_ * (operand_.dtype == DataType::f16 ? 2e-3 : 1e-4);
+  }
+  if (problem.activation().kind != Activation::Kind::none) apply(problem.activation());
+}
+
+void Expected::apply(const Activation& activation) {
+  is_tame_ = !is_steep(activation);
+  const Index count = std::ssize(values_);
+  in_parallel(count, 30.0 * count, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      if (is_tame_) {
+        values_[i] = activation(values_[i]);
+        continue;
+      }
+      const Rounded before{values_[i], std::max<double>(tolerance_, slacks_[i])};
+      const Rounded after = evaluate_rounded(activation.expression(), {&before, 1});
+      values_[i] = after.value;
+      slacks_[i] = static_cast<float>(after.error);
+    }
+  });
+  if (!is_tame_) tolerance_ = 0;
+}
+
+bool Expected::admits(double got, Index sample) const {
+  const double expected = values_[sample];
+  double slack = slacks_[sample];
+  if (std::isinf(slack) || got == expected) return true;
+  if (!std::isfinite(expected)) return std::isnan(expected) && std::isnan(got);
+  if (operand_.dtype == DataType::f16) {
+    if (std::isinf(got)) return (got > 0 ? expected : -expected) + tolerance_ + slack > 65504;
+    slack += std::abs(expected) * 0x1p-10 + slack * 0x1p-10 + 0x1p-24;
+  }
+  return std::abs(got - expected) <= std::max(tolerance_, slack);
 }
 
 Index Expected::logical_index(Index stored) const {
@@ -136,8 +146,11 @@ Status Expected::mismatch(Index stored, double got, double expected) const {
   const Coordinates at = coordinates_of(logical_index(stored), operand_.shape);
   std::string place;
   for (std::size_t i = 0; i < operand_.shape.size(); ++i) place += fmt::format("[{}]", at[i]);
-  return wrong_output("output{} is {:.7g}, but should be {:.7g} to within {:.2g}", place, got,
-                      expected, tolerance_);
+  const int digits = is_float(operand_.dtype) ? 7 : 11;
+  const double allowed =
+      slacks_.empty() ? tolerance_ : std::max<double>(tolerance_, slacks_[stored / step_]);
+  return wrong_output("output{} is {:.{}g}, but should be {:.{}g} to within {:.2g}", place, got,
+                      digits, expected, digits, allowed);
 }
 
 Result<double> Expected::compare(std::span<const std::byte> output) const {
@@ -156,14 +169,17 @@ Result<double> Expected::compare(std::span<const std::byte> output) const {
   Index sample = 0;
   for (Index first = 0; first < count; first += kPiece) {
     const Index length = std::min(kPiece, count - first);
-    const std::vector<float> got = decode(output.subspan(first * size, length * size), dtype);
+    const std::vector<double> got =
+        decode_exactly(output.subspan(first * size, length * size), dtype);
     for (; sample * step_ < first + length; ++sample) {
       const double value = got[sample * step_ - first];
       const double error = std::abs(value - values_[sample]);
-      if (!(error <= tolerance_)) return mismatch(sample * step_, value, values_[sample]);
-      worst = std::max(worst, error);
+      if (!(error <= tolerance_) && !admits(value, sample)) {
+        return mismatch(sample * step_, value, values_[sample]);
+      }
+      if (error <= std::max(tolerance_, 1e-4 * scale_)) worst = std::max(worst, error);
     }
-    for (Index i = 0; is_sampled() && i < length; ++i) {
+    for (Index i = 0; is_sampled() && is_tame_ && i < length; ++i) {
       if (std::abs(got[i]) <= plausible) continue;
       return wrong_output("element {} of the output's memory is {:.7g}, at a scale of {:.3g}",
                           first + i, got[i], scale_);

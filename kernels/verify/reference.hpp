@@ -2,27 +2,16 @@
 //
 // Data movement is bit-exact. Elsewhere the largest error is at most 1e-4 (f32) or 2e-3 (f16) of
 // the scale: the largest magnitude of the float64 reference before its activation, or the root sum
-// of squares of one output's products if that is larger.
+// of squares of one output's products if that is larger. Integers are exact, and a NaN or an
+// infinity must be where the reference has one. An expression may also be off by what it makes of
+// the rounding of its arguments, as at a step or a pole.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <vector>
 
-#include "kernels/core/host_tensor.hpp"
-#include "kernels/core/problem.hpp"
+#include "kernels/verify/operands.hpp"
 
 namespace hone::internal {
-
-// One for each of Problem::given(), in logical order. An optional one may be empty.
-using Operands = std::vector<Bytes>;
-
-// For arithmetic, values of zero mean and unit variance. For data movement, any bits. An operand's
-// own typical range comes before either.
-Operands random_operands(const Problem& problem, std::uint64_t seed);
-
-// Every element +1 or -1. With no activation, an error of 0.25 then exposes one dropped term.
-Operands sign_operands(const Problem& problem, std::uint64_t seed);
 
 // What one output of a problem should be.
 class Expected {
@@ -38,6 +27,9 @@ class Expected {
   void compute_arithmetic(const Problem& problem, const Operands& operands, double max_products);
   void compute_movement(const Problem& problem, const Operands& operands);
 
+  void apply(const Activation& activation);
+  bool admits(double got, Index sample) const;
+
   // From an index in the output's memory to the logical one.
   Index logical_index(Index stored) const;
   Status mismatch(Index stored, double got, double expected) const;
@@ -46,7 +38,9 @@ class Expected {
   Index first_ = 0;             // The elements of the outputs before this one.
   Bytes exact_;                 // Of data movement, as it lies in memory.
   std::vector<double> values_;  // Of arithmetic: every step_-th element in memory.
+  std::vector<float> slacks_;   // Of each of those: see Sum::slack.
   Index step_ = 1;
+  bool is_tame_ = true;  // No output is far past the scale.
   double scale_ = 0;
   double tolerance_ = 0;
 };
@@ -59,7 +53,7 @@ class Reference {
 
   bool is_sampled() const { return outputs_[0].is_sampled(); }
 
-  // Replaces the rule above with a bound on the absolute error.
+  // Replaces the share of the scale with a bound on the absolute error.
   void set_tolerance(double tolerance) {
     for (Expected& output : outputs_) output.set_tolerance(tolerance);
   }

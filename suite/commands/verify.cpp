@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "kernels/verify/fixture.hpp"
 #include "reports/output.hpp"
@@ -17,16 +18,18 @@ struct Verdict {
     Status status;
   };
 
-  std::string config;  // The one tried, unless all were.
-  Index passed = 0;
-  double error = 0;  // The largest among those that passed, as a share of the scale.
+  std::string config;           // The one tried, unless all were.
+  std::vector<Config> passing;  // On every set of inputs so far.
+  double error = 0;             // The largest among those that passed, as a share of the scale.
   std::vector<Failure> failures;
+
+  Index passed() const { return std::ssize(passing); }
 };
 
 // A problem's operands and their reference, which every device shares.
 struct Truth {
-  explicit Truth(const Problem& problem)
-      : operands(random_operands(problem, 1)), reference(problem, operands) {}
+  Truth(const Problem& problem, Inputs inputs)
+      : operands(random_operands(problem, 1, inputs)), reference(problem, operands) {}
 
   Operands operands;
   Reference reference;
@@ -65,14 +68,22 @@ class VerifyCommand final : public DeviceCommand {
     Index checks = 0;
     Index failed = 0;
     for (const Layer& layer : distinct_layers(workloads)) {
-      std::optional<Truth> truth;
-      for (const auto& device : devices) {
-        Verdict verdict;
-        if (Status status = verify(layer.problem, *device, truth, verdict); !status) {
-          verdict.failures.push_back({"", std::move(status)});
+      std::vector<Verdict> verdicts(devices.size());
+      for (const Inputs inputs : inputs_for(layer.problem)) {
+        std::optional<Truth> truth;
+        for (std::size_t i = 0; i < devices.size(); ++i) {
+          Verdict& verdict = verdicts[i];
+          if (inputs != Inputs::centered && verdict.passing.empty()) continue;
+          if (Status status = verify(layer.problem, *devices[i], inputs, truth, verdict); !status) {
+            verdict.passing.clear();
+            verdict.failures.push_back({"", std::move(status)});
+          }
         }
-        report(layer.problem, device->info(), verdict);
-        checks += verdict.passed;
+      }
+      for (std::size_t i = 0; i < devices.size(); ++i) {
+        const Verdict& verdict = verdicts[i];
+        report(layer.problem, devices[i]->info(), verdict);
+        checks += verdict.passed();
         failed += std::ssize(verdict.failures);
         for (const auto& each : verdict.failures) {
           outcome = graver(outcome, {each.status.code(), ""});
@@ -85,25 +96,30 @@ class VerifyCommand final : public DeviceCommand {
   }
 
  private:
-  Status verify(const Problem& problem, Device& device, std::optional<Truth>& truth,
+  Status verify(const Problem& problem, Device& device, Inputs inputs, std::optional<Truth>& truth,
                 Verdict& verdict) const {
     HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog, problem, device));
     HONE_TRY(Fixture::check_host_memory(problem));
-    if (!truth) truth.emplace(problem);
+    if (!truth) truth.emplace(problem, inputs);
     HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, truth->operands));
-    const std::vector<Config> configs =
-        all_configs_ ? candidates.all()
-                     : std::vector{lookup(choices_, device.info(), candidates).config};
+    std::vector<Config> configs = std::exchange(verdict.passing, {});
+    if (inputs == Inputs::centered) {
+      configs = all_configs_ ? candidates.all()
+                             : std::vector{lookup(choices_, device.info(), candidates).config};
+    }
     if (!all_configs_) verdict.config = configs[0].text();
     for (const Config& config : configs) {
       Result<Prepared> prepared = candidates.prepare(config, fixture.constants());
       const Result<double> error =
           prepared ? fixture.check(*prepared, truth->reference) : prepared.status();
       if (error) {
-        ++verdict.passed;
+        verdict.passing.push_back(config);
         verdict.error = std::max(verdict.error, *error);
       } else {
-        verdict.failures.push_back({config.text(), error.status()});
+        const std::string place = fmt::format("on {} inputs", to_string(inputs));
+        verdict.failures.push_back({config.text(), inputs == Inputs::centered
+                                                       ? error.status()
+                                                       : error.status().at(place)});
       }
     }
     return {};
@@ -111,11 +127,11 @@ class VerifyCommand final : public DeviceCommand {
 
   void report(const Problem& problem, const DeviceInfo& device, const Verdict& verdict) {
     const std::string_view backend = to_string(device.backend);
-    const std::string tried = all_configs_
-                                  ? counted(verdict.passed + std::ssize(verdict.failures), "config")
-                                  : verdict.config;
+    const std::string tried =
+        all_configs_ ? counted(verdict.passed() + std::ssize(verdict.failures), "config")
+                     : verdict.config;
     if (!json_) {
-      const std::string error = verdict.passed > 0 ? fmt::format("{:.1e}", verdict.error) : "-";
+      const std::string error = verdict.passed() > 0 ? fmt::format("{:.1e}", verdict.error) : "-";
       print_line(fmt::format("{:6}  {:6}  {:7}  {}  [{}]", result_of(verdict), backend, error,
                              problem.key(), tried));
     }
@@ -131,8 +147,8 @@ class VerifyCommand final : public DeviceCommand {
                                    {"backend", backend},
                                    {"config", verdict.config.empty() ? Json() : verdict.config},
                                    {"result", result_of(verdict)},
-                                   {"passed", verdict.passed},
-                                   {"error", verdict.passed > 0 ? verdict.error : Json()},
+                                   {"passed", verdict.passed()},
+                                   {"error", verdict.passed() > 0 ? verdict.error : Json()},
                                    {"failures", Json::list(failures)}}));
   }
 

@@ -65,9 +65,9 @@ dnnl::primitive_attr attributes_of(const Activation& activation) {
   if (activation.kind == Kind::relu6) after.append_eltwise(algorithm::eltwise_clip, 0, 6);
   if (activation.kind == Kind::leaky_relu)
     after.append_eltwise(algorithm::eltwise_relu, activation.slope, 0);
-  if (activation.kind == Kind::sigmoid) after.append_eltwise(algorithm::eltwise_logistic, 0, 0);
-  if (activation.kind == Kind::hardswish)
-    after.append_eltwise(algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
+  const std::string text = activation.expression().text();
+  if (text == "sigmoid(x)") after.append_eltwise(algorithm::eltwise_logistic, 0, 0);
+  if (text == "hardswish(x)") after.append_eltwise(algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(after);
   return attributes;

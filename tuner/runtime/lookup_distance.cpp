@@ -65,8 +65,7 @@ struct Sizes {
 
 double value_distance(const Attribute& attribute, std::string_view a, std::string_view b) {
   using enum Attribute::Kind;
-  if (attribute.kind == word || attribute.kind == real || attribute.name == "axis" ||
-      attribute.name == "order") {
+  if (attribute.kind >= word || attribute.name == "axis" || attribute.name == "order") {
     return 1;
   }
   const Sizes first(a);

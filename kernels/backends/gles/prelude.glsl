@@ -20,6 +20,8 @@ layout(local_size_x = GROUP_SIZE) in;
 #define make_uint4 uvec4
 #define to_int int
 #define to_uint uint
+#define to_float float
+#define rint roundEven
 #define as_float uintBitsToFloat
 #define as_float4 uintBitsToFloat
 #define as_uint floatBitsToUint
@@ -96,6 +98,12 @@ void store_target(int i, uvec4 bits) {
 float from_half(uint word) { return unpackHalf2x16(word).x; }
 uint to_half(float value) { return packHalf2x16(vec2(value, 0.0)); }
 uint to_halves(float low, float high) { return packHalf2x16(vec2(low, high)); }
+
+uint mul_hi(uint a, uint b) {
+  uint high, low;
+  umulExtended(a, b, high, low);
+  return high;
+}
 
 void run(OPERANDS);
 void main() { run(0); }

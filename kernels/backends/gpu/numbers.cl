@@ -1,6 +1,8 @@
 // Floats, whether f32 or f16 stores them, and the activation. An index counts a buffer's units:
 // single elements for the scalar accessors, and fours for the others.
 
+#include "kernels/backends/gpu/operations.cl"
+
 #define ZEROS make_float4(0.0f, 0.0f, 0.0f, 0.0f)
 
 FUNCTION float decode(uint4 bits, int bytes) {
@@ -37,19 +39,11 @@ FUNCTION float lane_of(float4 values, int lane) {
   return lane == 0 ? values.x : lane == 1 ? values.y : lane == 2 ? values.z : values.w;
 }
 
-FUNCTION float activate(float value) {
-#if defined(RELU)
-  return max(value, 0.0f);
-#elif defined(RELU6)
-  return clamp(value, 0.0f, 6.0f);
-#elif defined(LEAKY_RELU)
-  return value < 0.0f ? value * as_float(SLOPE_BITS) : value;
-#elif defined(SIGMOID)
-  return 1.0f / (1.0f + exp(min(-value, 80.0f)));  // GLSL need not have infinities.
-#elif defined(HARDSWISH)
-  return value * clamp(value * (1.0f / 6.0f) + 0.5f, 0.0f, 1.0f);
+FUNCTION float activate(float x) {
+#ifdef ACTIVATION
+  return ACTIVATION;
 #else
-  return value;
+  return x;
 #endif
 }
 

@@ -5,6 +5,7 @@
 
 #include "kernels/backends/cpu/memory.hpp"
 #include "kernels/backends/gpu/source.hpp"
+#include "kernels/core/text.hpp"
 
 namespace hone::internal::gpu {
 namespace {
@@ -157,10 +158,30 @@ Launch& Launch::define(std::string_view height, std::string_view width, Size2 va
   return define(height, value.height).define(width, value.width);
 }
 
-Launch& Launch::define(const Activation& activation) {
-  constexpr std::array kNames{"LINEAR", "RELU", "RELU6", "LEAKY_RELU", "SIGMOID", "HARDSWISH"};
-  add_macro("", "SLOPE_BITS", fmt::format("{}u", std::bit_cast<std::uint32_t>(activation.slope)));
-  return define(kNames[static_cast<int>(activation.kind)], 1);
+// Only the names of operations and the bits of numbers reach the program.
+Launch& Launch::define(std::string_view name, const Expression& expression, bool is_real) {
+  bool has_functions = false;
+  const auto spell = [&](const Expression::Node& node, const std::string* arguments) {
+    using enum Operation;
+    const Operation operation = node.operation;
+    if (operation < number) return std::string(to_string(operation));
+    if (operation == number) {
+      const auto real = static_cast<float>(node.number);
+      return is_real ? fmt::format("as_float({:#x}u)", std::bit_cast<std::uint32_t>(real))
+                     : fmt::format("to_int({:#x}u)",
+                                   static_cast<std::uint32_t>(to_integer(node.number)));
+    }
+    const bool is_linear =
+        operation == hardswish || operation == hardsigmoid || operation == leaky_relu;
+    if (takes_integers(operation) ? operation >= pow && operation <= fmod : !is_linear) {
+      has_functions = is_real;
+    }
+    return fmt::format("op_{}({})", to_string(operation),
+                       join({arguments, arguments + arity(operation)}, ","));
+  };
+  add_macro("", name, expression.fold<std::string>(spell));
+  if (has_functions) define("HAS_FUNCTIONS", 1);
+  return is_real ? *this : define("INTEGERS", 1);
 }
 
 Launch& Launch::pass(std::string_view name, Index value) {

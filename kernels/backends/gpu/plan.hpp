@@ -49,7 +49,12 @@ class Launch {
   // A literal: each value is another program.
   Launch& define(std::string_view name, Index value);
   Launch& define(std::string_view height, std::string_view width, Size2 value);
-  Launch& define(const Activation& activation);
+
+  // Code for operations.cl, in the variables x, y and z. numbers.cl has `activate` for the second.
+  Launch& define(std::string_view name, const Expression& expression, bool is_real = true);
+  Launch& define(const Activation& activation) {
+    return define("ACTIVATION", activation.expression());
+  }
 
   // A parameter, given at each dispatch.
   Launch& pass(std::string_view name, Index value);

@@ -8,6 +8,7 @@
 #define make_uint4 (uint4)
 #define to_int (int)
 #define to_uint (uint)
+#define to_float (float)
 
 #if SHARED_VECTORS
 typedef float4 Shared;

@@ -4,6 +4,7 @@
 // place.
 #include <algorithm>
 
+#include "kernels/engines/pointwise/cpu/simd/interpreter.hpp"
 #include "kernels/engines/product/cpu/panels.hpp"
 #include "kernels/engines/product/cpu/simd/direct.hpp"
 #include "kernels/engines/product/cpu/staging.hpp"
@@ -67,6 +68,7 @@ class Col2im final : public Kernel {
         output_(conv, conv.output_shape(), device.isa()),
         multiply_(multiply_for(device.isa())),
         kernels_(direct_kernels(device.isa())),
+        interpreter_(interpreter_for(device.isa())),
         panels_(std::move(panels)),
         bias_(std::move(bias)),
         input_rows_(strided_rows(b_.pixels, in_place_ ? conv.channels : conv.group_channels())),
@@ -126,7 +128,7 @@ class Col2im final : public Kernel {
       }
     }
     if (conv_.activation.kind != Activation::Kind::none) {
-      kernels_.activate(block.sums, floats, conv_.activation);
+      interpreter_.activate(block.sums, block.sums, floats, conv_.activation);
     }
     for (Index row = 0; row < block.rows.size(); ++row) {
       output_.store(
@@ -203,6 +205,7 @@ class Col2im final : public Kernel {
   PixelView output_;
   Multiply multiply_;
   DirectKernels kernels_;
+  Interpreter interpreter_;
   Panels panels_;
   std::vector<float> bias_;
   std::vector<Index> input_rows_;

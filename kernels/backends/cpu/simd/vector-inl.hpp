@@ -60,73 +60,71 @@ HWY_INLINE void store_first(Vector value, float* to, Index count) {
 #endif
 }
 
-// none, relu and relu6, which are cheap enough to apply to a tile in its registers.
-struct Clamp {
-  static bool covers(const Activation& activation) {
-    return activation.kind <= Activation::Kind::relu6;
-  }
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-  HWY_INLINE explicit Clamp(const Activation& activation)
-      : low(splat(activation.kind == Activation::Kind::none ? -kInfinity : 0)),
-        high(splat(activation.kind == Activation::Kind::relu6 ? 6 : kInfinity)) {}
-
-  // In this order, a NaN stays one.
-  HWY_INLINE Vector operator()(Vector value) const {
+// In these two a NaN in x stays one. The bound is not one.
+HWY_INLINE Vector at_least(Vector x, Vector bound) {
 #if HWY_TARGET == HWY_SCALAR
-    return splat(std::min(std::max(value.raw, low.raw), high.raw));
+  return splat(std::max(x.raw, bound.raw));
 #elif HWY_TARGET == HWY_NEON
-    return Vector(vminq_f32(vmaxq_f32(value.raw, low.raw), high.raw));
+  return Vector(vmaxq_f32(x.raw, bound.raw));
 #else
-    return hn::Min(high, hn::Max(low, value));
+  return hn::Max(bound, x);
 #endif
-  }
+}
 
-  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+HWY_INLINE Vector at_most(Vector x, Vector bound) {
+#if HWY_TARGET == HWY_SCALAR
+  return splat(std::min(x.raw, bound.raw));
+#elif HWY_TARGET == HWY_NEON
+  return Vector(vminq_f32(x.raw, bound.raw));
+#else
+  return hn::Min(bound, x);
+#endif
+}
+
+// In these two a NaN on either side wins.
+HWY_INLINE Vector maximum(Vector a, Vector b) {
+  return kIsa == Isa::neon ? at_least(a, b) : hn::IfThenElse(hn::Eq(b, b), at_least(a, b), b);
+}
+
+HWY_INLINE Vector minimum(Vector a, Vector b) {
+  return kIsa == Isa::neon ? at_most(a, b) : hn::IfThenElse(hn::Eq(b, b), at_most(a, b), b);
+}
+
+// The activations that are cheap enough to apply to a tile in its registers. For any other it
+// changes nothing.
+struct Clamp {
+  HWY_INLINE explicit Clamp(const Epilogue& activation)
+      : low(splat(activation.low)), high(splat(activation.high)) {}
+
+  HWY_INLINE Vector operator()(Vector value) const { return at_most(at_least(value, low), high); }
+
   Vector low;
   Vector high;
 };
 
-// e^x as 2^n * e^r with |r| <= ln(2)/2, where six terms of the series are good to 2e-7.
+// The constant term comes first.
+template <typename... Terms>
+HWY_INLINE Vector polynomial(Vector x, float first, Terms... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(first);
+  } else {
+    return hn::MulAdd(polynomial(x, rest...), x, splat(first));
+  }
+}
+
+// e^x as 2^(n-1) * 2e^r with |r| <= ln(2)/2, where the fit is good to 1e-7. It is zero below -87,
+// and overflows where it should.
 HWY_INLINE Vector exponential(Vector x) {
-  x = hn::IfThenElse(hn::Lt(x, splat(-87)), splat(-87), x);
-  x = hn::IfThenElse(hn::Gt(x, splat(87)), splat(87), x);
-  const Vector magic = splat(12583039.0F);  // 1.5 * 2^23 + 127: the sum's low bits are n + 127.
+  x = at_most(at_least(x, splat(-87.3F)), splat(89));
+  const Vector magic = splat(12583038.0F);  // 1.5 * 2^23 + 126: the sum's low bits are n + 126.
   const Vector biased = hn::MulAdd(x, splat(1.44269504F), magic);
   const Vector n = hn::Sub(biased, magic);
   const Vector r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
-  Vector series = splat(1.0F / 720);
-  HONE_UNROLL
-  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
-    series = hn::MulAdd(series, r, splat(term));
-  }
   const auto power = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>{}, biased));
-  return hn::Mul(series, hn::BitCast(Floats{}, power));
-}
-
-HWY_INLINE Vector activate(Vector x, const Activation& activation) {
-  switch (activation.kind) {
-    case Activation::Kind::leaky_relu:
-      return hn::IfThenElse(hn::Lt(x, splat(0)), hn::Mul(x, splat(activation.slope)), x);
-    case Activation::Kind::sigmoid:
-      return hn::Div(splat(1), hn::Add(splat(1), exponential(hn::Neg(x))));
-    case Activation::Kind::hardswish:
-      return hn::Mul(
-          x, hn::Min(splat(1), hn::Max(splat(0), hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)))));
-    default:
-      return Clamp(activation)(x);
-  }
-}
-
-// The way out for a tile at an edge, or with an activation that Clamp doesn't cover. `from` has
-// whole vectors.
-HWY_MAYBE_UNUSED HWY_NOINLINE static void finish_row(const float* from, float* to, Index count,
-                                                     const Activation& activation,
-                                                     bool accumulate = false) {
-  for (Index i = 0; i < count; i += kLanes) {
-    Vector value = load(from + i);
-    if (accumulate) value = hn::Add(value, load_first(to + i, count - i));
-    store_first(activate(value, activation), to + i, count - i);
-  }
+  return polynomial(r, 2, 1.99999941F, 0.99998298F, 0.33335274F, 0.08379619F, 0.01658075F) *
+         hn::BitCast(Floats{}, power);
 }
 
 }  // namespace hone::internal::cpu::HWY_NAMESPACE

@@ -12,19 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace hone::internal::cpu::HWY_NAMESPACE {
 namespace {
 
-void add(const float* a, const float* b, float* to, Index count, const Activation& activation) {
-  Index i = 0;
-  if (Clamp::covers(activation)) {
-    const Clamp clamp(activation);
-    for (; i + kLanes <= count; i += kLanes)
-      store(clamp(hn::Add(load(a + i), load(b + i))), to + i);
-  }
-  for (; i < count; i += kLanes) {
-    const Vector sum = hn::Add(load_first(a + i, count - i), load_first(b + i, count - i));
-    store_first(activate(sum, activation), to + i, count - i);
-  }
-}
-
 template <bool kLargest>
 void reduce(const float* from, Index runs, Index stride, float* to, Index count, float scale) {
   for (Index i = 0; i < count; i += kLanes) {
@@ -39,7 +26,7 @@ void reduce(const float* from, Index runs, Index stride, float* to, Index count,
 
 }  // namespace
 
-Elementwise elementwise() { return {add, reduce<true>, reduce<false>}; }
+Elementwise elementwise() { return {reduce<true>, reduce<false>}; }
 
 }  // namespace hone::internal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

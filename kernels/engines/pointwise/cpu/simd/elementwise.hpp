@@ -3,13 +3,11 @@
 #pragma once
 
 #include "kernels/backends/cpu/topology.hpp"
-#include "kernels/core/activation.hpp"
+#include "kernels/core/tensor.hpp"
 
 namespace hone::internal::cpu {
 
 struct Elementwise {
-  void (*add)(const float* a, const float* b, float* to, Index count, const Activation& activation);
-
   // The largest, or the sum times `scale`, of `runs` runs that start `stride` apart.
   using Reduce = void (*)(const float* from, Index runs, Index stride, float* to, Index count,
                           float scale);

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/engines/product/cpu/simd/depthwise_block.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/backends/cpu/simd/vector-inl.hpp"
+#include "kernels/engines/pointwise/cpu/simd/epilogue-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::internal::cpu::HWY_NAMESPACE {
@@ -14,9 +14,9 @@ namespace {
 
 template <int kRows, int kColumns = kDepthwiseBlockWidth>
 void compute(const float* const* inputs, float* const* outputs, Index channels,
-             const float* weights, const Activation& given) {
-  const Activation activation = given;
-  const bool clamps = Clamp::covers(activation);
+             const float* weights, const Epilogue& given) {
+  const Epilogue activation = given;
+  const bool clamps = activation.is_clamp();
   for (Index next = 0; next < channels; next += kLanes, weights += 10 * kLanes) {
     const Index c = std::min(next, channels - kLanes);
     Vector sums[kRows * kColumns];
@@ -37,7 +37,7 @@ void compute(const float* const* inputs, float* const* outputs, Index channels,
         }
       }
     }
-    if (activation.kind != Activation::Kind::none && clamps) {
+    if (activation.kind != Epilogue::Kind::none && clamps) {
       const Clamp clamp(activation);
       HONE_UNROLL
       for (Vector& sum : sums) sum = clamp(sum);
@@ -45,12 +45,7 @@ void compute(const float* const* inputs, float* const* outputs, Index channels,
     HONE_UNROLL
     for (int i = 0; i < kRows * kColumns; ++i) store(sums[i], outputs[i] + c);
   }
-  for (int i = 0; !clamps && i < kRows * kColumns; ++i) {
-    for (Index c = 0; c < channels; c += kLanes) {
-      store_first(activate(load_first(outputs[i] + c, channels - c), activation), outputs[i] + c,
-                  channels - c);
-    }
-  }
+  if (!clamps) activate_runs(outputs, outputs, kRows * kColumns, channels, given);
 }
 
 }  // namespace

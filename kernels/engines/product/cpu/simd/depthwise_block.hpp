@@ -12,7 +12,7 @@ namespace hone::internal::cpu {
 // There is at least one vector of channels. `weights` has ten vectors, the taps and the bias, for
 // each vector of channels; the last of those overlaps the one before.
 using DepthwiseBlock = void (*)(const float* const* inputs, float* const* outputs, Index channels,
-                                const float* weights, const Activation& activation);
+                                const float* weights, const Epilogue& activation);
 
 inline constexpr int kDepthwiseBlockWidth = 4;
 

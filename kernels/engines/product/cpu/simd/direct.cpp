@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/engines/product/cpu/simd/direct.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/backends/cpu/simd/vector-inl.hpp"
+#include "kernels/engines/pointwise/cpu/simd/epilogue-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::internal::cpu::HWY_NAMESPACE {
@@ -45,7 +45,7 @@ HWY_INLINE void depthwise_tile(const DepthwiseRun& run, const Clamp& clamp, Inde
     weight_row += run.rows.weight_step;
   }
   float* const output = run.output + pixel * run.output_step + c;
-  if (count == kVectors * kLanes && Clamp::covers(run.activation)) {
+  if (count == kVectors * kLanes) {
     HONE_UNROLL
     for (int p = 0; p < kPixels; ++p) {
       HONE_UNROLL
@@ -62,7 +62,7 @@ HWY_INLINE void depthwise_tile(const DepthwiseRun& run, const Clamp& clamp, Inde
     for (int v = 0; v < kVectors; ++v) store(sums[p][v], &tile[p][v * kLanes]);
   }
   for (int p = 0; p < kPixels; ++p) {
-    finish_row(tile[p], output + p * run.output_step, count, run.activation);
+    clamp_row(tile[p], output + p * run.output_step, count, run.activation);
   }
 }
 
@@ -78,6 +78,9 @@ HWY_NOINLINE void depthwise_tiles(const DepthwiseRun& given) {
       depthwise_tile<kPixels, kVectors, false>(run, clamp, pixel, c);
     }
     for (; c < run.channels; c += kLanes) depthwise_tile<kPixels, 1, true>(run, clamp, pixel, c);
+    if (run.activation.is_clamp()) continue;
+    activate_rows(run.output + pixel * run.output_step, run.output_step, kPixels, run.channels,
+                  given.activation);
   }
 }
 
@@ -143,29 +146,30 @@ HWY_INLINE void slide_with(const DepthwiseSlide& given, Finish finish) {
 
 template <int kRows>
 HWY_NOINLINE void slide_rows(const DepthwiseSlide& slide) {
-  const Activation activation = slide.run.activation;
-  if (activation.kind == Activation::Kind::none) {
-    slide_with<kRows>(slide, [](Vector sum) HWY_ATTR { return sum; });
-  } else if (Clamp::covers(activation)) {
+  const Epilogue& activation = slide.run.activation;
+  if (activation.kind != Epilogue::Kind::none && activation.is_clamp()) {
     slide_with<kRows>(slide, Clamp(activation));
   } else {
-    slide_with<kRows>(slide, [&](Vector sum) HWY_ATTR { return activate(sum, activation); });
+    slide_with<kRows>(slide, [](Vector sum) HWY_ATTR { return sum; });
   }
 }
 
 void slide(const DepthwiseSlide& slide) {
-  const Index rows = slide.run.rows.count;
+  const DepthwiseRun& run = slide.run;
+  const Index rows = run.rows.count;
   (rows == 3 ? slide_rows<3> : (rows == 2 ? slide_rows<2> : slide_rows<1>))(slide);
+  if (run.activation.is_clamp()) return;
+  activate_rows(run.output, run.output_step, run.pixels, run.channels, run.activation);
 }
 
 // Inlined, this makes GCC keep one of the tile's sums on the stack while they accumulate.
 HWY_NOINLINE void finish_planes(const PlanarBand& band, const float* tile, Index tile_rows,
                                 Index valid_rows, float* output) {
-  const Activation activation = band.activation;
+  const Clamp clamp(band.activation);
   const Index width = band.width;
   for (Index p = 0; p < band.planes; ++p, tile += tile_rows * kLanes, output += band.plane_step) {
     for (Index r = 0; r < valid_rows; ++r) {
-      store_first(activate(load(tile + r * kLanes), activation), output + r * width, width);
+      store_first(clamp(load(tile + r * kLanes)), output + r * width, width);
     }
   }
 }
@@ -207,7 +211,7 @@ HWY_INLINE void planar_tile(const PlanarBand& band, const Clamp& clamp, Index ro
   }
   float* const output = band.output + row * band.width + x;
   const Index valid_rows = std::min<Index>(band.rows - row, kRows);
-  if (band.width >= kLanes && band.planes == kPlanes && Clamp::covers(band.activation)) {
+  if (band.width >= kLanes && band.planes == kPlanes) {
     HONE_UNROLL
     for (int r = 0; r < kRows; ++r) {
       if (r >= valid_rows) break;
@@ -238,6 +242,9 @@ HWY_NOINLINE void planar_tiles(const PlanarBand& given) {
     for (Index x = 0; x < band.width; x += kLanes) {
       planar_tile<kPlanes, kRows>(band, clamp, row, std::min(x, last));
     }
+    if (band.activation.is_clamp()) continue;
+    activate_rows(band.output + row * band.width, band.plane_step, band.planes,
+                  std::min<Index>(band.rows - row, kRows) * band.width, given.activation);
   }
 }
 
@@ -264,15 +271,9 @@ void add_runs(const float* from, Index from_step, float* to, Index to_step, Inde
   }
 }
 
-void activate_all(float* values, Index count, const Activation& activation) {
-  for (Index i = 0; i < count; i += kLanes) {
-    store_first(activate(load_first(values + i, count - i), activation), values + i, count - i);
-  }
-}
-
 }  // namespace
 
-DirectKernels kernels() { return {depthwise, slide, planar, add_runs, activate_all}; }
+DirectKernels kernels() { return {depthwise, slide, planar, add_runs}; }
 
 }  // namespace hone::internal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -25,7 +25,7 @@ struct DepthwiseRun {
   const float* bias;
   Taps rows;
   Taps columns;
-  Activation activation;
+  Epilogue activation;
 };
 
 // A run whose kernel is three taps wide, and whose pixels are one tap apart. The weights stay in
@@ -52,7 +52,7 @@ struct PlanarBand {
   Index planes;
   Index rows;
   Index width;
-  Activation activation;
+  Epilogue activation;
 };
 
 // A tile has 1, 2, 3, 4 or 6 planes, and this many rows.
@@ -68,9 +68,6 @@ struct DirectKernels {
   // Adds `count` runs of `length` floats to runs that may overlap each other.
   void (*add_runs)(const float* from, Index from_step, float* to, Index to_step, Index count,
                    Index length);
-
-  // In place.
-  void (*activate)(float* values, Index count, const Activation& activation);
 };
 
 DirectKernels direct_kernels(Isa isa);

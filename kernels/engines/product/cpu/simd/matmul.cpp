@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/engines/product/cpu/simd/matmul.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/backends/cpu/simd/vector-inl.hpp"
+#include "kernels/engines/pointwise/cpu/simd/epilogue-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::internal::cpu::HWY_NAMESPACE {
@@ -95,7 +95,7 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers) {
         return hn::Add(sums[r][v], load(p.c + p.c_rows[row + r] + v * kLanes));
       });
     }
-    if (p.activation.kind != Activation::Kind::none) {
+    if (p.activation.kind != Epilogue::Kind::none && p.activation.is_clamp()) {
       const Clamp clamp(p.activation);
       start_from([&](int r, int v) HWY_ATTR { return clamp(sums[r][v]); });
     }
@@ -116,15 +116,22 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers) {
     for (int v = 0; v < kVectors; ++v) store(sums[r][v], &tile[r][v * kLanes]);
   }
   for (int r = 0; r < kRows; ++r) {
-    finish_row(tile[r], p.c + p.c_rows[row + r], p.columns, p.activation, accumulate);
+    clamp_row(tile[r], p.c + p.c_rows[row + r], p.columns, p.activation, accumulate);
   }
+}
+
+HWY_NOINLINE void activate_tile(const Product& p, Index row, Index rows) {
+  float* starts[8];
+  for (Index r = 0; r < rows; ++r) starts[r] = p.c + p.c_rows[row + r];
+  activate_runs(starts, starts, rows, p.columns, p.activation);
 }
 
 template <int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(const Product& p, Index first, Index last) {
-  const bool in_registers = p.columns == kVectors * kLanes && Clamp::covers(p.activation);
+  const bool in_registers = p.columns == kVectors * kLanes;
   for (Index row = first; row < last; row += kRows) {
     multiply_tile<kRows, kVectors>(p, row, in_registers);
+    if (!p.activation.is_clamp()) activate_tile(p, row, kRows);
   }
 }
 

@@ -40,7 +40,7 @@ struct Product {
   std::span<const Segment> segments;
   Start start = Start::zero;
   const float* bias = nullptr;  // A column bias is readable like a row of B.
-  Activation activation;
+  Epilogue activation;
 };
 
 // The tiles that exist are 1, 2, 3, 4 or 8 vectors wide, and have up to this many rows: as many as

@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/engines/product/cpu/simd/winograd_transforms.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/backends/cpu/simd/vector-inl.hpp"
+#include "kernels/engines/pointwise/cpu/simd/epilogue-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::internal::cpu::HWY_NAMESPACE {
@@ -111,10 +111,16 @@ void transform_input(const float* const* pixels, Index channels, float* transfor
                          transformed + c, stride);
 }
 
+HWY_NOINLINE void activate_pixels(float* const* pixels, Index count, Index channels,
+                                  const Epilogue& activation) {
+  float* wanted[kMostWinogradSide * kMostWinogradSide];
+  float** const end = std::remove_copy(pixels, pixels + count, wanted, nullptr);
+  activate_runs(wanted, wanted, end - wanted, channels, activation);
+}
+
 template <int kSide, int kOutputs>
 void transform_output(const float* transformed, Index stride, const float* bias, Index channels,
-                      const Activation& activation, float* const* pixels) {
-  const bool clamps = Clamp::covers(activation);
+                      const Epilogue& activation, float* const* pixels) {
   const Clamp clamp(activation);
   for (Index c = 0; c < channels; c += kLanes) {
     Vector half[kOutputs][kSide];
@@ -132,7 +138,7 @@ void transform_output(const float* transformed, Index stride, const float* bias,
     for (int x = 0; x < kOutputs; ++x) {
       Vector column[kOutputs];
       gather(half[x], column);
-      if (clamps && c + kLanes <= channels) {
+      if (c + kLanes <= channels) {
         HONE_UNROLL
         for (int y = 0; y < kOutputs; ++y) {
           if (float* to = pixels[y * kOutputs + x]) store(clamp(column[y] + offset), to + c);
@@ -144,10 +150,11 @@ void transform_output(const float* transformed, Index stride, const float* bias,
       for (int y = 0; y < kOutputs; ++y) store(column[y] + offset, lanes[y]);
       for (int y = 0; y < kOutputs; ++y) {
         float* to = pixels[y * kOutputs + x];
-        if (to != nullptr) finish_row(lanes[y], to + c, std::min(kLanes, channels - c), activation);
+        if (to != nullptr) clamp_row(lanes[y], to + c, std::min(kLanes, channels - c), activation);
       }
     }
   }
+  if (!activation.is_clamp()) activate_pixels(pixels, kOutputs * kOutputs, channels, activation);
 }
 
 template <int kOutputs, int kTaps>

@@ -18,7 +18,7 @@ struct WinogradTransforms {
 
   // A null pixel is left out. `bias` has whole vectors.
   void (*output)(const float* transformed, Index stride, const float* bias, Index channels,
-                 const Activation& activation, float* const* pixels);
+                 const Epilogue& activation, float* const* pixels);
 };
 
 // For r = 3, m is 2, 3, 4 or 6. For r = 2, it is 3, 4 or 5.
