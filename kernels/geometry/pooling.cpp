@@ -13,6 +13,7 @@ Pooling Pooling::of(const Problem& problem, Layout layout) {
           .output = {problem.output().shape[2], problem.output().shape[3]},
           .kernel = attributes.is_default("kernel") ? input : attributes.pair("kernel"),
           .stride = attributes.pair("stride"),
+          .dilation = attributes.pair("dilation"),
           .pad = attributes.padding("pad"),
           .is_max = attributes.word("mode") == "max",
           .counts_pad = attributes.integer("count_pad") == 1};

@@ -144,7 +144,7 @@ Arithmetic mapping_reference(const Problem& problem, std::function<void(std::spa
         const auto at = [&, start = view.offset(false, each)](Index i) {
           return start + view.offset(true, i);
         };
-        for (Index i = 0; i < std::ssize(line); ++i) line[i] = operands[0][at(i)];
+        for (Index i = 0; i < std::ssize(line); ++i) line[i] = operands.exact(0, at(i));
         map(line);
         for (Index i = 0; i < std::ssize(line); ++i) values[at(i)] = line[i];
       }

@@ -8,7 +8,7 @@ if(HONE_GLES)
   list(APPEND suites on_gles)
 endif()
 hone_test(kernel_tests
-  SOURCES kernel_test.cpp cpu_device_test.cpp checks.cpp pointwise_checks.cpp random_problem.cpp
+  SOURCES kernel_test.cpp cpu_device_test.cpp reduction_test.cpp checks.cpp pointwise_checks.cpp random_problem.cpp
   LIBRARIES hone_verify SUITES ${suites})
 
 if(HONE_TESTS AND CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)

@@ -302,6 +302,16 @@ BOOST_AUTO_TEST_CASE(cuts_slices_tables_images_and_matrices_past_the_limits) {
                             {"matmul batch=2 m=3 n=64 k=128 act=relu"}});
 }
 
+BOOST_AUTO_TEST_CASE(cuts_lines_past_the_limits) {
+  check_cut(Backend::gles, {{"reduce input=3x4000 axes=0 mode=argmax"},
+                            {"reduce input=2x3x2400 axes=0x2 mode=mean dtype=f16"},
+                            {"softmax input=90x64 axis=0"},
+                            {"layer_norm input=2x2400 axes=1"},
+                            {"group_norm input=1x8x24x24 groups=2 layout=nhwc"},
+                            {"cumsum input=2100x3 axis=0"},
+                            {"pool input=1x2x40x40 kernel=3 dilation=3 pad=4"}});
+}
+
 BOOST_AUTO_TEST_CASE(is_right_past_the_real_size_of_a_storage_block) {
   check_case(*must(open_device(Backend::gles, {.minimum_limits = true})),
              {"conv input=1x2x4100x4100 out=1 kernel=1 stride=41"});

@@ -33,6 +33,12 @@ BOOST_AUTO_TEST_CASE(keys_are_frozen) {
            "concat input=1x1x4x4+1x2x2x2 axis=1 align=center",
            "flatten input=2x3x2x2 axis=2 mode=memory",
            "permute input=1x2x3 order=0x2x1 dtype=i8",
+           "pool input=1x1x9x9 kernel=3 pad=2 mode=average count_pad=1 dilation=2",
+           "reduce input=2x3x4 axes=1 mode=argmin last=1 dtype=u8",
+           "softmax input=2x3 axis=1 log=1",
+           "layer_norm input=2x3x4 axes=1x2 epsilon=1e-06 rms=1",
+           "group_norm input=1x4x2x2 groups=2 act=relu",
+           "cumsum input=2x3 axis=0 dtype=i32",
            "pointwise input=2x3+3 expr=where(y,-(x+1)*0.5,-inf) types=f32+bool to=f16",
            "add input=4 act=x/(1+abs(x))",
        }) {
@@ -99,6 +105,7 @@ BOOST_AUTO_TEST_CASE(every_spelling_has_one_key) {
   BOOST_TEST(key("gemm k=3 n=2 m=1 layout=nhwc") == "gemm m=1 n=2 k=3");
   BOOST_TEST(key("concat input=2x3 + 2x4 axis=-1") == "concat input=2x3+2x4 axis=1");
   BOOST_TEST(key("flatten input=2x3x4 axis=-2") == "flatten input=2x3x4");
+  BOOST_TEST(key("reduce input=2x3x4 axes=-1x0 mode=sum") == "reduce input=2x3x4 axes=0x2");
   BOOST_TEST(key("permute input=2x3 order=-1x0") == "permute input=2x3 order=1x0");
   BOOST_TEST(key("slice input=4x4 start=0x1 output=2x1 step=1x-3") ==
              "slice input=4x4 start=0x1 output=2x1");
@@ -167,6 +174,11 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_the_thing_and_the_mend) {
   expect_refusal("concat input=2x3+3x3 axis=1", "on axis 0");
   expect_refusal("concat input=2x3 axis=2", "outside -2 to 1");
   expect_refusal("permute input=2x3 order=0x0", "once");
+  expect_refusal("pool input=1x1x1x1 kernel=2 dilation=2 pad=1", "steps over the input's height");
+  expect_refusal("reduce input=2x3 axes=1x-1", "axis 1 twice");
+  expect_refusal("reduce input=2x3 axes=0x1 mode=argmax", "takes one axis");
+  expect_refusal("layer_norm input=2x3x4 axes=0x2", "must be consecutive");
+  expect_refusal("group_norm input=1x6x2x2 groups=4", "not a multiple of 4 groups");
   expect_refusal("slice input=2x3 start=0x1 output=2x3 step=-1", "from 0 to -1");
   expect_refusal("tile input=2x3 repeats=2", "each of the input's 2 axes");
   expect_refusal("pad input=2 before=1 after=1 value=256 dtype=u8", "that u8 holds");

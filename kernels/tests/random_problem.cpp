@@ -19,6 +19,10 @@ class Draw {
   std::string line(const Operator& op) {
     line_ = op.name;
     if (op.name == "pointwise") return pointwise();
+    if (op.name == "reduce" || op.name == "softmax" || op.name == "cumsum" ||
+        op.name.ends_with("_norm")) {
+      return reduction(op.name);
+    }
     if (op.name == "conv" || op.name == "deconv" || op.name == "im2col") {
       convolution(op.name);
     } else if (op.name == "gemm") {
@@ -114,8 +118,41 @@ class Draw {
     if (chance(4)) return;
     add("kernel", pair(1, 9, 3));
     add("stride", pair(1, 4, 2));
+    add("dilation", pair(1, 4, 1));
     add("pad", chance(2) ? pair(0, 2, 0)
                          : Shape{between(0, 2), between(0, 2), between(0, 2), between(0, 2)});
+  }
+
+  std::string reduction(std::string_view op) {
+    Shape shape = op == "group_norm" ? Shape{batch(), size(20), size(9), size(20)} : any_shape();
+    const Index rank = std::ssize(shape);
+    if (chance(3)) shape[between(0, rank - 1)] = size(chance(3) ? 40000 : 1200);
+    const Index groups = op == "group_norm" && !chance(4) ? size(20) : 1;
+    if (groups > 1) shape[1] = groups * (chance(4) ? 1 : shape[1]);
+    add("input", shape);
+    Shape axes{between(0, rank - 1)};
+    const bool seeks = op == "reduce" && chance(3);
+    for (Index axis = axes[0] + 1; axis < rank && !seeks; ++axis) {
+      if ((op == "reduce" || axis == axes.back() + 1) && chance(2)) axes.push_back(axis);
+    }
+    word("layout", {"nchw", "nhwc"});
+    if (op == "reduce") {
+      add("axes", axes);
+      if (seeks) word("mode", {"argmax", "argmin", "argmax last=1", "argmin last=1"});
+      if (!seeks) word("mode", {"sum", "mean", "max", "min", "product"});
+      word("dtype", {"f32", "f32", "f32", "f32", "f16", "f16", "i32", "u8", "i8", "bool"});
+      return line_;
+    }
+    word("dtype", {"f32", "f32", "f16", op == "cumsum" ? "i32" : "f32"});
+    if (op == "softmax") word("log", {"0", "0", "1"});
+    if (op == "layer_norm") word("rms", {"0", "0", "1"});
+    if (op.ends_with("_norm")) word("act", {"none", "none", "relu", "silu"});
+    if (op == "group_norm") {
+      add("groups", {groups});
+    } else {
+      op == "layer_norm" ? add("axes", axes) : add("axis", {axes[0] - rank});
+    }
+    return line_;
   }
 
   void blocks(std::string_view op) {

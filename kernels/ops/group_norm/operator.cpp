@@ -19,8 +19,8 @@ Result<Signature> signature(Attributes& attributes, Storage storage) {
 Operator declare() {
   using Kind = Attribute::Kind;
   return {.name = "group_norm",
-          .attributes =
-              with_activation({{"input", Kind::list}, {"groups"}, {"epsilon", Kind::real, "1e-05"}}),
+          .attributes = with_activation(
+              {{"input", Kind::list}, {"groups"}, {"epsilon", Kind::real, "1e-05"}}),
           .signature = signature,
           .arithmetic = normalisation_reference};
 }

@@ -6,7 +6,7 @@
 #include "kernels/backends/cpu/memory.hpp"
 #include "kernels/backends/cpu/schedule.hpp"
 #include "kernels/engines/copy/cpu/simd/moves.hpp"
-#include "kernels/engines/pointwise/cpu/simd/elementwise.hpp"
+#include "kernels/engines/reduction/cpu/runs.hpp"
 #include "kernels/geometry/pooling.hpp"
 
 namespace hone::internal::pool {
@@ -26,7 +26,7 @@ struct Blocking {
 
   static Index pitch_of(const Pooling& p) {
     return std::max(p.pad.left + p.input.width,
-                    (p.output.width - 1) * p.stride.width + p.kernel.width);
+                    (p.output.width - 1) * p.stride.width + p.extent().width);
   }
 
   Index units() const { return divide_up(lines, block); }
@@ -50,8 +50,7 @@ class Planes final : public Kernel, Blocking {
   Planes(const Problem& problem, const Config& config, CpuDevice& device)
       : Blocking(problem, config),
         moves_(moves_for(device.isa())),
-        reduce_(p.is_max ? elementwise_for(device.isa()).largest
-                         : elementwise_for(device.isa()).sum),
+        fold_(device.isa(), p.is_max),
         schedule_(device, config, units()) {
     for (Index x = 0; x < p.output.width && !p.is_max && !p.counts_pad; ++x) {
       const Index count = p.columns(x).count;
@@ -94,12 +93,14 @@ class Planes final : public Kernel, Blocking {
           for (Index y = begin; y < end; ++y, line += pitch) {
             const Pooling::Span rows = p.rows(y);
             const Index at = (plane * p.input.height + rows.first) * width;
+            const Index step = p.dilation.height * width;
             if (is_half) {
-              moves_.widen({{rows.count * width, 1, 1}}, address_of(arguments.inputs[0]) + 2 * at,
-                           widened);
+              moves_.widen({{width, 1, 1}, {rows.count, step, width}},
+                           address_of(arguments.inputs[0]) + 2 * at, widened);
             }
-            reduce_(is_half ? widened : floats_of(arguments.inputs[0]) + at, rows.count, width,
-                    line, width, 1.0F / p.divisor(rows.count * p.kernel.width));
+            fold_(is_half ? Sheet{widened, rows.count, width, width}
+                          : Sheet{floats_of(arguments.inputs[0]) + at, rows.count, width, step},
+                  line, 1.0F / p.divisor(rows.count * p.kernel.width));
           }
         });
   }
@@ -107,7 +108,8 @@ class Planes final : public Kernel, Blocking {
   void reduce_columns(float* padded, Index count, float* output) const {
     const Index width = p.output.width;
     float* const windows = padded + block * pitch;
-    reduce_(padded, p.kernel.width, 1, windows, count * pitch - p.kernel.width + 1, 1);
+    fold_({padded, p.kernel.width, count * pitch - p.extent().width + 1, p.dilation.width},
+          windows);
     moves_.copy(4, {{width, p.stride.width, 1}, {count, pitch, width}}, windows, output);
     for (const Edge& edge : edges_) {
       for (Index line = 0; line < count; ++line) output[line * width + edge.column] *= edge.scale;
@@ -115,7 +117,7 @@ class Planes final : public Kernel, Blocking {
   }
 
   Moves moves_;
-  Elementwise::Reduce reduce_;
+  RunFolder fold_;
   std::vector<Edge> edges_;
   Schedule schedule_;
 };

@@ -1,18 +1,21 @@
 // One row of the output at a time, for a block of channels. A window is separable: its rows are
 // reduced first, in vectors along the input's row, and then its columns, in vectors along the
 // channels where they lie together.
-#include <numeric>
+#include <cmath>
 
 #include "kernels/backends/cpu/memory.hpp"
 #include "kernels/backends/cpu/schedule.hpp"
 #include "kernels/engines/copy/cpu/simd/moves.hpp"
-#include "kernels/engines/pointwise/cpu/simd/elementwise.hpp"
+#include "kernels/engines/reduction/cpu/runs.hpp"
 #include "kernels/geometry/pooling.hpp"
 
 namespace hone::internal::pool {
 namespace {
 
 using namespace cpu;
+
+// Rows of f16 are widened and joined one by one, so a long sum is made of sums of this many.
+constexpr Index kRowsInSum = 256;
 
 struct Blocking {
   Blocking(const Problem& problem, const Config& config)
@@ -23,8 +26,14 @@ struct Blocking {
 
   Index units() const { return p.planes * p.output.height * blocks; }
 
-  // The reduced row, a widened one, and a row of the output.
-  Index scratch_floats() const { return slot_floats(2 * row + p.output.width * block); }
+  // A row of the output, the reduced row, and one for each level of sums of f16.
+  Index scratch_floats() const {
+    Index rows = 2;
+    for (Index left = std::min(p.kernel.height, p.input.height); left > kRowsInSum; ++rows) {
+      left = divide_up(left, kRowsInSum);
+    }
+    return slot_floats(p.output.width * block + rows * row);
+  }
 
   Pooling p;
   Index block;
@@ -38,15 +47,14 @@ class Rows final : public Kernel, Blocking {
       : Blocking(problem, config),
         dtype_(problem.dtype()),
         moves_(moves_for(device.isa())),
-        reduce_(p.is_max ? elementwise_for(device.isa()).largest
-                         : elementwise_for(device.isa()).sum),
+        fold_(device.isa(), p.is_max),
         schedule_(device, config, units()) {}
 
   Status run(const Arguments& arguments) override {
     const Index size = element_bytes(dtype_);
     schedule_.run([&](Piece piece) {
-      float* reduced =
-          reinterpret_cast<float*>(address_of(arguments.workspace)) + piece.slot * scratch_floats();
+      float* const wide = floats_of(arguments.workspace) + piece.slot * scratch_floats();
+      float* const reduced = wide + p.output.width * block;
       for (Index unit = piece.begin; unit < piece.end; ++unit) {
         const Index line = unit / blocks;
         const Index channel = unit % blocks * block;
@@ -61,9 +69,8 @@ class Rows final : public Kernel, Blocking {
         if (dtype_ == DataType::f32) {
           reduce_columns(reduced, rows.count, channels, reinterpret_cast<float*>(output), p.depth);
         } else {
-          reduce_columns(reduced, rows.count, channels, reduced + 2 * row, channels);
-          moves_.narrow(box(p.output.width, channels, channels, p.depth), reduced + 2 * row,
-                        output);
+          reduce_columns(reduced, rows.count, channels, wide, channels);
+          moves_.narrow(box(p.output.width, channels, channels, p.depth), wide, output);
         }
       }
     });
@@ -76,19 +83,23 @@ class Rows final : public Kernel, Blocking {
   }
 
   void reduce_rows(const std::byte* input, Index count, Index channels, float* reduced) const {
-    const Index pitch = p.input.width * p.depth;
+    const Index pitch = p.dilation.height * p.input.width * p.depth;
     const Box shape = box(p.input.width, channels, p.depth, channels);
     if (dtype_ == DataType::f32) {
       for (Index x = 0; x < shape.rows.size; ++x) {
-        reduce_(reinterpret_cast<const float*>(input) + x * p.depth, count, pitch,
-                reduced + x * channels, shape.columns.size, 1);
+        fold_(
+            {reinterpret_cast<const float*>(input) + x * p.depth, count, shape.columns.size, pitch},
+            reduced + x * channels);
       }
       return;
     }
-    moves_.widen(shape, input, reduced);
-    for (Index y = 1; y < count; ++y) {
-      moves_.widen(shape, input + 2 * y * pitch, reduced + row);
-      reduce_(reduced, 2, row, reduced, p.input.width * channels, 1);
+    if (count == 1) return moves_.widen(shape, input, reduced);
+    Index step = 1;
+    while (step * kRowsInSum < count) step *= kRowsInSum;
+    reduce_rows(input, step, channels, reduced);
+    for (Index y = step; y < count; y += step) {
+      reduce_rows(input + 2 * y * pitch, std::min(step, count - y), channels, reduced + row);
+      fold_({reduced, 2, p.input.width * channels, row}, reduced);
     }
   }
 
@@ -97,22 +108,23 @@ class Rows final : public Kernel, Blocking {
     for (Index x = 0; x < p.output.width; ++x) {
       const auto [first, count] = p.columns(x);
       const float* from = reduced + first * channels;
+      const Index step = p.dilation.width * channels;
       if (channels > 1) {
-        reduce_(from, count, channels, output + x * pitch, channels,
-                1.0F / p.divisor(rows * count));
-      } else if (p.is_max) {
-        float largest = from[0];
-        for (Index i = 1; i < count; ++i) largest = std::max(largest, from[i]);
-        output[x * pitch] = largest;
-      } else {
-        output[x * pitch] = std::accumulate(from, from + count, 0.0F) / p.divisor(rows * count);
+        fold_({from, count, channels, step}, output + x * pitch, 1.0F / p.divisor(rows * count));
+        continue;
       }
+      double total = from[0];
+      for (Index i = 1; i < count; ++i) {
+        const double next = from[i * step];
+        total = !p.is_max ? total + next : (std::isnan(next) ? next : std::max(total, next));
+      }
+      output[x * pitch] = static_cast<float>(p.is_max ? total : total / p.divisor(rows * count));
     }
   }
 
   DataType dtype_;
   Moves moves_;
-  Elementwise::Reduce reduce_;
+  RunFolder fold_;
   Schedule schedule_;
 };
 

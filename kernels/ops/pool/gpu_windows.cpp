@@ -1,4 +1,6 @@
 // Each unit of the output, one element or four channels, is reduced by one invocation or a few.
+#include <cmath>
+
 #include "kernels/backends/gpu/plan.hpp"
 #include "kernels/geometry/pooling.hpp"
 
@@ -13,7 +15,7 @@ Index largest_window(const Pooling& p) {
 
 Space space(const Problem& problem, const Limits& limits) {
   const Pooling p = Pooling::of(problem, problem.layout());
-  const Index rows = std::min(p.kernel.height, p.input.height);
+  const Index rows = std::min(p.extent().height, p.input.height);
   if (rows * p.input.width * p.depth * element_bytes(problem.dtype()) > limits.usable_window()) {
     return Space::none(fmt::format("the rows of one window are past the limit of {} bytes",
                                    limits.usable_window()));
@@ -28,8 +30,15 @@ Space space(const Problem& problem, const Limits& limits) {
       .axis("vector", p.depth % 4 == 0 ? std::vector<Value>{1, 4} : std::vector<Value>{1}, 4)
       .require("a work group holds all the slices of a window",
                [](const Config& c) { return c.number("group") % c.number("slices") == 0; })
-      .require(fmt::format("an invocation may loop {} times", iterations), [=](const Config& c) {
-        return divide_up(window, c.number("slices")) + c.number("slices") <= iterations;
+      .require(fmt::format("an invocation may loop {} times", iterations),
+               [=](const Config& c) {
+                 return divide_up(window, c.number("slices")) + c.number("slices") <= iterations;
+               })
+      .estimate([=, bytes = problem.bytes()](const Config& c) {
+        return seconds_of({.bytes = 1.0 * bytes,
+                           .instructions = (4 + 12.0 / c.number("vector")) * outputs * window,
+                           .chain = divide_up(window, c.number("slices")) / 4.0},
+                          limits);
       });
 }
 
@@ -40,7 +49,8 @@ void add_launches(Plan& plan, const Problem& problem, const Config& config, Inde
   const Index width = config.number("vector");
   const auto rows_of = [&](Index output) {
     const Index line = output / p.depth / p.output.width;
-    Pooling::Span rows = p.rows(line % p.output.height);
+    const Index top = line % p.output.height * p.stride.height - p.pad.top;
+    Pooling::Span rows = Pooling::clip(top, p.extent().height, 1, p.input.height);
     rows.first += line / p.output.height * p.input.height;
     return rows;
   };
@@ -54,16 +64,19 @@ void add_launches(Plan& plan, const Problem& problem, const Config& config, Inde
   }
   const Index group = config.number("group");
   const Index slices = config.number("slices");
+  const Index steps = divide_up(largest_window(p), slices);
   plan.add({"kernels/ops/pool/pool.cl", divide_up(units * slices, group), group})
       .define("IN_HEIGHT", "IN_WIDTH", p.input)
       .define("OUT_HEIGHT", "OUT_WIDTH", p.output)
       .define("KERNEL_HEIGHT", "KERNEL_WIDTH", p.kernel)
       .define("STRIDE_Y", "STRIDE_X", p.stride)
+      .define("DILATION_Y", "DILATION_X", p.dilation)
       .define("PAD_TOP", "PAD_LEFT", {p.pad.top, p.pad.left})
       .define("DEPTH", p.depth / width)
       .define("IS_MAX", p.is_max)
       .define("COUNTS_PAD", p.counts_pad)
       .define("SLICES", slices)
+      .define("STRETCH", steps <= 256 ? 0 : slices * static_cast<Index>(std::sqrt(steps)))
       .pass("FIRST_UNIT", first / width)
       .pass("UNITS", units)
       .share_vectors(slices > 1 ? group : 0)

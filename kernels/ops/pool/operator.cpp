@@ -7,13 +7,22 @@ namespace hone::internal::pool {
 namespace {
 
 Result<Index> output_size(std::string_view axis, Index input, Index kernel, Index stride,
-                          Index before, Index after) {
+                          Index dilation, Index before, Index after) {
   const Index padded = input + before + after;
-  if (kernel < 1 || kernel > padded || padded > kMaxElements) {
-    return bad_input("the kernel's {} is {}, but the padded input's is {}", axis, kernel, padded);
+  const Index extent = kernel < 1 ? kernel : (kernel - 1) * dilation + 1;
+  if (kernel < 1 || extent > padded || padded > kMaxElements) {
+    return bad_input("the kernel's {} is {}, but the padded input's is {}", axis, extent, padded);
   }
-  if (std::max(before, after) < kernel) return (padded - kernel) / stride + 1;
-  return bad_input("each pad must be less than the kernel's {} of {}", axis, kernel);
+  if (std::max(before, after) >= extent) {
+    return bad_input("each pad must be less than the kernel's {} of {}", axis, extent);
+  }
+  const Index output = (padded - extent) / stride + 1;
+  // Taps that are further apart than the input is long can miss it, in a pattern that soon repeats.
+  for (Index i = 0; dilation > input && i < std::min(output, input + 1); ++i) {
+    if (Pooling::clip(i * stride - before, kernel, dilation, input).count > 0) continue;
+    return bad_input("a dilation of {} steps over the input's {} of {}", dilation, axis, input);
+  }
+  return output;
 }
 
 Result<Signature> signature(Attributes& attributes, Storage storage) {
@@ -22,6 +31,7 @@ Result<Signature> signature(Attributes& attributes, Storage storage) {
   const Size2 image{input[2], input[3]};
   const Size2 kernel = attributes.is_default("kernel") ? image : attributes.pair("kernel");
   const Size2 stride = attributes.pair("stride");
+  const Size2 dilation = attributes.pair("dilation");
   const Padding pad = attributes.padding("pad");
   const bool is_global = kernel == image && pad == Padding{};
   if (!is_global && (attributes.word("mode") == "global" || attributes.is_default("kernel"))) {
@@ -33,14 +43,15 @@ Result<Signature> signature(Attributes& attributes, Storage storage) {
     return bad_input("the kernel is past the limit of {} elements", kMaxElements);
   }
   HONE_ASSIGN(const Index height, output_size("height", image.height, kernel.height, stride.height,
-                                              pad.top, pad.bottom));
-  HONE_ASSIGN(const Index width,
-              output_size("width", image.width, kernel.width, stride.width, pad.left, pad.right));
+                                              dilation.height, pad.top, pad.bottom));
+  HONE_ASSIGN(const Index width, output_size("width", image.width, kernel.width, stride.width,
+                                             dilation.width, pad.left, pad.right));
   if (attributes.word("mode") == "global") HONE_TRY(attributes.set("mode", "average"));
   if (attributes.word("mode") == "max" || pad == Padding{}) attributes.set("count_pad", Index{0});
   if (is_global) {
     attributes.set("kernel", Index{0});
     attributes.set("stride", 1);
+    attributes.set("dilation", 1);
   }
   return Signature{{storage.input(input), storage.output({input[0], input[1], height, width})}};
 }
@@ -48,21 +59,19 @@ Result<Signature> signature(Attributes& attributes, Storage storage) {
 Arithmetic reference(const Problem& problem) {
   return [p = Pooling::of(problem, Layout::nchw)](auto operands, Index output) {
     const float* plane = &operands[0][output / p.output.area() * p.input.area()];
-    const Index top = output / p.output.width % p.output.height * p.stride.height - p.pad.top;
-    const Index left = output % p.output.width * p.stride.width - p.pad.left;
+    const auto [top, rows] = p.rows(output / p.output.width % p.output.height);
+    const auto [left, columns] = p.columns(output % p.output.width);
     Sum sum;
     double largest = -HUGE_VAL;
-    Index pixels = 0;
-    for (Index y = std::max<Index>(top, 0); y < std::min(top + p.kernel.height, p.input.height);
-         ++y) {
-      for (Index x = std::max<Index>(left, 0); x < std::min(left + p.kernel.width, p.input.width);
-           ++x) {
-        sum.add(plane[y * p.input.width + x]);
-        largest = std::max<double>(largest, plane[y * p.input.width + x]);
-        ++pixels;
+    for (Index y = 0; y < rows; ++y) {
+      const float* row = plane + (top + y * p.dilation.height) * p.input.width + left;
+      for (Index x = 0; x < columns; ++x) {
+        const double value = row[x * p.dilation.width];
+        sum.add(value);
+        if (value > largest || std::isnan(value)) largest = value;
       }
     }
-    const double divisor = p.counts_pad ? p.kernel.area() : pixels;
+    const double divisor = p.divisor(rows * columns);
     return p.is_max ? Sum{largest} : Sum{sum.value / divisor, sum.squares / (divisor * divisor)};
   };
 }
@@ -77,7 +86,8 @@ Operator declare() {
                          {"stride", Kind::pair, "1"},
                          {"pad", Kind::padding, "0", 0},
                          {"mode", Kind::word, "max", 0, {"max", "average", "global"}},
-                         {"count_pad", Kind::integer, "0", 0}},
+                         {"count_pad", Kind::integer, "0", 0},
+                         {"dilation", Kind::pair, "1"}},
           .signature = signature,
           .arithmetic = reference};
 }

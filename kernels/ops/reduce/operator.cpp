@@ -51,7 +51,7 @@ Index place_of_extreme(const Reduction& r, const Line& line, Index length) {
 Arithmetic reference(const Problem& problem) {
   return [r = Reduction::of(problem, Layout::nchw)](auto operands, Index output) {
     const auto line = [&, start = r.view.offset(false, output)](Index i) {
-      return double{operands[0][start + r.view.offset(true, i)]};
+      return operands.exact(0, start + r.view.offset(true, i));
     };
     const Index length = r.view.length();
     if (r.seeks_extreme()) {
