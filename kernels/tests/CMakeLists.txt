@@ -11,6 +11,11 @@ hone_test(kernel_tests
   SOURCES kernel_test.cpp cpu_device_test.cpp reduction_test.cpp checks.cpp pointwise_checks.cpp random_problem.cpp
   LIBRARIES hone_verify SUITES ${suites})
 
+list(TRANSFORM suites PREPEND networks_ OUTPUT_VARIABLE network_suites)
+hone_test(graph_tests
+  SOURCES graph/builder.cpp graph/executor_test.cpp graph/passes_test.cpp graph/random_graph.cpp
+  LIBRARIES hone_verify SUITES passes executor ${network_suites})
+
 if(HONE_TESTS AND CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   add_test(NAME neon_loops COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_neon_loops.py
            $<FILTER:$<TARGET_OBJECTS:hone_kernels>,INCLUDE,simd/matmul>)

@@ -1,0 +1,84 @@
+// A network made ready on a device. What sessions can share, the packed weights and the programs,
+// is in PreparedNetwork. What they can't, the arena, is in Session.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "kernels/core/candidates.hpp"
+#include "kernels/graph/placement.hpp"
+
+namespace hone::internal {
+
+// Picks the config of a problem. It is asked once for each distinct one, on the caller's thread.
+using Chooser = std::function<Config(const Candidates&)>;
+
+class PreparedNetwork {
+ public:
+  // `graph` is from lay_out(), and isn't needed afterwards. The device must outlive the result.
+  // Without `choose`, steps run on their defaults.
+  static Result<std::shared_ptr<const PreparedNetwork>> make(const Graph& graph,
+                                                             const Catalog& catalog, Device& device,
+                                                             const Chooser& choose = {});
+
+  // For each session: its tensors and its steps' workspaces.
+  Index arena_bytes() const { return arena_bytes_; }
+  // The least that any arena could have.
+  Index most_live_bytes() const { return most_live_bytes_; }
+  // Shared among sessions.
+  Index constant_bytes() const { return constant_bytes_; }
+  double flops() const { return flops_; }
+
+ private:
+  friend class Session;
+
+  struct Call {
+    mutable Prepared prepared;  // Its runs change nothing in it.
+    std::size_t first;          // In `locations_`: its inputs, its outputs, then its workspace.
+    std::size_t inputs;
+    std::size_t outputs;
+  };
+
+  struct Boundary {
+    std::string place;
+    Index bytes;
+    Index alignment;
+  };
+
+  Status prepare(const Graph& graph, const Step& step, const Candidates& candidates,
+                 const Config& config, const Placement& placement);
+  Status upload(const Graph& graph, TensorId tensor);
+
+  Device* device_ = nullptr;
+  std::vector<Call> calls_;
+  std::vector<Location> locations_;
+  std::map<TensorId, std::unique_ptr<Buffer>> constants_;  // Those that are inputs of steps.
+  std::vector<Boundary> ports_;                            // The inputs, then the outputs.
+  std::size_t inputs_ = 0;
+  Index arena_bytes_ = 0;
+  Index most_live_bytes_ = 0;
+  Index constant_bytes_ = 0;
+  double flops_ = 0;
+};
+
+// One thread runs a session at a time.
+class Session {
+ public:
+  static Result<Session> make(std::shared_ptr<const PreparedNetwork> network);
+
+  const PreparedNetwork& network() const { return *network_; }
+
+  // One view for each of Graph::inputs and Graph::outputs. No output overlaps another view. It
+  // allocates nothing, and on a GPU only enqueues.
+  Status run(std::span<const BufferView> inputs, std::span<const BufferView> outputs);
+
+ private:
+  std::shared_ptr<const PreparedNetwork> network_;
+  std::unique_ptr<Buffer> arena_;
+  std::vector<BufferView> views_;      // One for each of the network's locations.
+  std::vector<std::size_t> in_ports_;  // The places of those that each run binds anew.
+};
+
+}  // namespace hone::internal

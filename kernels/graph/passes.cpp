@@ -1,0 +1,13 @@
+#include "kernels/graph/passes.hpp"
+
+namespace hone::internal {
+
+Graph optimise(Graph graph) {
+  for (const auto pass : {remove_unused, fold_constants, inline_scalars, fold_pads, recognise_norms,
+                          fold_scales, recognise_activations, fuse_activations, fuse_pointwise}) {
+    graph = pass(std::move(graph));
+  }
+  return graph;
+}
+
+}  // namespace hone::internal

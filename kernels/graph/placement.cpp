@@ -1,0 +1,96 @@
+#include "kernels/graph/placement.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/geometry/strided_copy.hpp"
+#include "kernels/graph/arena.hpp"
+
+namespace hone::internal {
+namespace {
+
+// For each step that copies one aligned run of its input, where that starts.
+std::vector<std::optional<Index>> view_offsets(const Graph& graph, const DeviceInfo& device) {
+  std::vector<bool> is_output(graph.tensors.size());
+  for (const Port& output : graph.outputs) is_output[output.tensor] = true;
+  std::vector<std::optional<Index>> offsets;
+  for (const Step& step : graph.steps) {
+    std::optional<Index>& offset = offsets.emplace_back();
+    const Problem& problem = step.problem;
+    if (problem.op().copies == nullptr || step.outputs.size() > 1 || is_output[step.outputs[0]])
+      continue;
+    const std::vector<StridedCopy> copies = problem.op().copies(problem);
+    const StridedCopy run = copies[0].merged();
+    const Index start = run.source_offset * element_bytes(problem.dtype());
+    if (copies.size() == 1 && run.input == 0 && run.dimensions.size() == 1 &&
+        run.dimensions[0].source_stride == 1 && start % device.alignment == 0) {
+      offset = start;
+    }
+  }
+  return offsets;
+}
+
+}  // namespace
+
+std::vector<const Step*> steps_that_run(const Graph& graph, const DeviceInfo& device) {
+  std::vector<const Step*> steps;
+  for (std::size_t i = 0; const std::optional<Index>& offset : view_offsets(graph, device)) {
+    if (!offset) steps.push_back(&graph.steps[i]);
+    ++i;
+  }
+  return steps;
+}
+
+Placement Placement::of(const Graph& graph, const DeviceInfo& device,
+                        std::span<const Index> workspaces) {
+  // Until the arena is laid out, the index of a location in it is that of its block.
+  Placement placement{std::vector<Location>(graph.tensors.size())};
+  std::vector<Location>& tensors = placement.tensors;
+  for (TensorId id = 0; id < std::ssize(tensors); ++id) {
+    if (graph.tensors[id].is_constant()) tensors[id] = {Location::Kind::constant, id};
+  }
+  Index port = 0;
+  for (const auto* ports : {&graph.inputs, &graph.outputs}) {
+    for (const Port& each : *ports) tensors[each.tensor] = {Location::Kind::port, port++};
+  }
+
+  const Index alignment = std::lcm(device.alignment, cpu::kCacheLine);
+  std::vector<Lifetime> blocks;
+  const auto add_block = [&](Index bytes) {
+    const Index now = std::ssize(placement.workspaces);
+    blocks.push_back({round_up(bytes, alignment), now, now});
+    return Location{.index = std::ssize(blocks) - 1};
+  };
+  const std::vector<std::optional<Index>> views = view_offsets(graph, device);
+  for (std::size_t i = 0; i < graph.steps.size(); ++i) {
+    const Step& step = graph.steps[i];
+    if (views[i]) {
+      tensors[step.outputs[0]] = tensors[step.inputs[0]];
+      tensors[step.outputs[0]].offset += *views[i];
+      continue;
+    }
+    const Index now = std::ssize(placement.workspaces);
+    for (const TensorId id : step.inputs) {
+      if (tensors[id].kind == Location::Kind::arena) blocks[tensors[id].index].last = now;
+    }
+    for (const TensorId id : step.outputs) {
+      if (tensors[id].kind == Location::Kind::arena)
+        tensors[id] = add_block(graph.tensors[id].bytes());
+    }
+    placement.workspaces.push_back(add_block(workspaces[now]));
+  }
+
+  const Arena arena = Arena::of(blocks);
+  for (auto* locations : {&tensors, &placement.workspaces}) {
+    for (Location& each : *locations) {
+      if (each.kind == Location::Kind::arena) each.offset += arena.offsets[each.index];
+    }
+  }
+  placement.arena_bytes = arena.bytes;
+  placement.most_live_bytes = arena.most_live;
+  return placement;
+}
+
+}  // namespace hone::internal

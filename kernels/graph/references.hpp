@@ -1,0 +1,29 @@
+// Calling operators' references: what evaluating a graph and verifying a kernel share.
+#pragma once
+
+#include <functional>
+
+#include "kernels/core/host_tensor.hpp"
+#include "kernels/core/problem.hpp"
+
+namespace hone::internal {
+
+// Shares the range from 0 up to `count` among threads, if it costs enough operations to repay them.
+void in_parallel(Index count, double cost, const std::function<void(Index, Index)>& work);
+
+// The inputs and constants as an Arithmetic takes them. An absent constant is zeros.
+class DecodedOperands {
+ public:
+  DecodedOperands(const Problem& problem, const std::vector<Bytes>& logical);
+  OperandValues values() const { return {floats_, integers_}; }
+
+ private:
+  std::vector<std::vector<float>> floats_;
+  std::vector<std::vector<std::int32_t>> integers_;
+};
+
+// One whole output, as it lies in memory, from Problem::given() in logical order.
+Bytes reference_output(const Problem& problem, std::size_t output,
+                       const std::vector<Bytes>& logical);
+
+}  // namespace hone::internal
