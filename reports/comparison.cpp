@@ -20,9 +20,9 @@ constexpr std::size_t kDriftNights = 5;
 
 using Runs = std::set<const Run*>;
 
-std::vector<double> levels_in(const std::vector<Night>& nights, const Runs& runs) {
+std::vector<double> levels_in(const std::vector<JudgedPoint>& nights, const Runs& runs) {
   std::vector<double> levels;
-  for (const Night& night : nights) {
+  for (const JudgedPoint& night : nights) {
     if (runs.contains(night.point->run)) levels.push_back(night.level);
   }
   return levels;
@@ -34,19 +34,19 @@ const Point* last_in(const Series& series, const Runs& runs) {
   return found != series.points.rend() ? &*found : nullptr;
 }
 
-Runs runs_of(std::span<const Night> nights) {
+Runs runs_of(std::span<const JudgedPoint> nights) {
   Runs runs;
-  for (const Night& night : nights) runs.insert(night.point->run);
+  for (const JudgedPoint& night : nights) runs.insert(night.point->run);
   return runs;
 }
 
 // The series of one unit in one mode.
-class Judge {
+class UnitComparer {
  public:
-  Judge(std::vector<const Series*> series, const Question& question)
+  UnitComparer(std::vector<const Series*> series, const CompareOptions& options)
       : series_(std::move(series)),
-        question_(question),
-        nights_(replay(series_, question.min_effect)) {
+        options_(options),
+        nights_(replay(series_, options.min_effect)) {
     for (const Series* each : series_) {
       for (const Point& point : each->points) {
         if (point.run->state != RunState::finished) continue;
@@ -57,9 +57,9 @@ class Judge {
   }
 
   void find(std::vector<Finding>& findings) const {
-    const Runs now = question_.new_label.empty() ? last_night({}) : labelled(question_.new_label);
-    Runs before = question_.old_label.empty() ? last_night(now) : labelled(question_.old_label);
-    if (question_.new_label.empty())
+    const Runs now = options_.new_label.empty() ? last_night({}) : labelled(options_.new_label);
+    Runs before = options_.old_label.empty() ? last_night(now) : labelled(options_.old_label);
+    if (options_.new_label.empty())
       std::erase_if(before, [&](auto run) { return now.contains(run); });
     if (now.empty()) return;
     for (std::size_t i = 0; i < series_.size(); ++i) {
@@ -78,7 +78,7 @@ class Judge {
         finding.verdict =
             point->subject->outcome == Outcome::wrong ? Verdict::wrong : Verdict::failed;
         finding.detail = point->subject->message;
-      } else if (question_.old_label.empty()) {
+      } else if (options_.old_label.empty()) {
         against_recent(nights_[i], finding);
       } else {
         against_pinned(nights_[i], before, now, finding);
@@ -147,14 +147,14 @@ class Judge {
     finding.old_seconds = std::exp(old_level);
     finding.new_seconds = std::exp(new_level);
     finding.ratio = ratio_of(new_level - old_level, margin);
-    finding.detectable = detectable_in(finding.ratio, question_.min_effect);
+    finding.detectable = detectable_in(finding.ratio, options_.min_effect);
   }
 
   static void explain(Finding& finding, const Point& before, const Point& after, bool is_machine,
                       double machine) {
     if (is_machine) {
       finding.cause = Cause::machine;
-      finding.detail = Excuse::between(before, after, machine).reason;
+      finding.detail = MachineEffect::between(before, after, machine).reason;
       if (before.run->governor != after.run->governor) {
         finding.detail += fmt::format("; the governor went from {} to {}", before.run->governor,
                                       after.run->governor);
@@ -170,9 +170,9 @@ class Judge {
     }
   }
 
-  void against_recent(const std::vector<Night>& all, Finding& finding) const {
-    const auto tonight = std::ranges::find(all, finding.point, &Night::point);
-    const Night& night = *tonight;
+  void against_recent(const std::vector<JudgedPoint>& all, Finding& finding) const {
+    const auto tonight = std::ranges::find(all, finding.point, &JudgedPoint::point);
+    const JudgedPoint& night = *tonight;
     finding.new_seconds = finding.point->seconds;
     finding.verdict = night.verdict;
     finding.is_accepted = finding.point->is_accepted;
@@ -186,20 +186,21 @@ class Judge {
 
   // A baseline of recent runs follows a slow drift. So the latest nights are also held against the
   // fastest stretch between change points, back to the last acceptance.
-  void find_drift(std::span<const Night> nights, Finding& finding) const {
-    const auto accepted = std::find_if(nights.rbegin(), nights.rend(),
-                                       [](const Night& night) { return night.point->is_accepted; });
+  void find_drift(std::span<const JudgedPoint> nights, Finding& finding) const {
+    const auto accepted =
+        std::find_if(nights.rbegin(), nights.rend(),
+                     [](const JudgedPoint& night) { return night.point->is_accepted; });
     if (accepted != nights.rend()) nights = nights.last(accepted - nights.rbegin() + 1);
-    std::vector<Night> ordinary;
-    std::ranges::remove_copy(nights, std::back_inserter(ordinary), true, &Night::is_machine);
+    std::vector<JudgedPoint> ordinary;
+    std::ranges::remove_copy(nights, std::back_inserter(ordinary), true, &JudgedPoint::is_machine);
     nights = ordinary;
     std::vector<double> levels(nights.size());
-    std::ranges::transform(nights, levels.begin(), &Night::level);
+    std::ranges::transform(nights, levels.begin(), &JudgedPoint::level);
     const auto level_of = [&](std::size_t begin, std::size_t end) {
       return median(
           {levels.begin() + static_cast<Index>(begin), levels.begin() + static_cast<Index>(end)});
     };
-    const double least = 2 * std::log1p(question_.min_effect);
+    const double least = 2 * std::log1p(options_.min_effect);
     std::size_t begin = 0;
     for (const std::size_t end : change_points(levels)) {
       const std::size_t first = std::exchange(begin, end);
@@ -210,8 +211,10 @@ class Judge {
           machine_change(finding.setup, runs_of(nights.subspan(first, end - first)),
                          runs_of(nights.last(kDriftNights)));
       const Margin margin = nights.back().margin * std::sqrt(2.0 / kDriftNights);
-      const double excuse = Excuse::between(*nights[end - 1].point, *finding.point, machine).change;
-      if (is - was - std::max(excuse, 0.0) < std::max({least, margin.above, margin.below}) ||
+      const double machine_effect =
+          MachineEffect::between(*nights[end - 1].point, *finding.point, machine).change;
+      if (is - was - std::max(machine_effect, 0.0) <
+              std::max({least, margin.above, margin.below}) ||
           levels.back() - was < (is - was) / 2 ||
           (finding.cause == Cause::drift && std::exp(was) >= finding.old_seconds)) {
         continue;
@@ -226,12 +229,12 @@ class Judge {
     }
   }
 
-  void against_pinned(const std::vector<Night>& nights, Runs before, const Runs& now,
+  void against_pinned(const std::vector<JudgedPoint>& nights, Runs before, const Runs& now,
                       Finding& finding) const {
-    const Night& night = *std::ranges::find(nights, finding.point, &Night::point);
+    const JudgedPoint& night = *std::ranges::find(nights, finding.point, &JudgedPoint::point);
     // An acceptance moves a pinned baseline up to itself, but two labels are taken at their word.
-    for (const Night& each : nights) {
-      if (!question_.new_label.empty() || !each.point->is_accepted || before.empty() ||
+    for (const JudgedPoint& each : nights) {
+      if (!options_.new_label.empty() || !each.point->is_accepted || before.empty() ||
           each.point->run <= *before.rbegin()) {
         continue;
       }
@@ -244,23 +247,23 @@ class Judge {
     if (old_levels.empty()) return;
 
     // A night's margin is against a baseline of several, and here both sides may be single nights.
-    const Night& last_old = *std::find_if(nights.rbegin(), nights.rend(), [&](const Night& each) {
-      return before.contains(each.point->run);
-    });
+    const JudgedPoint& last_old =
+        *std::find_if(nights.rbegin(), nights.rend(),
+                      [&](const JudgedPoint& each) { return before.contains(each.point->run); });
     const Margin margin =
         night.margin * std::sqrt(std::max(1.0 / old_levels.size() + 1.0 / new_levels.size(), 0.5));
     const double machine = machine_change(finding.setup, before, now);
     set_change(finding, median(old_levels), median(new_levels), margin);
     bool is_machine = false;
     finding.verdict = judge(std::log(finding.ratio.ratio), margin,
-                            Excuse::between(*last_old.point, *finding.point, machine).change,
-                            question_.min_effect, is_machine);
+                            MachineEffect::between(*last_old.point, *finding.point, machine).change,
+                            options_.min_effect, is_machine);
     explain(finding, *last_old.point, *finding.point, is_machine, machine);
   }
 
   std::vector<const Series*> series_;
-  const Question& question_;
-  std::vector<std::vector<Night>> nights_;
+  const CompareOptions& options_;
+  std::vector<std::vector<JudgedPoint>> nights_;
   std::map<const Run*, std::set<const Series*>> contents_;  // Of the finished runs, oldest first.
 };
 
@@ -279,23 +282,23 @@ Status check_known(const History& history, const std::string& name, std::string 
 
 }  // namespace
 
-Result<Comparison> compare(const History& history, const Question& question) {
-  for (const std::string& label : {question.old_label, question.new_label}) {
+Result<Comparison> compare(const History& history, const CompareOptions& options) {
+  for (const std::string& label : {options.old_label, options.new_label}) {
     HONE_TRY(check_known(history, label, &Run::label, "label"));
   }
-  for (const std::string& unit : question.units)
+  for (const std::string& unit : options.units)
     HONE_TRY(check_known(history, unit, &Run::unit, "unit"));
 
   std::map<std::string, const Run*> latest;
   for (const Run& run : history.runs) {
-    if (!question.units.empty() && std::ranges::count(question.units, run.unit) == 0) continue;
-    if (question.new_label.empty() || run.label == question.new_label) latest[run.unit] = &run;
+    if (!options.units.empty() && std::ranges::count(options.units, run.unit) == 0) continue;
+    if (options.new_label.empty() || run.label == options.new_label) latest[run.unit] = &run;
   }
   Comparison comparison;
   for (const auto& [unit, run] : latest) {
     comparison.units.push_back(
-        {run, question.new_label.empty() &&
-                  history.runs.back().started_at - run->started_at > kSilence});
+        {run,
+         options.new_label.empty() && history.runs.back().started_at - run->started_at > kSilence});
   }
   std::map<std::pair<std::string, std::string>, std::vector<const Series*>> groups;
   for (const Series& series : history.series) {
@@ -304,7 +307,7 @@ Result<Comparison> compare(const History& history, const Question& question) {
   }
   for (auto& [key, series] : groups) {
     std::vector<Finding> findings;
-    Judge(std::move(series), question).find(findings);
+    UnitComparer(std::move(series), options).find(findings);
     // Of a unit that didn't finish tonight, only what is still open is news.
     const bool is_current = latest[key.first]->state == RunState::finished;
     for (Finding& finding : findings) {

@@ -69,7 +69,7 @@ struct Comparison {
   Code code() const;
 };
 
-struct Question {
+struct CompareOptions {
   double min_effect = 0.05;
   std::string old_label;           // Empty for each unit's recent runs.
   std::string new_label;           // Empty for its latest.
@@ -77,7 +77,7 @@ struct Question {
 };
 
 // The result points into `history`. A label or a unit that it lacks is Code::bad_input.
-Result<Comparison> compare(const History& history, const Question& question);
+Result<Comparison> compare(const History& history, const CompareOptions& options);
 
 // The verdict on a ratio of times with its interval.
 Verdict verdict_on(const Gain& ratio, double min_effect);

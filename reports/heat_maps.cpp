@@ -14,25 +14,25 @@ namespace {
 constexpr std::array<std::string_view, 7> kLaunchAxes{"group_x", "group_y", "group_size", "group",
                                                       "threads", "split",   "grain"};
 
-struct Tried {
+struct TriedConfig {
   std::vector<std::string> values;
   double seconds;
 
-  bool operator<(const Tried& other) const {
+  bool operator<(const TriedConfig& other) const {
     return std::pair(seconds == 0, seconds) < std::pair(other.seconds == 0, other.seconds);
   }
 };
 
-struct Sheet {
+struct HeatMap {
   std::string variant;
   std::vector<std::string> names;
-  std::vector<Tried> tried;  // The fastest first.
+  std::vector<TriedConfig> tried;  // The fastest first.
 
   std::vector<std::size_t> axes() const {
     std::vector<std::tuple<bool, Index, Index, std::size_t>> ranks;
     for (std::size_t i = 0; i < names.size(); ++i) {
       std::set<std::string_view> values;
-      for (const Tried& each : tried) values.insert(each.values[i]);
+      for (const TriedConfig& each : tried) values.insert(each.values[i]);
       ranks.emplace_back(values.size() < 2,
                          std::ranges::find(kLaunchAxes, names[i]) - kLaunchAxes.begin(),
                          -std::ssize(values), i);
@@ -48,7 +48,7 @@ struct Sheet {
     const std::vector<std::size_t> places = axes();
     std::set<std::string> taken;
     std::vector<Json> cells;
-    for (const Tried& each : tried) {
+    for (const TriedConfig& each : tried) {
       std::string cell;
       for (const std::size_t place : places) cell += each.values[place] + " ";
       if (!taken.insert(cell).second) continue;
@@ -66,25 +66,27 @@ struct Sheet {
 }  // namespace
 
 Json heat_maps(std::span<const BestTrial> trials, std::size_t variants) {
-  std::map<std::vector<std::string>, std::vector<Tried>> groups;  // By the variant and its axes.
+  std::map<std::vector<std::string>, std::vector<TriedConfig>>
+      groups;  // By the variant and its axes.
   for (const BestTrial& trial : trials) {
     const std::vector<std::string_view> words = split(trial.config, ' ');
     std::vector<std::string> names{std::string(words[0])};
-    Tried tried{{}, trial.seconds};
+    TriedConfig tried{{}, trial.seconds};
     for (const std::string_view word : std::span(words).subspan(1)) {
       names.emplace_back(word.substr(0, word.find('=')));
       tried.values.emplace_back(word.substr(word.find('=') + 1));
     }
     groups[names].push_back(std::move(tried));
   }
-  std::vector<Sheet> sheets;
+  std::vector<HeatMap> sheets;
   for (auto& [names, tried] : groups) {
     std::sort(tried.begin(), tried.end());
     sheets.push_back({names[0], {names.begin() + 1, names.end()}, std::move(tried)});
   }
-  std::ranges::sort(sheets, [](const Sheet& a, const Sheet& b) { return a.tried[0] < b.tried[0]; });
+  std::ranges::sort(sheets,
+                    [](const HeatMap& a, const HeatMap& b) { return a.tried[0] < b.tried[0]; });
   std::vector<Json> maps;
-  for (const Sheet& sheet : std::span(sheets).first(std::min(sheets.size(), variants)))
+  for (const HeatMap& sheet : std::span(sheets).first(std::min(sheets.size(), variants)))
     maps.push_back(sheet.json());
   return Json::row(maps);
 }

@@ -32,7 +32,7 @@ struct Listing {
   }
 };
 
-// A unit's backend in one mode, or with no unit a model that has only been tuned.
+// A unit's backend in one mode, or with no unit a device class that has only been tuned.
 using DeviceKey =
     std::tuple<std::string, std::string, Backend, std::string, std::string, int, std::string>;
 
@@ -82,7 +82,7 @@ class PageData {
     users_[key_of("", "", series.setup())].insert(device);
   }
 
-  // The newest choice of each model and problem, with its trials.
+  // The newest choice of each device class and problem, with its trials.
   Status add(const Choices& choices) {
     std::map<std::pair<DeviceKey, Id>, const Choices::Row*> newest;
     for (const Choices::Row& row : choices.rows()) {
@@ -162,7 +162,7 @@ class PageData {
   std::map<std::string, std::vector<const Run*>> runs_;
   Listing<DeviceKey> devices_;
   Listing<std::string> problems_;
-  std::map<DeviceKey, std::set<std::size_t>> users_;  // The devices of each model.
+  std::map<DeviceKey, std::set<std::size_t>> users_;  // The devices of each device class.
   std::vector<Json> series_;
   std::vector<Json> choices_;
 };

@@ -39,7 +39,7 @@ constexpr double kRisk = 0.01;
 constexpr double kRiskOfSuspects = 0.05;
 
 // Of the misses on one side of a baseline.
-struct Tally {
+struct Residuals {
   double squares = 0;
   int nights = 0;
 
@@ -48,7 +48,7 @@ struct Tally {
   }
 };
 
-using Sides = std::array<Tally, 2>;  // Above and below.
+using Sides = std::array<Residuals, 2>;  // Above and below.
 
 template <typename Value>
 void push(std::vector<Value>& window, Value value, std::size_t length) {
@@ -60,16 +60,16 @@ bool is_unchanged(const Point& a, const Point& b) {
   return a.subject == b.subject && a.setup == b.setup;
 }
 
-double miss_of(const Night& night) {
+double miss_of(const JudgedPoint& night) {
   return std::clamp(night.level - night.baseline, -night.margin.below, night.margin.above);
 }
 
-// One series, as far as it has been lived through.
-class Track {
+// One series, as far as it has been replayed.
+class SeriesState {
  public:
   void add_misses(Sides& sides) const {
     for (const double miss : misses_) {
-      Tally& side = sides[miss >= 0 ? 0 : 1];
+      Residuals& side = sides[miss >= 0 ? 0 : 1];
       side.squares += miss * miss;
       ++side.nights;
     }
@@ -86,12 +86,12 @@ class Track {
   void add(const Point& point, Margin margin, double machine, double min_effect) {
     const double level = std::log(point.seconds);
     const double change = change_at(point);
-    Night night{&point, level, level - change, margin, machine};
+    JudgedPoint night{&point, level, level - change, margin, machine};
     night.opened = nights.size();
     bool is_hindered = false;
     if (!levels_.empty()) {
       const Point& last = *nights[recent_.back()].point;
-      night.verdict = judge(change, margin, Excuse::between(last, point, machine).change,
+      night.verdict = judge(change, margin, MachineEffect::between(last, point, machine).change,
                             min_effect, night.is_machine);
       night.before = night.is_machine ? recent_.back() : before(point);
       // On a machine that is always crowded, a crowded night is an ordinary one.
@@ -114,7 +114,7 @@ class Track {
     learn(night, is_hindered);
   }
 
-  std::vector<Night> nights;
+  std::vector<JudgedPoint> nights;
 
  private:
   // The latest recent night that differs from `point`, or else the latest.
@@ -152,7 +152,7 @@ class Track {
     hindered_.clear();
   }
 
-  void learn(const Night& night, bool is_hindered) {
+  void learn(const JudgedPoint& night, bool is_hindered) {
     const std::size_t place = nights.size() - 1;
     if (is_hindered && streak_.empty()) {
       hindered_.push_back(place);
@@ -187,7 +187,7 @@ class Track {
 };
 
 struct Entry {
-  Track* track;
+  SeriesState* track;
   const Point* point;
   bool is_calibration;
 };
@@ -196,7 +196,7 @@ class Replay {
  public:
   explicit Replay(double min_effect) : min_effect_(min_effect) {}
 
-  void live(const std::map<const Setup*, std::vector<Entry>>& run) {
+  void add_run(const std::map<const Setup*, std::vector<Entry>>& run) {
     counts_ = {};
     for (const auto& [setup, entries] : run) {
       for (const auto& [track, point, is_calibration] : entries) {
@@ -253,7 +253,7 @@ Gain ratio_of(double change, Margin margin) {
   return {std::exp(change), std::exp(change - margin.above), std::exp(change + margin.below)};
 }
 
-Excuse Excuse::between(const Point& before, const Point& after, double calibration) {
+MachineEffect MachineEffect::between(const Point& before, const Point& after, double calibration) {
   if (after.is_throttled && !before.is_throttled) {
     return {std::numeric_limits<double>::infinity(),
             "the device was throttled, and wouldn't cool down"};
@@ -269,14 +269,16 @@ Excuse Excuse::between(const Point& before, const Point& after, double calibrati
                                    std::expm1(calibration) * 100)};
 }
 
-Verdict judge(double change, Margin margin, double excuse, double min_effect, bool& is_machine) {
-  is_machine = change > std::log1p(min_effect) && excuse > std::log1p(min_effect) / 2 &&
-               verdict_on(ratio_of(change - excuse, margin), min_effect) != Verdict::slower;
+Verdict judge(double change, Margin margin, double machine_effect, double min_effect,
+              bool& is_machine) {
+  is_machine = change > std::log1p(min_effect) && machine_effect > std::log1p(min_effect) / 2 &&
+               verdict_on(ratio_of(change - machine_effect, margin), min_effect) != Verdict::slower;
   return is_machine ? Verdict::inconclusive : verdict_on(ratio_of(change, margin), min_effect);
 }
 
-std::vector<std::vector<Night>> replay(std::span<const Series* const> series, double min_effect) {
-  std::vector<Track> tracks(series.size());
+std::vector<std::vector<JudgedPoint>> replay(std::span<const Series* const> series,
+                                             double min_effect) {
+  std::vector<SeriesState> tracks(series.size());
   std::map<const Run*, std::map<const Setup*, std::vector<Entry>>> runs;  // In the history's order.
   for (std::size_t i = 0; i < series.size(); ++i) {
     for (const Point& point : series[i]->points) {
@@ -286,11 +288,11 @@ std::vector<std::vector<Night>> replay(std::span<const Series* const> series, do
           {&tracks[i], &point, is_calibration(series[i]->purpose)});
     }
   }
-  Replay life(min_effect);
-  for (const auto& [run, devices] : runs) life.live(devices);
-  std::vector<std::vector<Night>> nights;
+  Replay replayed(min_effect);
+  for (const auto& [run, devices] : runs) replayed.add_run(devices);
+  std::vector<std::vector<JudgedPoint>> nights;
   nights.reserve(tracks.size());
-  for (Track& track : tracks) nights.push_back(std::move(track.nights));
+  for (SeriesState& track : tracks) nights.push_back(std::move(track.nights));
   return nights;
 }
 

@@ -1,4 +1,4 @@
-// Lives through one unit's finished runs in order, as its owner did, to learn each benchmark's
+// Replays one unit's finished runs in order, to learn each benchmark's
 // baseline and noise and which regressions are still open.
 #pragma once
 
@@ -19,7 +19,7 @@ struct Margin {
 };
 
 // A measured point, and what was known on its night. Levels are logarithms of seconds.
-struct Night {
+struct JudgedPoint {
   const Point* point;
   double level;
   double baseline;  // Equal to the level on a series' first night.
@@ -35,21 +35,23 @@ struct Night {
 };
 
 // The nights of each of `series`, which are those of one unit and mode.
-std::vector<std::vector<Night>> replay(std::span<const Series* const> series, double min_effect);
+std::vector<std::vector<JudgedPoint>> replay(std::span<const Series* const> series,
+                                             double min_effect);
 
 // The ratio of two times whose levels differ by `change`.
 Gain ratio_of(double change, Margin margin);
 
 // How much of a rise in level the machine can account for, and why.
-struct Excuse {
+struct MachineEffect {
   double change;
   std::string reason;
 
   // `calibration` is the change in the device's calibrations.
-  static Excuse between(const Point& before, const Point& after, double calibration);
+  static MachineEffect between(const Point& before, const Point& after, double calibration);
 };
 
-// The verdict on a change, given the machine's excuse. Sets `is_machine`.
-Verdict judge(double change, Margin margin, double excuse, double min_effect, bool& is_machine);
+// The verdict on a change, given the machine's effect. Sets `is_machine`.
+Verdict judge(double change, Margin margin, double machine_effect, double min_effect,
+              bool& is_machine);
 
 }  // namespace hone::internal::reports

@@ -52,8 +52,8 @@ Cause cause_between(const Point& before, const Point& after, Purpose purpose, st
     cause = std::min(cause, each);
     changes.push_back(std::move(words));
   };
-  const Subject& was = *before.subject;
-  const Subject& is = *after.subject;
+  const MeasuredConfig& was = *before.subject;
+  const MeasuredConfig& is = *after.subject;
   if (before.setup->driver != after.setup->driver) {
     add(Cause::driver,
         fmt::format("the driver went from {} to {}", before.setup->driver, after.setup->driver));

@@ -88,10 +88,10 @@ class HistoryReader {
         {devices_[setup->first], problem->first, purpose}, history_.series.size());
     if (is_new) history_.series.push_back({problem->second, purpose});
     std::vector<Point>& points = history_.series[place->second].points;
-    Subject subject{text(3), text(4), parse_outcome(text(5)), text(6)};
-    const Subject* kept = !is_new && *points.back().subject == subject
-                              ? points.back().subject
-                              : &*history_.subjects.insert(std::move(subject)).first;
+    MeasuredConfig subject{text(3), text(4), parse_outcome(text(5)), text(6)};
+    const MeasuredConfig* kept = !is_new && *points.back().subject == subject
+                                     ? points.back().subject
+                                     : &*history_.subjects.insert(std::move(subject)).first;
     points.push_back({&run, &setup->second, kept, row.getColumn(7).getDouble(),
                       row.getColumn(8).getDouble(), row.getColumn(9).getInt() != 0,
                       row.getColumn(10).getInt() != 0});

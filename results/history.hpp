@@ -13,7 +13,7 @@ namespace hone::internal {
 struct Point {
   const Run* run;
   const Setup* setup;
-  const Subject* subject;
+  const MeasuredConfig* subject;
   double seconds;  // Zero for a failure.
   double spread;
   bool is_throttled;
@@ -38,7 +38,7 @@ struct History {
   std::vector<Series> series;
 
   std::map<Id, Setup> setups;
-  std::set<Subject> subjects;
+  std::set<MeasuredConfig> subjects;
 };
 
 // Whether they differ in no more than the driver.

@@ -35,8 +35,8 @@ std::vector<std::string> columns_of(SQLite::Database& database, const char* tabl
 Id id_of(const Setup& setup);
 Id id_of(const Run& run);
 
-// Each also adds the model, the setup and the problem. A choice or a search replaces the standing
-// one, and is dated after it whatever the clocks say, so that no merge brings that back.
+// Each also adds the device class, the setup and the problem. A choice or a search replaces the
+// standing one, and is dated after it whatever the clocks say, so that no merge brings that back.
 void insert(SQLite::Database& database, const Setup& setup, Choice choice);
 void insert(SQLite::Database& database, const Setup& setup, const std::string& problem,
             Search search);

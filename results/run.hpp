@@ -48,19 +48,19 @@ Purpose parse_purpose(std::string_view text);
 inline bool is_calibration(Purpose purpose) { return purpose > Purpose::untuned; }
 
 // What ran, which is the same night after night until something changes.
-struct Subject {
+struct MeasuredConfig {
   std::string config;
   std::string source_hash;
   Outcome outcome = Outcome::ok;
   std::string message;  // Why it failed.
-  auto operator<=>(const Subject&) const = default;
+  auto operator<=>(const MeasuredConfig&) const = default;
 };
 
 struct Measurement {
   Setup setup;
   std::string problem;
   Purpose purpose = Purpose::tuned;
-  Subject subject;
+  MeasuredConfig subject;
   std::vector<double> samples;  // Seconds a run, in the order taken.
   double seconds = 0;           // These two summarise the samples.
   double spread = 0;

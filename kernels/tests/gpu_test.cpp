@@ -99,9 +99,10 @@ void check_cut(Backend backend, const std::vector<Case>& cases) {
   }
 }
 
-struct Folder {
-  Folder() : path(fs::temp_directory_path() / fmt::format("hone-{}", std::random_device{}())) {}
-  ~Folder() {
+struct CacheFolder {
+  CacheFolder()
+      : path(fs::temp_directory_path() / fmt::format("hone-{}", std::random_device{}())) {}
+  ~CacheFolder() {
     std::error_code ignored;
     fs::remove_all(path, ignored);
   }
@@ -118,7 +119,7 @@ Index compilations_with(Backend backend, const fs::path& cache) {
 }
 
 void check_program_cache(Backend backend) {
-  const Folder folder;
+  const CacheFolder folder;
   BOOST_TEST(compilations_with(backend, folder.path) == 1);
   BOOST_TEST(compilations_with(backend, folder.path) == 0);
   BOOST_REQUIRE(folder.files().size() == 1);
@@ -163,7 +164,7 @@ void check_adopted(Device& app, Buffer& owned, Device& adopted, Buffer& wrapped)
 BOOST_AUTO_TEST_SUITE(program_cache)
 
 BOOST_AUTO_TEST_CASE(keeps_to_its_size_and_drops_the_least_lately_used) {
-  const Folder folder;
+  const CacheFolder folder;
   gpu::ProgramCache cache(folder.path, 10'000);
   const std::string binary(900, 'b');
   cache.store("kept", binary);
@@ -183,7 +184,7 @@ BOOST_AUTO_TEST_CASE(keeps_to_its_size_and_drops_the_least_lately_used) {
 }
 
 BOOST_AUTO_TEST_CASE(refuses_an_entry_under_another_name) {
-  const Folder folder;
+  const CacheFolder folder;
   gpu::ProgramCache cache(folder.path);
   cache.store("a", "first");
   cache.store("b", "second");
@@ -206,7 +207,7 @@ BOOST_AUTO_TEST_CASE(cuts_problems_past_the_limits) {
 BOOST_AUTO_TEST_CASE(rebuilds_a_damaged_program_once) { check_program_cache(Backend::opencl); }
 
 BOOST_AUTO_TEST_CASE(launches_a_program_once_before_caching_it) {
-  const Folder folder;
+  const CacheFolder folder;
   const auto dispatches = [](const DeviceOptions& options) {
     NarrowDevice device(must(open_device(Backend::opencl)), {}, options);
     check_case(device, {"permute input=5x7 order=1x0", "strided"});

@@ -43,7 +43,7 @@ struct Nights : Scratch {
 
   const Comparison& judge() {
     history.emplace(must(store.history()));
-    return comparison = must(compare(*history, question));
+    return comparison = must(compare(*history, options));
   }
 
   const Finding& first() {
@@ -76,7 +76,7 @@ struct Nights : Scratch {
   int count = 0;
   std::mt19937 random{1};
 
-  Question question;
+  CompareOptions options;
   std::optional<History> history;
   Comparison comparison;
 };
@@ -113,12 +113,12 @@ BOOST_AUTO_TEST_CASE(an_accepted_regression_is_the_new_baseline_even_when_one_is
   run(2);
   accept();
   for (const char* pinned : {"", "n3"}) {
-    question.old_label = pinned;
+    options.old_label = pinned;
     expect(Verdict::slower, Cause::unknown, Code::ok);
   }
   run(12);
   for (const char* pinned : {"n3", ""}) {
-    question.old_label = pinned;
+    options.old_label = pinned;
     expect(Verdict::same, Cause::none, Code::ok);
   }
   layers[0].seconds = 1.6e-3;
@@ -213,7 +213,7 @@ BOOST_AUTO_TEST_CASE(a_change_under_the_least_effect_is_the_same_however_clear) 
   layers[0].seconds = 1.04e-3;
   run();
   expect(Verdict::same, Cause::none, Code::ok);
-  question.min_effect = 0.03;
+  options.min_effect = 0.03;
   expect(Verdict::slower, Cause::unknown, Code::regression);
 }
 
@@ -287,12 +287,12 @@ BOOST_AUTO_TEST_CASE(two_labels_are_compared_as_they_are) {
   run();
   layers[0].seconds = 1e-3;
   run();
-  question = {.old_label = "n1", .new_label = "n2"};
+  options = {.old_label = "n1", .new_label = "n2"};
   expect(Verdict::slower, Cause::unknown, Code::regression);
-  question = {.old_label = "n2", .new_label = "n1"};
+  options = {.old_label = "n2", .new_label = "n1"};
   expect(Verdict::faster, Cause::unknown, Code::ok);
-  question.new_label = "n9";
-  BOOST_CHECK(holds(compare(*history, question).status().message(), "no run has the label 'n9'"));
+  options.new_label = "n9";
+  BOOST_CHECK(holds(compare(*history, options).status().message(), "no run has the label 'n9'"));
 }
 
 BOOST_AUTO_TEST_CASE(vanished_failed_and_wrong_benchmarks_are_reported) {

@@ -98,7 +98,8 @@ Status invent_night(Store& store, Unit unit, int age, int layers, std::mt19937& 
   const bool has_new_driver = unit.name == "phone-1" && age < 1;
   if (has_new_driver) unit.setup.driver = "r40";
   std::vector<Measurement> measurements;
-  const auto add = [&](const Problem& problem, Purpose purpose, Subject subject, double seconds) {
+  const auto add = [&](const Problem& problem, Purpose purpose, MeasuredConfig subject,
+                       double seconds) {
     seconds *= std::lognormal_distribution(0.0, 0.012)(random);
     measurements.push_back(
         {unit.setup, problem.key(), purpose, std::move(subject), {seconds}, seconds});
@@ -108,7 +109,7 @@ Status invent_night(Store& store, Unit unit, int age, int layers, std::mt19937& 
     add(*parse_problem(line), purpose, {}, ideal_seconds(unit, *parse_problem(line)));
   }
   for (int number = 0; number < layers; ++number) {
-    Subject tuned{config_at(unit.setup, "tiled", 2, 3), "1"};
+    MeasuredConfig tuned{config_at(unit.setup, "tiled", 2, 3), "1"};
     double seconds = tuned_seconds(unit, number);
     add(layer(number), Purpose::untuned, {config_at(unit.setup, "im2col", 1, 3), "1"},
         seconds * gain_of(number));

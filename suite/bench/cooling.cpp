@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "reports/output.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {
@@ -31,20 +31,20 @@ void Cooling::note_conditions() {
   read_at_ = monotonic_seconds();
 }
 
-Heat Cooling::check() {
+ThermalState Cooling::check() {
   const bool is_throttled = sensors_.is_throttled();
   if (is_throttled || monotonic_seconds() - read_at_ > kReadingSeconds) note_conditions();
   if (!is_throttled) has_given_up_ = false;
   if (is_throttled && !has_given_up_) {
     if (retakes_++ < kMostRetakes && cool_down()) {
       ++run_.retaken;
-      return Heat::again;
+      return ThermalState::again;
     }
     has_given_up_ = true;
     note("warning: the device stays throttled, so it is measured as it is");
   }
   retakes_ = 0;
-  return is_throttled ? Heat::throttled : Heat::fine;
+  return is_throttled ? ThermalState::throttled : ThermalState::fine;
 }
 
 // A device that has only just recovered throttles again at once, so it rests one step more.

@@ -13,7 +13,7 @@ class Cooling {
   Cooling(const std::string& sysfs, double patience, Run& run);
 
   // Call it after each repetition. It waits before it answers `again`.
-  Heat check();
+  ThermalState check();
 
   // Call it once more when the run ends.
   void note_conditions();

@@ -13,7 +13,7 @@
 
 #include "kernels/core/text.hpp"
 
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {
@@ -40,14 +40,14 @@ class Harness {
       return {};
     };
     while (state.KeepRunningBatch(runs)) HONE_TRY(take_samples());
-    Heat heat = Heat::fine;
-    while (options_.check_heat && (heat = options_.check_heat()) == Heat::again) {
+    ThermalState heat = ThermalState::fine;
+    while (options_.check_heat && (heat = options_.check_heat()) == ThermalState::again) {
       HONE_TRY(sample().status());  // The first after a pause is slow.
       HONE_TRY(take_samples());
     }
     state.SetIterationTime(std::reduce(samples.begin(), samples.end()) * runs / batches);
     timing.samples.insert(timing.samples.end(), samples.begin(), samples.end());
-    if (heat == Heat::throttled) timing.throttled += samples.size();
+    if (heat == ThermalState::throttled) timing.throttled += samples.size();
     state.SetLabel(subject.label);
     if (subject.sample) return {};
 
@@ -63,7 +63,7 @@ class Harness {
  private:
   using Sampler = std::function<Result<double>()>;
 
-  Result<Ready*> ready(const BenchmarkCase& subject) {
+  Result<PreparedCase*> prepared(const BenchmarkCase& subject) {
     if (kept_.contains(&subject)) return &kept_.at(&subject);
     const Index room = std::min(subject.device->info().memory / kKeptShare, kMostKeptBytes);
     // The order is random, so any case is as good to drop as another.
@@ -71,8 +71,9 @@ class Harness {
       kept_bytes_ -= kept_.begin()->second.bytes();
       kept_.erase(kept_.begin());
     }
-    HONE_ASSIGN(Ready made, Ready::make(*subject.candidates, *subject.device, subject.config,
-                                        options_.manner.is_cold, !costs_.contains(&subject)));
+    HONE_ASSIGN(PreparedCase made,
+                PreparedCase::make(*subject.candidates, *subject.device, subject.config,
+                                   options_.call_pattern.is_cold, !costs_.contains(&subject)));
     costs_.try_emplace(&subject, made.costs());
     kept_bytes_ += made.bytes();
     return &kept_.emplace(&subject, std::move(made)).first->second;
@@ -80,8 +81,8 @@ class Harness {
 
   Result<Sampler> sampler_of(const BenchmarkCase& subject, Index runs, Index& batches) {
     if (subject.sample) return subject.sample;
-    HONE_ASSIGN(Ready* const kernel, ready(subject));
-    const std::chrono::duration<double> pace(options_.manner.pace);
+    HONE_ASSIGN(PreparedCase* const kernel, prepared(subject));
+    const std::chrono::duration<double> pace(options_.call_pattern.pace);
     HONE_ASSIGN(Stopwatch stopwatch, Stopwatch::warm(
                                          *subject.device, [kernel] { return kernel->run(); },
                                          pace.count() > 0 ? 0 : Stopwatch::kBatchSeconds));
@@ -94,7 +95,7 @@ class Harness {
   }
 
   const BenchmarkOptions& options_;
-  std::map<const BenchmarkCase*, Ready> kept_;
+  std::map<const BenchmarkCase*, PreparedCase> kept_;
   Index kept_bytes_ = 0;
   std::map<const BenchmarkCase*, std::map<std::string, double>> costs_;  // Of those checked.
 };
@@ -152,7 +153,7 @@ Result<std::vector<Timing>> run_benchmarks(const std::vector<BenchmarkCase>& cas
       state.SkipWithError(timing.status.message().c_str());
     };
     auto* added = benchmark::RegisterBenchmark(cases[i].name.c_str(), body)->UseManualTime();
-    if (cases[i].sample || options.manner.pace > 0)
+    if (cases[i].sample || options.call_pattern.pace > 0)
       added->Iterations(cases[i].sample ? 1 : options.paced_calls);
     if (!devices.insert(cases[i].device).second) continue;
     const DeviceInfo& info = cases[i].device->info();

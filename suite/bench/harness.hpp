@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "suite/bench/ready.hpp"
+#include "suite/bench/prepared_case.hpp"
 
 namespace hone::internal {
 
@@ -27,15 +27,15 @@ struct Timing {
   std::size_t throttled = 0;    // How many of them.
 };
 
-enum class Heat { fine, again, throttled };
+enum class ThermalState { fine, again, throttled };
 
 struct BenchmarkOptions {
-  Manner manner;
+  CallPattern call_pattern;
   Index paced_calls = 20;  // In a repetition, as the idle time counts towards no minimum.
   std::vector<std::pair<std::string, std::string>> context;
 
   // Both are optional, and follow each repetition. The first says whether its samples stand.
-  std::function<Heat()> check_heat;
+  std::function<ThermalState()> check_heat;
   std::function<void(std::size_t place, const Timing& so_far)> on_repetition;
 };
 

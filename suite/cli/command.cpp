@@ -12,18 +12,18 @@
 namespace hone::internal {
 namespace {
 
-CLI::Option* declare(CLI::App& app, const Option& option, std::vector<Given>& given) {
+CLI::Option* declare(CLI::App& app, const Option& option, std::vector<GivenOption>& given) {
   if (bool* const* flag = std::get_if<bool*>(&option.target)) {
     const auto set = [flag = *flag, option, &given] {
       *flag = true;
-      given.push_back({option.name, "", option.travel});
+      given.push_back({option.name, "", option.forwarding});
     };
     return app.add_flag_callback(option.name, set, option.help);
   }
   const auto take = [option, &given](const CLI::results_t& values) {
     for (const std::string& value : values) {
       if (value.empty()) throw CLI::ValidationError(option.name, "the value is empty");
-      given.push_back({option.name, value, option.travel});
+      given.push_back({option.name, value, option.forwarding});
       if (const auto* one = std::get_if<std::string*>(&option.target)) {
         **one = value;
       } else if (const auto* many = std::get_if<std::vector<std::string>*>(&option.target)) {

@@ -16,7 +16,7 @@ namespace hone::internal {
 using Setter = std::function<Status(const std::string& text)>;
 
 // What becomes of an option when --target runs its command on another machine.
-enum class Travel {
+enum class Forwarding {
   as_typed,
   stays,
   workload,  // It goes as text, so the device needs no importer.
@@ -36,14 +36,14 @@ struct Option {
   Target target;
   bool is_required = false;
   bool is_repeatable = false;  // For a Setter.
-  Travel travel = Travel::as_typed;
+  Forwarding forwarding = Forwarding::as_typed;
 };
 
 // An option as the user gave it, once for each value.
-struct Given {
+struct GivenOption {
   std::string name;
   std::string value;  // Empty for a flag.
-  Travel travel;
+  Forwarding forwarding;
 
   std::string word() const {
     return !name.starts_with('-') ? value : (value.empty() ? name : name + "=" + value);
@@ -66,7 +66,7 @@ class Command {
   // These are set before run() too.
   std::string name;
   const Catalog* catalog = nullptr;
-  std::vector<Given> given;
+  std::vector<GivenOption> given;
   std::vector<std::string> passed;
 };
 

@@ -13,9 +13,13 @@ struct DatabaseArgument {
   std::vector<std::string> paths;
 
   Option option() {
-    return {"--db",         "FILE", "Use the choices in this database; of several, the later wins",
-            &paths,         false,  false,
-            Travel::choices};
+    return {"--db",
+            "FILE",
+            "Use the choices in this database; of several, the later wins",
+            &paths,
+            false,
+            false,
+            Forwarding::choices};
   }
 
   // The layers for lookup(). None without --db.

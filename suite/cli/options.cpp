@@ -128,12 +128,12 @@ void DeviceArguments::declare(std::vector<Option>& options) {
                    .value_name = "URL",
                    .help = "Run on ssh://[USER@]HOST[:PORT] or adb://SERIAL",
                    .target = set_target,
-                   .travel = Travel::stays},
+                   .forwarding = Forwarding::stays},
                   {.name = "--bundle",
                    .value_name = "PATH",
                    .help = "The hone to run there (the one built for its architecture)",
                    .target = &bundle,
-                   .travel = Travel::stays}});
+                   .forwarding = Forwarding::stays}});
 }
 
 bool is_device_option(const std::string& name) {
@@ -142,9 +142,9 @@ bool is_device_option(const std::string& name) {
   return name != "--backend" && std::ranges::count(options, name, &Option::name) > 0;
 }
 
-std::string device_options_in(const std::vector<Given>& given) {
+std::string device_options_in(const std::vector<GivenOption>& given) {
   std::vector<std::string> words;
-  for (const Given& each : given) {
+  for (const GivenOption& each : given) {
     if (is_device_option(each.name)) words.push_back(each.name + " " + shell_quote(each.value));
   }
   return join(words, " ");
@@ -189,7 +189,7 @@ WorkloadArguments::WorkloadArguments(Layouts layouts) {
 void WorkloadArguments::declare(std::vector<Option>& options) {
   options.push_back({"WORKLOAD", "",
                      "A workload file, an .onnx model, a built-in workload or a quoted problem",
-                     &sources, true, false, Travel::workload});
+                     &sources, true, false, Forwarding::workload});
   declare_defaults(options);
   declare_dimensions(options);
 }
@@ -219,7 +219,7 @@ void WorkloadArguments::declare_dimensions(std::vector<Option>& options) {
     return bad_input("{} is given twice", quote(text.substr(0, equals)));
   };
   options.push_back({"--dim", "NAME=N", "The size of a model's symbolic dimension", set, false,
-                     true, Travel::stays});
+                     true, Forwarding::stays});
 }
 
 Result<std::vector<Workload>> WorkloadArguments::load() const {

@@ -37,7 +37,7 @@ struct DeviceArguments {
 bool is_device_option(const std::string& name);
 
 // Those that were given, quoted for a shell.
-std::string device_options_in(const std::vector<Given>& given);
+std::string device_options_in(const std::vector<GivenOption>& given);
 
 // WORKLOAD..., --layout, --dtype and --dim.
 struct WorkloadArguments {

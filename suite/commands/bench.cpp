@@ -46,7 +46,7 @@ class BenchCommand final : public DeviceCommand {
          "Time other libraries and the device's ceilings beside hone, and print ratios", &peers_});
     options.push_back(
         {"--config", "CONFIG", "Use this config, as 'hone space' prints it", &config_});
-    benchmarks_.manner.declare(options);
+    benchmarks_.call_pattern.declare(options);
     workloads_.declare(options);
     devices_.declare(options);
     return options;
@@ -59,7 +59,8 @@ class BenchCommand final : public DeviceCommand {
       return bad_input("--db and --config both choose the config; give one of them");
     }
     const std::string extra =
-        !passed.empty() ? passed[0] : (!config_.empty() ? "--config" : benchmarks_.manner.text());
+        !passed.empty() ? passed[0]
+                        : (!config_.empty() ? "--config" : benchmarks_.call_pattern.text());
     if (peers_ && !extra.empty())
       return bad_input("--peers does its own timing, so it takes no {}", extra);
     return {};

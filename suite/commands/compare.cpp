@@ -3,12 +3,12 @@
 
 #include "reports/formats.hpp"
 #include "results/store.hpp"
-#include "suite/bench/against.hpp"
-#include "suite/bench/ready.hpp"
+#include "suite/bench/build_comparison.hpp"
+#include "suite/bench/prepared_case.hpp"
 #include "suite/cli/letters.hpp"
 #include "suite/cli/options.hpp"
 #include "suite/commands/commands.hpp"
-#include "suite/commands/question.hpp"
+#include "suite/commands/compare_options.hpp"
 #include "suite/files/process.hpp"
 
 namespace hone::internal {
@@ -34,28 +34,28 @@ class CompareCommand final : public Command {
         json_option(json_),
         {"--only", "TEXT", "Only benchmarks whose name holds this; may be repeated", &filters_},
         {"--accept", "", "Take the regressions shown as the new normal", &accept_}};
-    declare_question(question_, options);
+    declare_compare_options(comparing_, options);
     const std::size_t shared = options.size();
     options.push_back({"--against", "OLD_BINARY",
                        "Run that hone and this one in turn; the options below go with it",
                        &against_});
     options.push_back(
         {"--pairs", "N", "The most pairs of processes (60)", integer_setter(pairs_, 5, 10000)});
-    manner_.declare(options);
+    call_pattern_.declare(options);
     workloads_.declare_defaults(options);
     workloads_.declare_dimensions(options);
     devices_.declare(options);
     for (const Option& option : std::span(options).subspan(shared))
-      duel_options_.push_back(option.name);
+      against_options_.push_back(option.name);
     return options;
   }
 
   Status run() override {
     if (json_ && !format_.empty() && format_ != "json")
       return bad_input("--json and --format {} disagree", format_);
-    for (const Given& each : given) {
+    for (const GivenOption& each : given) {
       if (against_.empty() && each.name != "--backend" &&
-          std::ranges::count(duel_options_, each.name) > 0) {
+          std::ranges::count(against_options_, each.name) > 0) {
         return bad_input("{} goes with --against", each.name);
       }
       if (!against_.empty() && (each.name == "--accept" || each.name == "--baseline" ||
@@ -69,17 +69,17 @@ class CompareCommand final : public Command {
  private:
   Status compare_runs() {
     if (database_.empty()) return bad_input("--db is required; see 'hone compare --help'");
-    if (!words_.empty() && (words_.size() != 2 || !question_.old_label.empty())) {
+    if (!words_.empty() && (words_.size() != 2 || !comparing_.old_label.empty())) {
       return bad_input("give two labels, OLD and NEW, or --baseline OLD, or neither");
     }
     if (!words_.empty())
-      std::tie(question_.old_label, question_.new_label) = std::tie(words_[0], words_[1]);
+      std::tie(comparing_.old_label, comparing_.new_label) = std::tie(words_[0], words_[1]);
     HONE_ASSIGN(Store store,
                 Store::open(database_, accept_ ? Store::Access::write : Store::Access::read));
     HONE_ASSIGN(const History history, store.history());
     if (history.runs.empty())
       return bad_input("{}: it holds no runs; `hone nightly` makes one", database_);
-    HONE_ASSIGN(Comparison comparison, reports::compare(history, question_));
+    HONE_ASSIGN(Comparison comparison, reports::compare(history, comparing_));
     const std::size_t left_out = std::erase_if(comparison.findings, [&](const Finding& finding) {
       const auto is_in_name = [&](const std::string& text) {
         return finding.name().find(text) != std::string::npos;
@@ -107,31 +107,33 @@ class CompareCommand final : public Command {
     if (words_.empty()) return bad_input("--against needs a workload to run");
     workloads_.sources = words_;
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
-    Duel duel{
-        .backends = devices_.backends, .min_effect = question_.min_effect, .most_pairs = pairs_};
+    BuildComparison builds{
+        .backends = devices_.backends, .min_effect = comparing_.min_effect, .most_pairs = pairs_};
     for (const Layer& layer : distinct_layers(workloads))
-      duel.problems.push_back(layer.problem.key());
-    duel.options = device_options_in(given);
-    duel.options += (duel.options.empty() || manner_.text().empty() ? "" : " ") + manner_.text();
+      builds.problems.push_back(layer.problem.key());
+    builds.options = device_options_in(given);
+    builds.options +=
+        (builds.options.empty() || call_pattern_.text().empty() ? "" : " ") + call_pattern_.text();
 
-    duel.new_command = own_command();
-    duel.new_command.emplace_back("bench");
-    for (const Given& each : given) {
+    builds.new_command = own_command();
+    builds.new_command.emplace_back("bench");
+    for (const GivenOption& each : given) {
       const bool is_shared = is_device_option(each.name) || each.name == "--db" ||
                              each.name == "--pace" || each.name == "--cold";
-      if (is_shared && each.name != "--bundle") duel.new_command.push_back(each.word());
+      if (is_shared && each.name != "--bundle") builds.new_command.push_back(each.word());
     }
-    duel.old_command = duel.new_command;
+    builds.old_command = builds.new_command;
     if (devices_.target) {
-      duel.old_command.push_back("--bundle=" + against_);
-      if (!devices_.bundle.empty()) duel.new_command.push_back("--bundle=" + devices_.bundle);
+      builds.old_command.push_back("--bundle=" + against_);
+      if (!devices_.bundle.empty()) builds.new_command.push_back("--bundle=" + devices_.bundle);
     } else {
-      duel.old_command.erase(duel.old_command.begin() + 1,
-                             duel.old_command.begin() + std::ssize(own_command()));
-      duel.old_command[0] = std::filesystem::is_directory(against_) ? against_ + "/hone" : against_;
+      builds.old_command.erase(builds.old_command.begin() + 1,
+                               builds.old_command.begin() + std::ssize(own_command()));
+      builds.old_command[0] =
+          std::filesystem::is_directory(against_) ? against_ + "/hone" : against_;
     }
     Status missing;
-    HONE_ASSIGN(const Comparison comparison, duel.run(missing));
+    HONE_ASSIGN(const Comparison comparison, builds.run(missing));
     return graver(show(comparison), missing);
   }
 
@@ -149,12 +151,12 @@ class CompareCommand final : public Command {
   bool json_ = false;
   std::vector<std::string> filters_;
   bool accept_ = false;
-  reports::Question question_;
+  reports::CompareOptions comparing_;
 
-  std::vector<std::string> duel_options_;
+  std::vector<std::string> against_options_;
   std::string against_;
   Index pairs_ = 60;
-  Manner manner_;
+  CallPattern call_pattern_;
   WorkloadArguments workloads_{WorkloadArguments::Layouts::both};
   DeviceArguments devices_;
 };

@@ -13,52 +13,53 @@ constexpr std::string_view kBenchmarkOut = "--benchmark_out=";
 
 }  // namespace
 
-Result<Errand> DeviceCommand::make_errand(std::optional<Store>& store, bool with_trials) const {
+Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& store,
+                                                         bool with_trials) const {
   HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
   if (!devices_.bundle.empty()) HONE_TRY(Bundle::open(devices_.bundle).status());
-  Errand errand{};
-  errand.arguments = {name};
+  RemoteCommand remote{};
+  remote.arguments = {name};
   auto workload = workloads.begin();
-  const Given* database = nullptr;
-  for (const Given& each : given) {
-    Given sent = each;
-    switch (each.travel) {
-      case Travel::as_typed:
+  const GivenOption* database = nullptr;
+  for (const GivenOption& each : given) {
+    GivenOption sent = each;
+    switch (each.forwarding) {
+      case Forwarding::as_typed:
         break;
-      case Travel::stays:
+      case Forwarding::stays:
         continue;
-      case Travel::workload:
-        sent.value = errand.carry(each.value, workload++->text);
+      case Forwarding::workload:
+        sent.value = remote.carry(each.value, workload++->text);
         break;
-      case Travel::input: {
+      case Forwarding::input: {
         HONE_ASSIGN(std::string bytes, read_file(each.value, kMaxCarriedBytes, "an array"));
-        sent.value = errand.carry(each.value, std::move(bytes));
+        sent.value = remote.carry(each.value, std::move(bytes));
         break;
       }
-      case Travel::output:
-        sent.value = errand.bring_back(each.value);
+      case Forwarding::output:
+        sent.value = remote.bring_back(each.value);
         break;
-      case Travel::choices: {
+      case Forwarding::choices: {
         HONE_ASSIGN(const Choices choices, Choices::open(each.value));
         HONE_ASSIGN(std::string bytes, Store::snapshot(choices));
-        sent.value = errand.carry(each.value, std::move(bytes));
+        sent.value = remote.carry(each.value, std::move(bytes));
         break;
       }
-      case Travel::database:
+      case Forwarding::database:
         database = &each;
         continue;
     }
-    errand.arguments.push_back(sent.word());
+    remote.arguments.push_back(sent.word());
   }
   for (const std::string& flag : passed) {
     const bool names_a_file = flag.starts_with(kBenchmarkOut) && flag != kBenchmarkOut;
-    errand.arguments.push_back(names_a_file
+    remote.arguments.push_back(names_a_file
                                    ? std::string(kBenchmarkOut) +
-                                         errand.bring_back(flag.substr(kBenchmarkOut.size()))
+                                         remote.bring_back(flag.substr(kBenchmarkOut.size()))
                                    : flag);
   }
-  errand.prints_json = std::ranges::count(errand.arguments, "--json") > 0;
-  if (database == nullptr) return errand;
+  remote.prints_json = std::ranges::count(remote.arguments, "--json") > 0;
+  if (database == nullptr) return remote;
 
   std::vector<std::string> problems;
   for (const Layer& layer : distinct_layers(workloads)) problems.push_back(layer.problem.key());
@@ -66,16 +67,16 @@ Result<Errand> DeviceCommand::make_errand(std::optional<Store>& store, bool with
   store.emplace(std::move(opened));
   HONE_ASSIGN(std::string excerpt,
               store->excerpt(std::span(problems).first(with_trials ? problems.size() : 0)));
-  errand.arguments.insert(errand.arguments.end(),
-                          {"--relay", "--db=" + errand.carry(database->value, std::move(excerpt))});
-  errand.on_rows = [&store](std::string rows) { return store->apply_changes(std::move(rows)); };
-  return errand;
+  remote.arguments.insert(remote.arguments.end(),
+                          {"--relay", "--db=" + remote.carry(database->value, std::move(excerpt))});
+  remote.on_rows = [&store](std::string rows) { return store->apply_changes(std::move(rows)); };
+  return remote;
 }
 
 Status DeviceCommand::run_there() {
   std::optional<Store> store;
-  HONE_ASSIGN(Errand errand, make_errand(store, true));
-  return errand.run(*devices_.target, devices_.bundle);
+  HONE_ASSIGN(RemoteCommand remote, make_remote_command(store, true));
+  return remote.run(*devices_.target, devices_.bundle);
 }
 
 Status DeviceCommand::run() {

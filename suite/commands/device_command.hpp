@@ -7,7 +7,7 @@
 #include "kernels/core/candidates.hpp"
 #include "results/store.hpp"
 #include "suite/cli/options.hpp"
-#include "suite/remote/errand.hpp"
+#include "suite/remote/remote_command.hpp"
 
 namespace hone::internal {
 
@@ -25,8 +25,8 @@ class DeviceCommand : public Command {
   virtual Status run_there();
 
   // Reads and checks all that is to be carried, and only then opens `store`, if the command writes
-  // one. It outlives the errand.
-  Result<Errand> make_errand(std::optional<Store>& store, bool with_trials) const;
+  // one. It outlives the result.
+  Result<RemoteCommand> make_remote_command(std::optional<Store>& store, bool with_trials) const;
 
   WorkloadArguments workloads_;
   DeviceArguments devices_;

@@ -10,14 +10,14 @@
 namespace hone::internal {
 namespace {
 
-struct Way {
+struct BackendTotal {
   Backend backend;
   Total total;
 };
 
 // Ways that cover more come first, since a partial total flatters.
-void print_ranking(const Workload& workload, std::vector<Way> ways) {
-  std::ranges::stable_sort(ways, {}, [](const Way& way) {
+void print_ranking(const Workload& workload, std::vector<BackendTotal> ways) {
+  std::ranges::stable_sort(ways, {}, [](const BackendTotal& way) {
     return std::pair(way.total.layers - way.total.covered, way.total.seconds);
   });
   if (ways.size() < 2 || ways[0].total.covered == 0) return;
@@ -37,7 +37,7 @@ class ExplainCommand final : public DeviceCommand {
 
   std::vector<Option> options() override {
     std::vector<Option> options{{"--db", "FILE", "A database; of several, the later wins",
-                                 &databases_, true, false, Travel::choices},
+                                 &databases_, true, false, Forwarding::choices},
                                 json_option(json_)};
     workloads_.declare(options);
     devices_.declare(options);
@@ -56,7 +56,7 @@ class ExplainCommand final : public DeviceCommand {
 
     std::vector<Json> items;
     Table table({"problem", "backend", "source", ">time", "config", "reason"});
-    std::vector<std::vector<Way>> ways(workloads.size());
+    std::vector<std::vector<BackendTotal>> ways(workloads.size());
     for (const auto& device : devices) {
       const std::string backend(to_string(device->info().backend));
       std::unordered_map<std::string_view, const Choice*> timed;

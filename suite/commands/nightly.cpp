@@ -8,9 +8,9 @@
 #include "suite/cli/build.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
-#include "suite/commands/night.hpp"
+#include "suite/commands/nightly_benchmarks.hpp"
 #include "tuner/runtime/lookup.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {
@@ -42,13 +42,13 @@ class NightlyCommand final : public DeviceCommand {
          .help = "The database, which is made if need be",
          .target = &database_,
          .is_required = true,
-         .travel = Travel::database},
+         .forwarding = Forwarding::database},
         {"--label", "TEXT", "The run's name (the date and time)", name_setter(run_.label)},
         {.name = "--unit",
          .value_name = "NAME",
          .help = "The physical device (the host name, or the target's)",
          .target = name_setter(run_.unit),
-         .travel = Travel::stays},
+         .forwarding = Forwarding::stays},
         {"--commit", "TEXT", "What is being measured (the commit that hone was built from)",
          name_setter(run_.commit)},
         {"--retune", "TIME", "First tune what is stale or missing, for at most this long",
@@ -62,7 +62,7 @@ class NightlyCommand final : public DeviceCommand {
          integer_setter(run_.started_at, 1, std::numeric_limits<Index>::max())},
         {"--options", "", "", &run_.options},
         relay_.option()};
-    benchmarks_.manner.declare(options);
+    benchmarks_.call_pattern.declare(options);
     tuning_.declare_worker(options);
     workloads_.declare(options);
     devices_.declare(options);
@@ -77,7 +77,7 @@ class NightlyCommand final : public DeviceCommand {
     if (run_.label.empty()) run_.label = format_date(run_.started_at);
     if (run_.unit.empty()) run_.unit = devices_.target ? devices_.target->unit() : host_name();
     if (run_.options.empty()) run_.options = device_options_in(given);
-    run_.mode = benchmarks_.manner.text();
+    run_.mode = benchmarks_.call_pattern.text();
 
     // Many short repetitions, spread over the run, find a shared machine's quiet moments.
     std::vector<std::string> flags{
@@ -91,16 +91,16 @@ class NightlyCommand final : public DeviceCommand {
   Status run_there() override {
     HONE_TRY(begin());
     std::optional<Store> store;
-    HONE_ASSIGN(Errand errand, make_errand(store, retune_ > 0));
+    HONE_ASSIGN(RemoteCommand remote, make_remote_command(store, retune_ > 0));
 
-    errand.arguments.insert(errand.arguments.end(),
+    remote.arguments.insert(remote.arguments.end(),
                             {"--unit=" + run_.unit, "--options=" + run_.options,
                              fmt::format("--started-at={}", run_.started_at)});
     HONE_TRY(store->record(run_));
-    Status status = errand.run(*devices_.target, devices_.bundle);
+    Status status = remote.run(*devices_.target, devices_.bundle);
     const bool is_dead = status.code() == Code::unavailable && !status.message().empty();
     HONE_TRY(store->end_run(run_, is_dead ? RunState::dead : RunState::failed,
-                            status.message().empty() ? errand.last_words : status.message()));
+                            status.message().empty() ? remote.last_words : status.message()));
     return status;
   }
 

@@ -4,7 +4,7 @@
 #include "reports/output.hpp"
 #include "reports/page.hpp"
 #include "suite/commands/commands.hpp"
-#include "suite/commands/question.hpp"
+#include "suite/commands/compare_options.hpp"
 
 namespace hone::internal {
 namespace {
@@ -16,7 +16,7 @@ class ReportCommand final : public Command {
         {"--db", "FILE", "A database of runs, or of choices alone", &database_, true},
         {"--out", "DIR", "Where index.html goes; it is made if need be", &folder_, true},
         json_option(json_)};
-    declare_question(question_, options);
+    declare_compare_options(comparing_, options);
     return options;
   }
 
@@ -24,7 +24,7 @@ class ReportCommand final : public Command {
   Status run() override {
     HONE_ASSIGN(Store store, Store::open(database_, Store::Access::read));
     HONE_ASSIGN(const History history, store.history());
-    HONE_ASSIGN(const reports::Comparison comparison, reports::compare(history, question_));
+    HONE_ASSIGN(const reports::Comparison comparison, reports::compare(history, comparing_));
     HONE_ASSIGN(const std::string page, reports::render_page(store, history, comparison));
     const std::string path = std::filesystem::path(folder_) / "index.html";
     if (is_same_file(path, database_)) return bad_input("{} is the database", path);
@@ -44,7 +44,7 @@ class ReportCommand final : public Command {
   std::string database_;
   std::string folder_;
   bool json_ = false;
-  reports::Question question_;
+  reports::CompareOptions comparing_;
 };
 
 }  // namespace

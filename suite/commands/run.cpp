@@ -36,8 +36,8 @@ class RunCommand final : public DeviceCommand {
     std::vector<Option> options{
         {"PROBLEM", "", "One problem, in quotes", &line_, true},
         {"--in", "X.npy", "An operand: each input, then the weights, then any bias", &inputs_, true,
-         false, Travel::input},
-        {"--out", "Y.npy", "Where the output goes", &output_, true, false, Travel::output},
+         false, Forwarding::input},
+        {"--out", "Y.npy", "Where the output goes", &output_, true, false, Forwarding::output},
         database_.option(),
         {"--config", "CONFIG", "Use this config, as 'hone space' prints it", &config_},
         json_option(json_)};

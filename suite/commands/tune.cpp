@@ -12,8 +12,8 @@
 #include "suite/commands/tune_summary.hpp"
 #include "suite/commands/tuning.hpp"
 #include "tuner/search/strategy.hpp"
-#include "tuner/search/timing.hpp"
-#include "tuner/search/worker.hpp"
+#include "tuner/worker/timing.hpp"
+#include "tuner/worker/worker.hpp"
 
 namespace hone::internal {
 namespace {
@@ -63,7 +63,7 @@ class TuneCommand final : public DeviceCommand {
     };
     std::vector<Option> options{
         {"--db", "FILE", "The database, which is made if need be", &database_, true, false,
-         Travel::database},
+         Forwarding::database},
         {"--budget", "TIME", "How long to take in all, such as 90s or 5m (no limit)",
          duration_setter(tuning_.search.budget)},
         {"--strategy", "NAME", "guided, exhaustive, random or launch (guided)", set_strategy},
@@ -103,9 +103,9 @@ class TuneCommand final : public DeviceCommand {
     HONE_TRY(check_jobs(*catalog, jobs, devices));
 
     TuneSummary summary{workloads, jobs};
-    std::vector<Device*> stations;
+    std::vector<Device*> tested_devices;
     for (const auto& device : devices) {
-      stations.push_back(device.get());
+      tested_devices.push_back(device.get());
       summary.devices.push_back(device->info());
     }
     HONE_ASSIGN(Store store, Store::open(database_, Store::Access::create));
@@ -116,7 +116,7 @@ class TuneCommand final : public DeviceCommand {
     tuning_.search.spent = monotonic_seconds() - start;
     tuning_.worker.interrupted = &interrupted;
     HONE_TRY(relay_.watch(store));
-    HONE_ASSIGN(summary.reports, tuning_.run(*catalog, store, relay_, stations, jobs));
+    HONE_ASSIGN(summary.reports, tuning_.run(*catalog, store, relay_, tested_devices, jobs));
 
     json_ ? summary.print_json() : summary.print_tables();
     for (std::size_t device = 0; device < devices.size(); ++device) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "suite/workloads/workload.hpp"
-#include "tuner/search/tuner.hpp"
+#include "tuner/schedule/tuner.hpp"
 
 namespace hone::internal {
 

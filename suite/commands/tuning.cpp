@@ -9,7 +9,7 @@
 
 #include "reports/output.hpp"
 #include "suite/files/process.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {
@@ -119,12 +119,12 @@ Result<Tuning::Reports> Tuning::run(const Catalog& catalog, Store& store, Relay&
     options.trial_limit = std::isfinite(options.budget) ? kTrialsWithinBudget : kTrials;
   }
   if (trials > 0) options.trial_limit = trials;
-  std::vector<Station> stations;
+  std::vector<DeviceUnderTest> tested_devices;
   for (Device* device : devices) {
     HONE_ASSIGN(std::unique_ptr<Tester> tester, tester_for(device->info()));
-    stations.push_back({device, std::move(tester)});
+    tested_devices.push_back({device, std::move(tester)});
   }
-  Result<Reports> reports = tune(catalog, store, std::move(stations), jobs, options);
+  Result<Reports> reports = tune(catalog, store, std::move(tested_devices), jobs, options);
   lines->clear();
   HONE_TRY(relay.send());
   return reports;

@@ -6,7 +6,7 @@
 #include "suite/cli/options.hpp"
 #include "suite/files/temporary_folder.hpp"
 #include "suite/remote/relay.hpp"
-#include "tuner/search/tuner.hpp"
+#include "tuner/schedule/tuner.hpp"
 
 namespace hone::internal {
 

@@ -7,12 +7,12 @@
 namespace hone::internal::peers {
 namespace {
 
-struct Own {
+struct VerifiedKernel {
   Fixture fixture;
   Prepared prepared;
 };
 
-Result<std::shared_ptr<Own>> verified(const Entry& entry, Device& device) {
+Result<std::shared_ptr<VerifiedKernel>> verified(const Entry& entry, Device& device) {
   const Problem& problem = entry.candidates->problem();
   HONE_TRY(Fixture::check_host_memory(problem));
   Operands operands = random_operands(problem, 1);
@@ -20,7 +20,7 @@ Result<std::shared_ptr<Own>> verified(const Entry& entry, Device& device) {
   HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, std::move(operands)));
   HONE_ASSIGN(Prepared prepared, entry.candidates->prepare(entry.config, fixture.constants()));
   HONE_TRY(fixture.check(prepared, reference).status().at(problem.key()));
-  return std::make_shared<Own>(Own{std::move(fixture), std::move(prepared)});
+  return std::make_shared<VerifiedKernel>(VerifiedKernel{std::move(fixture), std::move(prepared)});
 }
 
 // Each one's rounds, fastest first.
@@ -44,7 +44,7 @@ Result<Comparison> compare(std::span<const Entry> entries, Device& device,
   std::vector<Peer> all;
   for (const Entry& entry : entries) {
     const Problem& problem = entry.candidates->problem();
-    HONE_ASSIGN(const std::shared_ptr<Own> own, verified(entry, device));
+    HONE_ASSIGN(const std::shared_ptr<VerifiedKernel> own, verified(entry, device));
     HONE_ASSIGN(const Arguments arguments, own->fixture.arguments(own->prepared));
     HONE_ASSIGN(all.emplace_back().sample,
                 sampler_of(device, [own, arguments] { return own->prepared.run(arguments); }));

@@ -9,30 +9,30 @@ namespace {
 using namespace gpu;
 
 // The buffers that a ceiling reads and writes.
-struct Ends {
+struct CopyBuffers {
   std::shared_ptr<Buffer> source;
   std::shared_ptr<Buffer> target;
 
   // The source holds floats between 0 and 1 that vary, since zeros can be faster.
-  static Result<Ends> of(Device& device, Index bytes) {
-    Ends ends;
-    HONE_ASSIGN(ends.source, device.allocate(bytes));
-    HONE_ASSIGN(ends.target, device.allocate(bytes));
+  static Result<CopyBuffers> of(Device& device, Index bytes) {
+    CopyBuffers buffers;
+    HONE_ASSIGN(buffers.source, device.allocate(bytes));
+    HONE_ASSIGN(buffers.target, device.allocate(bytes));
     std::vector<float> values(std::min<Index>(bytes / 4, 1 << 20));
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i % 1021) / 1024;
     const std::span piece = std::as_bytes(std::span(values));
     for (Index at = 0; at < bytes; at += std::ssize(piece)) {
-      HONE_TRY(device.write({ends.source.get(), at},
+      HONE_TRY(device.write({buffers.source.get(), at},
                             piece.first(std::min(std::ssize(piece), bytes - at))));
     }
-    return ends;
+    return buffers;
   }
 
   Result<Sampler> sampler(GpuDevice& device, const Plan& plan) const {
     HONE_ASSIGN(const std::shared_ptr<Kernel> kernel, prepare(plan, device, {}));
-    return sampler_of(device, [kernel, ends = *this] {
-      const BufferView input{ends.source.get()};
-      const BufferView output{ends.target.get()};
+    return sampler_of(device, [kernel, buffers = *this] {
+      const BufferView input{buffers.source.get()};
+      const BufferView output{buffers.target.get()};
       return kernel->run({{&input, 1}, {&output, 1}});
     });
   }
@@ -53,8 +53,8 @@ Result<std::vector<Peer>> fma_peak(const Problem& problem, GpuDevice& device) {
       .pass("TURNS", kTurns)
       .bind(Role::source, floats(Region::Place::input, count))
       .bind(Role::target, floats(Region::Place::output, count));
-  HONE_ASSIGN(const Ends ends, Ends::of(device, count * 4));
-  HONE_ASSIGN(Sampler sample, ends.sampler(device, plan));
+  HONE_ASSIGN(const CopyBuffers buffers, CopyBuffers::of(device, count * 4));
+  HONE_ASSIGN(Sampler sample, buffers.sampler(device, plan));
   const double scale = problem.flops() / (2.0 * count * kChains * kRepeats * kTurns);
   return std::vector<Peer>{{"FMA peak", [sample = std::move(sample), scale]() -> Result<double> {
                               HONE_ASSIGN(const double seconds, sample());
@@ -65,10 +65,10 @@ Result<std::vector<Peer>> fma_peak(const Problem& problem, GpuDevice& device) {
 // The API's own copy may be far slower than a kernel's, so both run.
 Result<std::vector<Peer>> copies(const Problem& problem, GpuDevice& device) {
   const Index bytes = round_up(problem.bytes() / 2, kWidestVector);
-  HONE_ASSIGN(const Ends ends, Ends::of(device, bytes));
+  HONE_ASSIGN(const CopyBuffers buffers, CopyBuffers::of(device, bytes));
   std::vector<Peer> all;
-  HONE_ASSIGN(Sampler own, sampler_of(device, [&device, ends, bytes] {
-                return device.copy({ends.source.get()}, {ends.target.get()}, bytes);
+  HONE_ASSIGN(Sampler own, sampler_of(device, [&device, buffers, bytes] {
+                return device.copy({buffers.source.get()}, {buffers.target.get()}, bytes);
               }));
   all.push_back({"copy", std::move(own), "the API's"});
   const Index count = bytes / 4;
@@ -82,7 +82,7 @@ Result<std::vector<Peer>> copies(const Problem& problem, GpuDevice& device) {
                 floats(Region::Place::output, count)},
                {.tile = tile, .group_size = std::min<Index>(device.limits().group_size, 256)});
     }
-    HONE_ASSIGN(Sampler sample, ends.sampler(device, plan));
+    HONE_ASSIGN(Sampler sample, buffers.sampler(device, plan));
     all.push_back({"copy", std::move(sample), fmt::format("a kernel, tile={}", tile)});
   }
   return all;

@@ -18,7 +18,7 @@
 #include "kernels/geometry/convolution.hpp"
 #include "kernels/verify/reference.hpp"
 #include "suite/peers/peer.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 // Each compiler has an omp.h of its own, which tools built on another can't find.
 extern "C" void omp_set_num_threads(int threads);

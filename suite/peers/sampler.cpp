@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "suite/peers/peer.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal::peers {
 namespace {

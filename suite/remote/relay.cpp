@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "reports/output.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 

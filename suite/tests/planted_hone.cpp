@@ -5,7 +5,7 @@
 
 #include "kernels/core/text.hpp"
 #include "suite/commands/commands.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {

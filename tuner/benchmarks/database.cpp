@@ -10,7 +10,7 @@
 #include "results/store.hpp"
 #include "tuner/benchmarks/harness.hpp"
 #include "tuner/runtime/lookup.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {

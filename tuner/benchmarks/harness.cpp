@@ -4,7 +4,7 @@
 
 #include "kernels/backends/devices.hpp"
 #include "kernels/verify/fixture.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {

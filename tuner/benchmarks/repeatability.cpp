@@ -8,8 +8,8 @@
 
 #include "kernels/core/syntax.hpp"
 #include "tuner/benchmarks/harness.hpp"
+#include "tuner/confirm/statistics.hpp"
 #include "tuner/runtime/lookup.hpp"
-#include "tuner/search/statistics.hpp"
 
 namespace hone::internal {
 namespace {

@@ -8,7 +8,7 @@
 #include "kernels/verify/reference.hpp"
 #include "tuner/benchmarks/harness.hpp"
 #include "tuner/runtime/state.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {

@@ -9,15 +9,15 @@
 #include <random>
 #include <set>
 
-#include "tuner/search/speed_model.hpp"
+#include "tuner/search/surrogate.hpp"
 
 namespace hone::internal {
 namespace {
 
 constexpr double kFailed = std::numeric_limits<double>::infinity();
 
-// A model sees this many of the fastest trials, and as many of the latest.
-constexpr std::size_t kModelTrials = 48;
+// A surrogate sees this many of the fastest trials, and as many of the latest.
+constexpr std::size_t kFittedTrials = 48;
 
 // An offer is the best of the one-axis changes to a few leading trials, of some larger changes to
 // them, and of some configs drawn anywhere.
@@ -29,10 +29,10 @@ constexpr int kDraws = 60;
 // good variant.
 constexpr Index kRivalPeriod = 5;
 
-// A model that was fitted to a few dozen trials is surer of itself than it should be.
+// A surrogate that was fitted to a few dozen trials is surer of itself than it should be.
 constexpr double kDoubt = 1.4;
 
-double expected_gain(SpeedModel::Guess guess, double bar) {
+double expected_gain(Surrogate::Guess guess, double bar) {
   guess.deviation *= kDoubt;
   const double z = (guess.mean - bar) / guess.deviation;
   return guess.deviation * (0.5 * z * std::erfc(-z / std::numbers::sqrt2) +
@@ -40,14 +40,15 @@ double expected_gain(SpeedModel::Guess guess, double bar) {
 }
 
 // The search within one variant.
-class Explorer {
+class VariantSearch {
  public:
   struct Offer {
     Point point;
-    SpeedModel::Guess guess;
+    Surrogate::Guess guess;
   };
 
-  explicit Explorer(const Candidates::Entry& entry) : entry_(&entry), model_(entry.space.axes()) {}
+  explicit VariantSearch(const Candidates::Entry& entry)
+      : entry_(&entry), surrogate_(entry.space.axes()) {}
 
   const std::string& name() const { return entry_->variant->name; }
   std::size_t trials() const { return seen_.size(); }
@@ -87,7 +88,7 @@ class Explorer {
     fit(ranked, fastest);
     double most = -1;
     for (const Point& point : points) {
-      const SpeedModel::Guess guess = model_.guess(point);
+      const Surrogate::Guess guess = surrogate_.guess(point);
       if (const double gain = expected_gain(guess, fastest / bar); gain > most) {
         most = gain;
         offer_ = Offer{point, guess};
@@ -124,18 +125,18 @@ class Explorer {
   void fit(const std::vector<Observation>& ranked, double fastest) {
     std::vector<Point> points;
     std::vector<double> speeds;
-    const double slowest_leader = ranked[std::min(kModelTrials, ranked.size()) - 1].seconds;
-    for (std::size_t i = observed_.size(); i-- > 0 && points.size() < 3 * kModelTrials;) {
+    const double slowest_leader = ranked[std::min(kFittedTrials, ranked.size()) - 1].seconds;
+    for (std::size_t i = observed_.size(); i-- > 0 && points.size() < 3 * kFittedTrials;) {
       const auto& [point, seconds] = observed_[i];
-      if (seconds > slowest_leader && i + kModelTrials < observed_.size()) continue;
+      if (seconds > slowest_leader && i + kFittedTrials < observed_.size()) continue;
       points.push_back(point);
       // A failure says little of its neighbours' speed.
       speeds.push_back(fastest / (std::isfinite(seconds) ? seconds : 2 * best_));
     }
     points.insert(points.end(), pending_.begin(), pending_.end());
-    model_.fit(std::move(points), std::move(speeds));
+    surrogate_.fit(std::move(points), std::move(speeds));
     if (observed_.size() < next_reweighing_) return;
-    model_.reweigh();
+    surrogate_.reweigh();
     next_reweighing_ = observed_.size() + 1 + observed_.size() / 10;
   }
 
@@ -188,7 +189,7 @@ class Explorer {
   }
 
   const Candidates::Entry* entry_;
-  SpeedModel model_;
+  Surrogate surrogate_;
   std::size_t next_reweighing_ = 4;
   std::vector<Observation> observed_;
   double best_ = kFailed;
@@ -206,7 +207,7 @@ class Guided final : public Strategy {
   Guided(const Candidates& candidates, const std::vector<Config>& similar, std::uint64_t seed)
       : random_(seed), openings_(similar.begin(), similar.end()) {
     const std::vector<Config> defaults = variant_defaults(candidates);
-    for (const Config& config : defaults) explorers_.emplace_back(*candidates.find(config.variant));
+    for (const Config& config : defaults) searches_.emplace_back(*candidates.find(config.variant));
     openings_.insert(openings_.begin() + (similar.empty() ? 0 : 1), defaults.begin(),
                      defaults.end());
   }
@@ -215,37 +216,36 @@ class Guided final : public Strategy {
     while (!openings_.empty()) {
       Config config = std::move(openings_.front());
       openings_.pop_front();
-      if (explorer_of(config).claim(config)) return config;
+      if (search_of(config).claim(config)) return config;
     }
     std::optional<Config> config;
     if (++proposals_ % kRivalPeriod == 0) config = best_offer(true);
     if (!config) config = best_offer(false);
-    if (config) explorer_of(*config).claim(*config);
+    if (config) search_of(*config).claim(*config);
     return config;
   }
 
   void observe(const Config& config, double seconds) override {
-    explorer_of(config).observe(config, seconds);
+    search_of(config).observe(config, seconds);
   }
 
  private:
-  Explorer& explorer_of(const Config& config) {
-    return *std::ranges::find(explorers_, config.variant, &Explorer::name);
+  VariantSearch& search_of(const Config& config) {
+    return *std::ranges::find(searches_, config.variant, &VariantSearch::name);
   }
 
   // A rival has only to beat its own best, and the faster and less tried it is, the better its
   // claim.
   std::optional<Config> best_offer(bool among_rivals) {
-    const double fastest = std::ranges::min_element(explorers_, {}, &Explorer::best)->best();
+    const double fastest = std::ranges::min_element(searches_, {}, &VariantSearch::best)->best();
     std::optional<Config> config;
     double most = -1;
-    for (Explorer& explorer : explorers_) {
-      if (among_rivals && (explorer.best() == fastest || !std::isfinite(explorer.best()))) continue;
-      const double trials = static_cast<double>(explorer.trials());
-      const double claim = std::pow(fastest / explorer.best(), 3) / trials;
+    for (VariantSearch& search : searches_) {
+      if (among_rivals && (search.best() == fastest || !std::isfinite(search.best()))) continue;
+      const double trials = static_cast<double>(search.trials());
+      const double claim = std::pow(fastest / search.best(), 3) / trials;
       if (among_rivals && claim <= most) continue;
-      const auto& offer =
-          explorer.offer(fastest, among_rivals ? explorer.best() : fastest, random_);
+      const auto& offer = search.offer(fastest, among_rivals ? search.best() : fastest, random_);
       if (!offer) continue;
       // Until something has run, the variants take turns.
       const double worth = among_rivals             ? claim
@@ -253,14 +253,14 @@ class Guided final : public Strategy {
                                                     : 1 / trials;
       if (worth <= most) continue;
       most = worth;
-      config = explorer.config_of(offer->point);
+      config = search.config_of(offer->point);
     }
     return config;
   }
 
   std::mt19937_64 random_;
   std::deque<Config> openings_;
-  std::vector<Explorer> explorers_;
+  std::vector<VariantSearch> searches_;
   Index proposals_ = 0;
 };
 

@@ -1,5 +1,5 @@
 // The default strategy. It opens with the choices for similar problems and with each variant's own
-// default. Then each variant offers the config that its SpeedModel expects to gain most, and the
+// default. Then each variant offers the config that its Surrogate expects to gain most, and the
 // best offer is tried. Offers are drawn from around the variant's best trials and at random, so a
 // space is never enumerated, and a proposal costs about a millisecond however large that is.
 #pragma once

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <utility>
 
-#include "tuner/search/confirmation.hpp"
-#include "tuner/search/notebook.hpp"
+#include "tuner/confirm/confirmation.hpp"
 #include "tuner/search/strategy.hpp"
-#include "tuner/search/timing.hpp"
+#include "tuner/search/trial_log.hpp"
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {
@@ -25,7 +25,7 @@ constexpr Index kLeastTrials = 5;
 constexpr double kFinalistMargin = 1.25;
 constexpr std::array<Effort, 7> kEfforts{
     {{16, 12, 90}, {12, 10, 60}, {8, 10, 30}, {6, 6, 18}, {4, 4, 12}, {2, 3, 6}, {1, 0, 3}}};
-constexpr Effort kRematchEffort{1, 0, 30};  // What a budget keeps time for.
+constexpr Effort kRecheckEffort{1, 0, 30};  // What a budget keeps time for.
 
 // Only a noisy device needs more than these finalists, and they are all held in memory at once. So
 // the larger efforts are for problems that they take at most this many seconds on.
@@ -45,30 +45,30 @@ constexpr std::size_t kRepeatsAtOnce = 8;
 
 class ProblemSearch {
  public:
-  ProblemSearch(const Assignment& assignment, JobReport& report)
+  ProblemSearch(const SearchTask& assignment, JobReport& report)
       : job_(assignment),
         report_(report),
         tester_(*assignment.tester),
         default_(assignment.candidates->default_config()),
         setup_(Setup::of(*assignment.device)),
-        notebook_(*assignment.store, setup_, *assignment.candidates, assignment.search.strategy,
-                  assignment.forgiven_before) {}
+        log_(*assignment.store, setup_, *assignment.candidates, assignment.search.strategy,
+             assignment.forgiven_before) {}
 
   Status run() {
-    Status status = job_.is_rematch ? begin() : search();
+    Status status = job_.is_recheck ? begin() : search();
     // A trial that the deadline cut off leaves the others to be confirmed.
-    if (status.ok() || (drift_ && notebook_.store_status().ok() && tester_.is_out_of_time())) {
+    if (status.ok() || (drift_ && log_.store_status().ok() && tester_.is_out_of_time())) {
       tester_.set_deadline(job_.deadline + job_.grace);
       job_.before_confirming();
       status = conclude();
     }
     if (drift_) report_.disturbances += drift_->disturbances();
-    HONE_TRY(notebook_.store_status());
+    HONE_TRY(log_.store_status());
     HONE_TRY(store_status_);
     if (!status.ok() && !tester_.is_out_of_time()) {
       report_.state = JobReport::State::failed;
       report_.error = status;
-    } else if (const auto* entry = notebook_.find(default_);
+    } else if (const auto* entry = log_.find(default_);
                entry != nullptr && entry->outcome == Outcome::wrong) {
       report_.error =
           wrong_output("its default, {}, is wrong: {}", default_.text(), entry->message);
@@ -89,16 +89,16 @@ class ProblemSearch {
 
   // Its time as it would have been at the pace at which this run began. That is only a guess, so it
   // steers the search and nominates finalists, but is never stored.
-  double adjusted(const Notebook::Entry& entry) const {
+  double adjusted(const TrialLog::Entry& entry) const {
     const auto found = conditions_.find(entry.config.text());
     if (found == conditions_.end()) return entry.seconds;
     const double drift = found->second.pace / first_pace_;
-    return DriftWatch::is_steady(drift) ? entry.seconds : entry.seconds / drift;
+    return DriftMonitor::is_steady(drift) ? entry.seconds : entry.seconds / drift;
   }
 
   Status read_notebook() {
-    HONE_TRY(notebook_.read());
-    for (const auto& [text, entry] : notebook_.entries()) {
+    HONE_TRY(log_.read());
+    for (const auto& [text, entry] : log_.entries()) {
       strategy_->observe(entry.config, adjusted(entry));
       best_ = std::min(best_, entry.seconds);
     }
@@ -106,9 +106,9 @@ class ProblemSearch {
   }
 
   Status record(const Config& config, const Trial& trial) {
-    if (notebook_.find(config) == nullptr) ++report_.trials;
-    HONE_TRY(notebook_.record(config, trial));
-    strategy_->observe(config, adjusted(*notebook_.find(config)));
+    if (log_.find(config) == nullptr) ++report_.trials;
+    HONE_TRY(log_.record(config, trial));
+    strategy_->observe(config, adjusted(*log_.find(config)));
     best_ = std::min(best_, trial.seconds());
     if (trial.outcome == Outcome::ok) return {};
     ++report_.failures;
@@ -124,7 +124,7 @@ class ProblemSearch {
   Result<double> sample(const Config& config, Sampling sampling) {
     sampling.hold = true;
     HONE_ASSIGN(const Trial trial, tester_.measure(config, sampling));
-    if (trial.outcome == Outcome::ok && notebook_.find(config) != nullptr) return trial.seconds();
+    if (trial.outcome == Outcome::ok && log_.find(config) != nullptr) return trial.seconds();
     HONE_TRY(record(config, trial));
     if (trial.outcome == Outcome::ok) return trial.seconds();
     has_lost_runner_ = true;
@@ -133,11 +133,11 @@ class ProblemSearch {
 
   // The default, or if that fails, some config that works.
   bool has_pacer() {
-    if (pacer_ && !notebook_.has_failed(*pacer_)) return true;
+    if (pacer_ && !log_.has_failed(*pacer_)) return true;
     drift_->forget();
     conditions_.clear();
     first_pace_ = last_pace_ = 0;
-    const std::vector<const Notebook::Entry*> ranking = notebook_.ranking();
+    const std::vector<const TrialLog::Entry*> ranking = log_.ranking();
     if (ranking.empty()) return false;
     pacer_ = ranking[0]->config;
     return true;
@@ -152,14 +152,14 @@ class ProblemSearch {
     strategy_ = make_strategy(job_.search.strategy, *job_.candidates, job_.similar,
                               job_.options->seed ^ static_cast<std::uint64_t>(id_of(key())));
     HONE_TRY(read_notebook());
-    if (!job_.is_rematch) {
-      for (const Config& config : notebook_.forgiven()) enqueue(config);
+    if (!job_.is_recheck) {
+      for (const Config& config : log_.forgiven()) enqueue(config);
       fill_queue();
     }
     HONE_TRY(tester_.load());
 
     double pace = 0;
-    if (!notebook_.has_failed(default_)) {
+    if (!log_.has_failed(default_)) {
       HONE_TRY(tester_.first_compiled({&default_, 1}).status());
       const double before = tester_.now();
       const Result<double> first = sample(default_, {kTrialSamples});
@@ -171,7 +171,7 @@ class ProblemSearch {
     default_seconds_ = first_pace_ = last_pace_ = pace;
     const double opening = tester_.now() - start;
     const double least = opening + kLeastTrials * trial_cost_ + confirming_cost(kEfforts.back());
-    end_ = job_.allot({pace, least, std::min(least, opening + confirming_cost(kRematchEffort))});
+    end_ = job_.allot({pace, least, std::min(least, opening + confirming_cost(kRecheckEffort))});
     share_ = end_ - start;
     drift_.emplace(tester_, std::min(kPausingShare * share_, kMostPausing));
     if (pacer_) drift_->judge(pace);
@@ -187,8 +187,8 @@ class ProblemSearch {
 
   void fill_queue() {
     while (queue_.size() < tester_.queue_length() && !is_spent_) {
-      const Index coming = std::ssize(queue_) + (notebook_.find(default_) == nullptr ? 1 : 0);
-      if (notebook_.trials() + coming >= job_.search.trial_limit) return;
+      const Index coming = std::ssize(queue_) + (log_.find(default_) == nullptr ? 1 : 0);
+      if (log_.trials() + coming >= job_.search.trial_limit) return;
       const std::optional<Config> config = strategy_->propose();
       is_spent_ = !config;
       if (config) enqueue(*config);
@@ -218,7 +218,7 @@ class ProblemSearch {
 
   // What the search must leave of the problem's time.
   double confirming_reserve() const {
-    const auto contenders = std::ranges::count_if(notebook_.entries(), [&](const auto& each) {
+    const auto contenders = std::ranges::count_if(log_.entries(), [&](const auto& each) {
       return each.second.seconds <= kFinalistMargin * best_;
     });
     return confirming_cost(effort_within(kConfirmingShare * share_, contenders)) +
@@ -233,17 +233,17 @@ class ProblemSearch {
       tester_.set_deadline(job_.deadline);
       HONE_ASSIGN(const bool others_ran, tester_.take_turn());
       if (others_ran) HONE_TRY(read_notebook());
-      std::erase_if(queue_, [&](const Config& each) { return notebook_.find(each) != nullptr; });
+      std::erase_if(queue_, [&](const Config& each) { return log_.find(each) != nullptr; });
       fill_queue();
       if (queue_.empty()) {
         ending_ = is_spent_ ? Ending::space : Ending::limit;
         return recover();
       }
-      const bool has_enough = std::ssize(notebook_.entries()) >= kLeastTrials;
+      const bool has_enough = std::ssize(log_.entries()) >= kLeastTrials;
       const double reserve = has_enough ? confirming_reserve() : confirming_cost(kEfforts.back());
       const bool fits =
           tester_.now() + trial_cost_ + reserve <= (has_enough ? end_ : job_.deadline);
-      if (!fits && notebook_.entries().size() >= 2) return recover();
+      if (!fits && log_.entries().size() >= 2) return recover();
       tester_.set_deadline(job_.deadline - confirming_cost(kEfforts.back()));
 
       const std::size_t choices = done < openings ? 1 : queue_.size();
@@ -258,9 +258,9 @@ class ProblemSearch {
       if (tester_.now() - paced_at_ > std::max(kPaceSeconds, 10 * pace_cost_)) {
         HONE_TRY(check_pace());
       }
-      const double trials_left = std::min(job_.search.trial_limit - notebook_.trials(),
+      const double trials_left = std::min(job_.search.trial_limit - log_.trials(),
                                           strategy_->remaining().value_or(Search::kNoLimit));
-      job_.progress(notebook_.trials(), default_seconds_ > 0 ? default_seconds_ / best_ : 1,
+      job_.progress(log_.trials(), default_seconds_ > 0 ? default_seconds_ / best_ : 1,
                     trials_left * trial_cost_);
     }
   }
@@ -274,9 +274,9 @@ class ProblemSearch {
     return trial.outcome == Outcome::ok;
   }
 
-  DriftWatch::TakePace take_pace() {
+  DriftMonitor::TakePace take_pace() {
     return [this]() -> Result<double> {
-      HONE_ASSIGN(last_pace_, sample(*pacer_, {DriftWatch::kSamples}));
+      HONE_ASSIGN(last_pace_, sample(*pacer_, {DriftMonitor::kSamples}));
       return last_pace_;
     };
   }
@@ -289,7 +289,7 @@ class ProblemSearch {
       const double before = last_pace_;
       const Result<double> pace = take_pace()();
       pace_cost_ = tester_.now() - start;
-      const bool is_slow = pace && drift_->judge(*pace) > DriftWatch::kTolerance;
+      const bool is_slow = pace && drift_->judge(*pace) > DriftMonitor::kTolerance;
       const Status status = is_slow ? drift_->settle(take_pace()) : pace.status();
       if (std::exchange(has_lost_runner_, false)) return {};
       HONE_TRY(status);
@@ -299,7 +299,7 @@ class ProblemSearch {
         Conditions& conditions = conditions_[config.text()];
         conditions.pace = std::min(conditions.pace, std::max(before, *pace));
         ++conditions.trials;
-        strategy_->observe(config, adjusted(*notebook_.find(config)));
+        strategy_->observe(config, adjusted(*log_.find(config)));
       }
       for (const Config& config : doubted()) {
         if (tester_.now() + confirming_reserve() > end_) return {};
@@ -320,11 +320,11 @@ class ProblemSearch {
   // The fastest few that have only run at a slow pace, and would be finalists but for that.
   std::vector<Config> doubted() const {
     std::vector<Config> configs;
-    for (const Notebook::Entry* entry : notebook_.ranking()) {
+    for (const TrialLog::Entry* entry : log_.ranking()) {
       const auto found = conditions_.find(entry->config.text());
       if (found == conditions_.end() || found->second.trials > kMostRepeats) continue;
       const double drift = found->second.pace / drift_->usual();
-      if (drift <= DriftWatch::kTolerance || entry->seconds > best_ * kFinalistMargin * drift)
+      if (drift <= DriftMonitor::kTolerance || entry->seconds > best_ * kFinalistMargin * drift)
         continue;
       configs.push_back(entry->config);
       if (configs.size() == kRepeatsAtOnce) break;
@@ -334,54 +334,53 @@ class ProblemSearch {
 
   // The configs near enough to the best, fastest first.
   std::vector<Config> contenders() const {
-    std::vector<const Notebook::Entry*> ranking = notebook_.ranking();
+    std::vector<const TrialLog::Entry*> ranking = log_.ranking();
     std::ranges::stable_sort(ranking, {},
-                             [&](const Notebook::Entry* each) { return adjusted(*each); });
+                             [&](const TrialLog::Entry* each) { return adjusted(*each); });
     std::vector<Config> configs;
-    for (const Notebook::Entry* entry : ranking) {
+    for (const TrialLog::Entry* entry : ranking) {
       if (adjusted(*entry) > kFinalistMargin * adjusted(*ranking[0])) break;
       configs.push_back(entry->config);
     }
     return configs;
   }
 
-  Contest contest() const {
-    Contest contest{.standing_is_stale = job_.standing_is_stale,
-                    .checks_cold = setup_.backend == Backend::cpu,
-                    .pacer = *pacer_,
-                    .end = end_};
-    if (!notebook_.has_failed(default_)) contest.fallback = default_;
-    if (job_.standing && !notebook_.has_failed(*job_.standing)) contest.standing = job_.standing;
-    contest.finalists =
-        job_.is_rematch ? std::vector{contest.standing.value_or(contest.pacer)} : contenders();
-    contest.effort = effort_within(end_ - tester_.now(), contest.finalists.size());
-    contest.finalists.resize(contest.effort.finalists);
-    return contest;
+  ConfirmationPlan plan() const {
+    ConfirmationPlan plan{.standing_is_stale = job_.standing_is_stale,
+                          .checks_cold = setup_.backend == Backend::cpu,
+                          .probe = *pacer_,
+                          .end = end_};
+    if (!log_.has_failed(default_)) plan.fallback = default_;
+    if (job_.standing && !log_.has_failed(*job_.standing)) plan.standing = job_.standing;
+    plan.finalists =
+        job_.is_recheck ? std::vector{plan.standing.value_or(plan.probe)} : contenders();
+    plan.effort = effort_within(end_ - tester_.now(), plan.finalists.size());
+    plan.finalists.resize(plan.effort.finalists);
+    return plan;
   }
 
   Status conclude() {
-    if (ending_ == Ending::budget && notebook_.entries().size() < 2) return {};
+    if (ending_ == Ending::budget && log_.entries().size() < 2) return {};
     while (has_pacer()) {
       const Result<Verdict> verdict = confirm(
-          contest(),
-          [&](const Config& config, Sampling sampling) { return sample(config, sampling); },
+          plan(), [&](const Config& config, Sampling sampling) { return sample(config, sampling); },
           tester_, *drift_);
       if (verdict) return store(*verdict);
       if (!std::exchange(has_lost_runner_, false)) return verdict.status();
     }
-    if (job_.standing && notebook_.has_failed(*job_.standing)) {
+    if (job_.standing && log_.has_failed(*job_.standing)) {
       report_.choice.reset();
       store_status_ = job_.store->drop_choice(setup_, key());
     }
-    const Notebook::Entry& entry = *notebook_.find(default_);
+    const TrialLog::Entry& entry = *log_.find(default_);
     return {entry.outcome == Outcome::wrong ? Code::wrong_output : Code::failure,
             fmt::format("none of the {} configs tried works; the default: {}",
-                        notebook_.entries().size(), entry.message)};
+                        log_.entries().size(), entry.message)};
   }
 
   Status store(const Verdict& verdict) {
     if (!verdict.is_steady) {
-      if (job_.options->warn && !job_.is_rematch) {
+      if (job_.options->warn && !job_.is_recheck) {
         job_.options->warn(key() + ": the device's speed never settled, so this final is void");
       }
       return {};
@@ -391,7 +390,7 @@ class ProblemSearch {
     if (ending_ != Ending::budget) search.budget_seconds = Search::kNoBudget;
     search.ended_at = timestamp_now();
     report_.state = JobReport::State::tuned;
-    if (!job_.is_rematch) report_.was_cut_short = ending_ == Ending::budget;
+    if (!job_.is_recheck) report_.was_cut_short = ending_ == Ending::budget;
     report_.choice = Choice{key(),
                             verdict.config.text(),
                             job_.candidates->find(verdict.config.variant)->variant->source_hash,
@@ -400,18 +399,18 @@ class ProblemSearch {
                             verdict.gain,
                             search.ended_at};
     // A search that the deadline left with next to no trials is not done, whatever the budget.
-    const bool is_done = !job_.is_rematch && (ending_ != Ending::budget ||
-                                              std::ssize(notebook_.entries()) >= kLeastTrials);
+    const bool is_done = !job_.is_recheck &&
+                         (ending_ != Ending::budget || std::ssize(log_.entries()) >= kLeastTrials);
     return store_status_ = job_.store->choose(setup_, *report_.choice,
                                               is_done ? std::optional(search) : std::nullopt);
   }
 
-  const Assignment& job_;
+  const SearchTask& job_;
   JobReport& report_;
   Tester& tester_;
   const Config& default_;
   Setup setup_;
-  Notebook notebook_;
+  TrialLog log_;
   Status store_status_;
 
   std::unique_ptr<Strategy> strategy_;
@@ -425,7 +424,7 @@ class ProblemSearch {
   double share_ = kForever;
   double trial_cost_ = 0;
 
-  std::optional<DriftWatch> drift_;
+  std::optional<DriftMonitor> drift_;
   std::optional<Config> pacer_;
   double paced_at_ = 0;
   double pace_cost_ = 0;
@@ -438,7 +437,7 @@ class ProblemSearch {
 
 }  // namespace
 
-Status search_problem(const Assignment& assignment, JobReport& report) {
+Status search_problem(const SearchTask& assignment, JobReport& report) {
   return ProblemSearch(assignment, report).run();
 }
 

@@ -4,12 +4,12 @@
 #include <functional>
 
 #include "kernels/core/candidates.hpp"
-#include "tuner/search/budget.hpp"
-#include "tuner/search/tuner.hpp"
+#include "tuner/schedule/budget.hpp"
+#include "tuner/schedule/tuner.hpp"
 
 namespace hone::internal {
 
-struct Assignment {
+struct SearchTask {
   Store* store;
   Tester* tester;
   const DeviceInfo* device;
@@ -23,7 +23,7 @@ struct Assignment {
   bool standing_is_stale = false;
 
   // There is no search: the standing choice only runs another final against the default.
-  bool is_rematch = false;
+  bool is_recheck = false;
 
   // Gives the time by which to be done, from what the problem needs. A few trials are made even
   // past that, up to the deadline.
@@ -36,6 +36,6 @@ struct Assignment {
 };
 
 // Brings the report up to date. It fails only if the store does.
-Status search_problem(const Assignment& assignment, JobReport& report);
+Status search_problem(const SearchTask& assignment, JobReport& report);
 
 }  // namespace hone::internal

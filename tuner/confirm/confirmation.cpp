@@ -1,0 +1,158 @@
+#include "tuner/confirm/confirmation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tuner/confirm/statistics.hpp"
+
+namespace hone::internal {
+namespace {
+
+// A smaller gain is not worth a change, however sure it is.
+constexpr double kLeastGain = 1.01;
+
+// The cost of handing work to another core varies by this much with where the system has put the
+// threads, which can hold for minutes.
+constexpr double kHandoverSeconds = 2e-6;
+
+// Samples repeat one layer, so its weights stay in the caches. In a network, or beside a busy
+// neighbour, they often don't. A loss with empty caches weighs this many times a gain with full
+// ones.
+constexpr double kColdWeight = 3;
+constexpr int kMostColdRounds = 12;
+constexpr double kSelfFlushingSeconds = 50e-3;  // A longer run hardly depends on how it began.
+
+// How many disturbed blocks of rounds a final sits out before it gives up.
+constexpr int kMostDiscards = 16;
+
+struct Contender {
+  Config config;
+  std::vector<double> samples;
+};
+
+// Rounds go forwards and backwards in turn, so that no contender always follows the same one.
+Status run_rounds(std::vector<Contender>& contenders, int rounds, const Sampler& sample,
+                  Sampling sampling = {}) {
+  for (int round = 0; round < rounds; ++round) {
+    const bool is_forwards = contenders[0].samples.size() % 2 == 0;
+    for (std::size_t i = 0; i < contenders.size(); ++i) {
+      Contender& contender = contenders[is_forwards ? i : contenders.size() - 1 - i];
+      HONE_ASSIGN(contender.samples.emplace_back(), sample(contender.config, sampling));
+    }
+  }
+  return {};
+}
+
+// A config's first sample includes preparing it, and isn't interleaved. The probe is ready.
+Result<std::vector<Contender>> prepare_all(const std::vector<Config>& configs, const Config& probe,
+                                           const Sampler& sample) {
+  std::vector<Contender> contenders;
+  for (const Config& config : configs) {
+    if (std::ranges::count(contenders, config, &Contender::config) > 0) continue;
+    if (config != probe) HONE_TRY(sample(config, {}).status());
+    contenders.push_back({config});
+  }
+  return contenders;
+}
+
+Result<Config> successive_halving(const ConfirmationPlan& plan, const Sampler& sample) {
+  if (plan.finalists.size() == 1) return plan.finalists[0];
+  HONE_ASSIGN(std::vector<Contender> contenders, prepare_all(plan.finalists, plan.probe, sample));
+  while (contenders.size() > 1) {
+    HONE_TRY(run_rounds(contenders, plan.effort.halving_rounds, sample));
+    std::ranges::sort(contenders, {},
+                      [](const Contender& each) { return typical_seconds(each.samples); });
+    contenders.resize((contenders.size() + 1) / 2);
+  }
+  return contenders[0].config;
+}
+
+// The probe runs first. Gives false, with the samples of the last block, if no block was steady.
+Result<bool> run_final_rounds(std::vector<Contender>& contenders, const ConfirmationPlan& plan,
+                              const Sampler& sample, Tester& tester, DriftMonitor& drift) {
+  constexpr int kBlock = DriftMonitor::kSamples;
+  const int rounds = contenders.size() > 1 ? plan.effort.final_rounds : kBlock;
+  for (int kept = 0, discards = 0; kept < rounds;) {
+    if (kept >= 2 * kBlock && tester.now() > plan.end) break;
+    HONE_TRY(run_rounds(contenders, kBlock, sample));
+    const double change = drift.judge_block(std::span(contenders[0].samples).last<kBlock>());
+    if (DriftMonitor::is_steady(change)) {
+      kept += kBlock;
+      continue;
+    }
+    if (++discards > kMostDiscards && kept == 0) return false;
+    // If the device has sped up, it was the earlier blocks that were disturbed.
+    if (change < 1 && discards <= kMostDiscards) kept = 0;
+    for (Contender& contender : contenders) contender.samples.resize(kept);
+    if (discards > kMostDiscards) break;
+    if (change > 1) HONE_TRY(drift.settle([&] { return sample(plan.probe, {kBlock}); }));
+  }
+  return true;
+}
+
+bool clearly_beats(const Contender& contender, const Contender& other) {
+  const Gain gain = paired_gain(other.samples, contender.samples);
+  if (contender.config.number("threads") > other.config.number("threads") &&
+      typical_seconds(contender.samples) * (gain.ratio - 1) < kHandoverSeconds) {
+    return false;
+  }
+  return gain.low > 1 && gain.ratio >= kLeastGain;
+}
+
+Result<bool> holds_when_cold(const Contender& contender, const Contender* fallback,
+                             const ConfirmationPlan& plan, const Sampler& sample) {
+  if (!plan.checks_cold || fallback == nullptr || fallback == &contender ||
+      typical_seconds(fallback->samples) > kSelfFlushingSeconds) {
+    return true;
+  }
+  std::vector<Contender> cold{{fallback->config}, {contender.config}};
+  HONE_TRY(run_rounds(cold, std::min(plan.effort.final_rounds, kMostColdRounds), sample,
+                      {.is_cold = true}));
+  return paired_gain(fallback->samples, contender.samples).ratio *
+             std::pow(paired_gain(cold[0].samples, cold[1].samples).ratio, kColdWeight) >=
+         1;
+}
+
+}  // namespace
+
+Result<Verdict> confirm(const ConfirmationPlan& plan, const Sampler& sample, Tester& tester,
+                        DriftMonitor& drift) {
+  HONE_ASSIGN(const Config challenger, successive_halving(plan, sample));
+  std::vector<Config> configs{plan.probe, challenger};
+  if (plan.fallback) configs.push_back(*plan.fallback);
+  if (plan.standing) configs.push_back(*plan.standing);
+  HONE_ASSIGN(std::vector<Contender> contenders, prepare_all(configs, plan.probe, sample));
+  HONE_ASSIGN(const bool is_steady, run_final_rounds(contenders, plan, sample, tester, drift));
+
+  const auto contender_of = [&](const Config& config) {
+    return &*std::ranges::find(contenders, config, &Contender::config);
+  };
+  const Contender* fallback = plan.fallback ? contender_of(*plan.fallback) : nullptr;
+  const Contender* winner =
+      contender_of(plan.standing.value_or(plan.fallback.value_or(challenger)));
+  const auto displaces = [&](const Contender* contender, const Contender* holder) -> Result<bool> {
+    return clearly_beats(*contender, *holder) ? holds_when_cold(*contender, fallback, plan, sample)
+                                              : Result<bool>(false);
+  };
+  if (is_steady && fallback != nullptr) {
+    HONE_ASSIGN(const bool stands, plan.standing_is_stale
+                                       ? displaces(winner, fallback)
+                                       : Result<bool>(!clearly_beats(*fallback, *winner)));
+    if (!stands) winner = fallback;
+  }
+  if (is_steady && challenger != plan.standing) {
+    HONE_ASSIGN(const bool wins, displaces(contender_of(challenger), winner));
+    if (wins) winner = contender_of(challenger);
+  }
+  Verdict verdict{winner->config, typical_seconds(winner->samples)};
+  verdict.is_steady = is_steady;
+  if (fallback != nullptr) {
+    verdict.gain = paired_gain(fallback->samples, winner->samples);
+    // Pairs cancel what slowed both, so this is a better figure than the default's own samples
+    // give.
+    verdict.default_seconds = verdict.seconds * verdict.gain.ratio;
+  }
+  return verdict;
+}
+
+}  // namespace hone::internal

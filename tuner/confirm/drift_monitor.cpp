@@ -1,0 +1,58 @@
+#include "tuner/confirm/drift_monitor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace hone::internal {
+namespace {
+
+constexpr double kFirstPause = 0.02;
+constexpr double kLongestPause = 3;
+
+}  // namespace
+
+double DriftMonitor::judge(double pace) {
+  const double drift = paces_.empty() ? 1 : pace / usual();
+  if (!is_steady(drift)) ++disturbances_;
+  if (drift > kTolerance) return drift;
+  if (!is_steady(drift)) paces_.clear();  // It was the earlier paces that were disturbed.
+  paces_.insert(std::ranges::upper_bound(paces_, pace), pace);
+  return drift;
+}
+
+double DriftMonitor::judge_block(std::span<const double, kSamples> samples) {
+  std::array<double, kSamples> rising{};
+  std::ranges::partial_sort_copy(samples, rising);
+  return judge(paces_.empty() ? rising[0] : std::clamp(usual(), rising[0], rising[kSamples / 2]));
+}
+
+Status DriftMonitor::settle(const TakePace& take_pace) {
+  for (double pause = kFirstPause;; pause *= 2) {
+    const double start = tester_->now();
+    // The pauses double, so this keeps some patience for the next time.
+    const bool is_last = pause > std::min(patience_ / 2, kLongestPause);
+    if (!is_last) tester_->pause(pause);
+    HONE_ASSIGN(const double pace, take_pace());
+    patience_ -= tester_->now() - start;
+    if (pace <= kTolerance * usual()) return {};
+    if (!is_last) continue;
+    lost_pace_ = std::min(lost_pace_, usual());
+    paces_ = {pace};
+    return {};
+  }
+}
+
+Status DriftMonitor::recover(const TakePace& take_pace) {
+  patience_ = std::max(patience_, 0.0) + std::exchange(reserve_, 0);
+  if (paces_.empty() || usual() <= kTolerance * lost_pace_) return {};
+  paces_ = {lost_pace_};
+  return settle(take_pace);
+}
+
+void DriftMonitor::forget() {
+  paces_.clear();
+  lost_pace_ = kForever;
+}
+
+}  // namespace hone::internal

@@ -1,0 +1,339 @@
+#include "tuner/schedule/tuner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <iterator>
+#include <map>
+
+#include "kernels/verify/fixture.hpp"
+#include "tuner/runtime/lookup.hpp"
+#include "tuner/schedule/budget.hpp"
+#include "tuner/search/problem_search.hpp"
+#include "tuner/search/strategy.hpp"
+#include "tuner/search/trial_log.hpp"
+
+namespace hone::internal {
+namespace {
+
+// The share of the budget by which confirming a last problem may overrun it.
+constexpr double kGrace = 0.05;
+
+// With less of a budget left than this, no search is resumed.
+constexpr double kLeastLeftover = 0.04;
+
+// A final sees one mood of the machine and one placement of the weights in memory, and either can
+// favour a config by this much. So a narrower win is played again once its pass is done. The first
+// pass leaves at least this share of a budget for that.
+constexpr double kSafeGain = 1.25;
+constexpr double kRecheckShare = 0.05;
+
+// What the second pass leaves for rechecks may go unused, so it is at most this share.
+constexpr double kMostRecheckReserve = 0.1;
+
+// One round of a device's pending problems.
+struct Pass {
+  enum Kind { first, second, recheck };
+
+  Kind kind = first;
+  double deadline = kForever;
+  double most_reserve = 0;  // The seconds that a second pass may leave for rechecks.
+  double aim = kForever;    // Rechecks share the time until this, and may run past it.
+};
+
+std::string space_hash(const Candidates& candidates, const DeviceInfo& device) {
+  std::string content = std::to_string(device.max_workspace);
+  for (const auto& [variant, space] : candidates.entries()) {
+    if (!space.refusal()) content += fmt::format(" {} {}", variant->name, variant->source_hash);
+  }
+  return fmt::format("{:016x}", static_cast<std::uint64_t>(id_of(content)));
+}
+
+// All the jobs of one device.
+class DeviceScheduler {
+ public:
+  DeviceScheduler(const Catalog& catalog, Store& store, DeviceUnderTest tested,
+                  std::span<const Job> jobs, const TuneOptions& options, double budget_for_each)
+      : catalog_(&catalog),
+        store_(&store),
+        tested_(std::move(tested)),
+        jobs_(jobs),
+        options_(&options),
+        budget_for_each_(budget_for_each),
+        forgiven_before_(options.retry_failed ? timestamp_now() : 0),
+        reports_(jobs.size()),
+        budget_(jobs) {}
+
+  double now() const { return tested_.tester->now(); }
+  bool has_work() const { return !pending_.empty(); }
+
+  // Finds what is left to do: stale problems first, and then the costliest.
+  Status survey() {
+    HONE_TRY(read_choices());
+    std::vector<bool> is_stale(jobs_.size());
+    for (std::size_t i = 0; i < jobs_.size(); ++i) {
+      HONE_ASSIGN(const std::optional<Task> task, examine(i, false));
+      if (!task) continue;
+      pending_.push_back(i);
+      if (reports_[i].choice) incumbents_[i] = reports_[i].choice->config;
+      is_stale[i] = task->selection.source == ChoiceSource::stale;
+    }
+    std::ranges::stable_sort(pending_, std::greater{}, [&](std::size_t i) {
+      return std::pair<bool, double>(is_stale[i], rough_weight(jobs_[i]));
+    });
+    return {};
+  }
+
+  Status work(double deadline, double run_deadline) {
+    const double seconds = deadline - now();
+    run_deadline_ = run_deadline;
+    const std::vector<std::size_t> begun = pending_;
+    HONE_TRY(play({.kind = Pass::first, .deadline = now() + (1 - kRecheckShare) * seconds}));
+    HONE_TRY(play_rechecks(now() + kRecheckShare * seconds, deadline));
+
+    pending_ = those(begun, &DeviceScheduler::never_settled);
+    if (const double left = deadline - now(); left > kLeastLeftover * seconds) {
+      std::ranges::copy(budget_.worth_resuming(those(begun, &DeviceScheduler::was_cut_short), left),
+                        std::back_inserter(pending_));
+    }
+    HONE_TRY(play({.kind = Pass::second,
+                   .deadline = deadline,
+                   .most_reserve = kMostRecheckReserve * seconds}));
+    return play_rechecks(deadline, deadline);
+  }
+
+  // Also ends the workers and gives up the device.
+  std::vector<JobReport> finish() {
+    tested_.tester.reset();
+    return std::move(reports_);
+  }
+
+ private:
+  struct Task {
+    Candidates candidates;
+    Selection selection;
+    Search search;
+  };
+
+  const DeviceInfo& device() const { return tested_.device->info(); }
+
+  Status read_choices() {
+    HONE_ASSIGN(choices_, store_->choices());
+    return {};
+  }
+
+  // Nothing if there is nothing to do, and then the report says why.
+  Result<std::optional<Task>> examine(std::size_t i, bool is_second_pass) {
+    JobReport& report = reports_[i];
+    const Problem& problem = jobs_[i].problem;
+    Result<Candidates> candidates = Candidates::of(*catalog_, problem, *tested_.device);
+    report.error = candidates ? Fixture::check_host_memory(problem) : candidates.status();
+    if (!report.error.ok()) {
+      report.state = JobReport::State::failed;
+      return std::optional<Task>();
+    }
+    Task task{*std::move(candidates)};
+    task.selection = own_choice({&choices_, 1}, device(), task.candidates).value_or(Selection{});
+    task.search = {options_->strategy, space_hash(task.candidates, device()), options_->trial_limit,
+                   budget_for_each_};
+    if (task.selection.source != ChoiceSource::exact) return std::optional(std::move(task));
+
+    report.choice = *task.selection.choice;
+    const Setup setup = Setup::of(device());
+    HONE_ASSIGN(const std::optional<Search> earlier,
+                store_->search(setup, problem.key(), options_->strategy));
+    if (is_second_pass || !earlier || !earlier->covers(task.search)) {
+      return std::optional(std::move(task));
+    }
+    if (options_->retry_failed) {
+      TrialLog log(*store_, setup, task.candidates, options_->strategy, forgiven_before_);
+      HONE_TRY(log.read());
+      if (!log.forgiven().empty()) return std::optional(std::move(task));
+    }
+    report.state = JobReport::State::kept;
+    report.was_cut_short = std::isfinite(earlier->budget_seconds);
+    return std::optional<Task>();
+  }
+
+  bool was_cut_short(std::size_t i) const { return reports_[i].was_cut_short; }
+
+  bool never_settled(std::size_t i) const {
+    const JobReport& report = reports_[i];
+    return !report.was_cut_short && report.state == JobReport::State::left &&
+           report.disturbances > 0;
+  }
+
+  bool lacks_safe_gain(std::size_t i) const {
+    return !reports_[i].choice || reports_[i].choice->gain.low < kSafeGain;
+  }
+
+  bool won_narrowly(std::size_t i) const {
+    const JobReport& report = reports_[i];
+    if (report.state != JobReport::State::tuned || !report.error.ok()) return false;
+    const auto incumbent = incumbents_.find(i);
+    return (incumbent == incumbents_.end() || incumbent->second != report.choice->config) &&
+           report.choice->gain.ratio != 1 && lacks_safe_gain(i);
+  }
+
+  std::vector<std::size_t> those(std::span<const std::size_t> jobs,
+                                 bool (DeviceScheduler::*test)(std::size_t) const) const {
+    std::vector<std::size_t> passed;
+    std::ranges::copy_if(jobs, std::back_inserter(passed), std::bind_front(test, this));
+    return passed;
+  }
+
+  // For the narrow wins of the last pass.
+  Status play_rechecks(double aim, double deadline) {
+    pending_ = those(pending_, &DeviceScheduler::won_narrowly);
+    return play({.kind = Pass::recheck, .deadline = deadline, .aim = aim});
+  }
+
+  // For the narrow wins before `place` in this pass, and for any that the rest may bring.
+  double recheck_reserve(std::size_t place) const {
+    const std::span jobs(pending_);
+    return budget_.for_rechecks(those(jobs.first(place), &DeviceScheduler::won_narrowly)) +
+           budget_.for_rechecks(those(jobs.subspan(place), &DeviceScheduler::lacks_safe_gain));
+  }
+
+  // Compilers would be idle during a confirmation, so they start on the next problem.
+  void anticipate(std::size_t place) {
+    if (place == pending_.size() || tested_.tester->queue_length() == 1) return;
+    const Problem& next = jobs_[pending_[place]].problem;
+    const Result<Candidates> candidates = Candidates::of(*catalog_, next, *tested_.device);
+    if (!candidates) return;
+    tested_.tester->anticipate(next, variant_defaults(*candidates));
+    if (options_->strategy != "guided") return;
+    tested_.tester->anticipate(
+        next, similar_configs({&choices_, 1}, device(), *candidates, kSimilarConfigs));
+  }
+
+  Status play(const Pass& pass) {
+    const bool is_recheck = pass.kind == Pass::recheck;
+    Tester& tester = *tested_.tester;
+    const double pass_start = now();
+    for (std::size_t place = 0; place < pending_.size(); ++place) {
+      double deadline = pass.deadline;
+      if (pass.kind == Pass::second)
+        deadline -= std::min(recheck_reserve(place), pass.most_reserve);
+      tester.set_deadline(deadline);
+      if (now() + budget_.usual_least() / 2 > deadline || tester.is_out_of_time()) break;
+      if (!tester.take_turn().ok()) break;
+      const std::size_t i = pending_[place];
+      JobReport& report = reports_[i];
+      // Earlier problems, and other tuners, have added choices.
+      HONE_TRY(read_choices());
+      HONE_ASSIGN(const std::optional<Task> task, examine(i, pass.kind != Pass::first));
+      if (!task) continue;
+
+      const double start = now();
+      const auto show = [&](Index trials, double gain, double seconds_left, bool is_finished) {
+        const double each = place > 0 ? (start - pass_start) / static_cast<double>(place)
+                                      : now() - start + seconds_left;
+        const double estimate =
+            seconds_left + each * static_cast<double>(pending_.size() - place - 1);
+        if (!options_->progress) return;
+        options_->progress({&device(), &jobs_[i].problem, place + 1, pending_.size(), trials, gain,
+                            std::clamp(run_deadline_ - now(), 0.0, std::max(estimate, 0.0)),
+                            is_finished});
+      };
+      SearchTask assignment{
+          .store = store_,
+          .tester = &tester,
+          .device = &device(),
+          .candidates = &task->candidates,
+          .options = options_,
+          .search = task->search,
+          .forgiven_before = forgiven_before_,
+          .similar = similar_configs({&choices_, 1}, device(), task->candidates, kSimilarConfigs),
+          .standing_is_stale = is_recheck || task->selection.source == ChoiceSource::stale,
+          .is_recheck = is_recheck,
+          .allot =
+              [&](Budget::Need need) {
+                const auto rest = std::span(pending_).subspan(place);
+                if (is_recheck) {
+                  const double share = budget_.recheck_share(rest, need, pass.aim - start);
+                  return std::min(start + share, deadline);
+                }
+                return start + (pass.kind == Pass::first
+                                    ? budget_.first_share(rest, need, deadline - start)
+                                    : budget_.second_share(rest, need, deadline - start));
+              },
+          .deadline = deadline,
+          .grace = kGrace * options_->budget,
+          .progress = [&](Index trials, double gain,
+                          double left) { show(trials, gain, left, false); },
+          .before_confirming =
+              [&] {
+                if (!is_recheck) anticipate(place + 1);
+              }};
+      if (task->selection.source <= ChoiceSource::stale)
+        assignment.standing = task->selection.config;
+      HONE_TRY(search_problem(assignment, report));
+      if (report.state == JobReport::State::tuned && !is_recheck) {
+        show(report.trials, report.choice->gain.ratio, 0, true);
+      }
+      if (is_recheck && report.choice) incumbents_[i] = report.choice->config;
+      if (report.error.code() == Code::unavailable) break;
+    }
+    return {};
+  }
+
+  const Catalog* catalog_;
+  Store* store_;
+  DeviceUnderTest tested_;
+  std::span<const Job> jobs_;
+  const TuneOptions* options_;
+  double budget_for_each_;
+  Timestamp forgiven_before_;
+  std::vector<JobReport> reports_;
+  Budget budget_;
+  std::vector<std::size_t> pending_;
+  // The exact choices that the run began with, and those that have since had a recheck.
+  std::map<std::size_t, std::string> incumbents_;
+  Choices choices_;
+  double run_deadline_ = kForever;
+};
+
+}  // namespace
+
+Result<std::vector<std::vector<JobReport>>> tune(const Catalog& catalog, Store& store,
+                                                 std::vector<DeviceUnderTest> tested_devices,
+                                                 std::span<const Job> jobs,
+                                                 const TuneOptions& options) {
+  std::vector<std::vector<JobReport>> reports;
+  if (tested_devices.empty()) return reports;
+  const double deadline = tested_devices[0].tester->now() + options.budget - options.spent;
+  std::vector<DeviceScheduler> schedulers;
+  for (DeviceUnderTest& tested : tested_devices) {
+    schedulers.emplace_back(
+        catalog, store, std::move(tested), jobs, options,
+        options.budget / static_cast<double>(jobs.size() * tested_devices.size()));
+    HONE_TRY(schedulers.back().survey());
+  }
+  // Devices share what is left equally: a slow one's time says nothing of what it is worth.
+  for (auto scheduler = schedulers.begin(); scheduler != schedulers.end(); ++scheduler) {
+    if (scheduler->has_work()) {
+      const auto sharers =
+          std::count_if(scheduler, schedulers.end(), std::mem_fn(&DeviceScheduler::has_work));
+      const double now = scheduler->now();
+      HONE_TRY(scheduler->work(now + (deadline - now) / static_cast<double>(sharers), deadline));
+    }
+    reports.push_back(scheduler->finish());
+  }
+  return reports;
+}
+
+std::vector<Job> shard_of(std::vector<Job> jobs, Index number, Index parts) {
+  std::ranges::sort(jobs, std::greater{}, [](const Job& job) {
+    return std::pair<double, std::string_view>(rough_weight(job), job.problem.key());
+  });
+  std::vector<Job> shard;
+  for (Index i = 0; i < std::ssize(jobs); ++i) {
+    // Dealt forwards and then backwards, so that the first part doesn't always get the costlier.
+    const Index part = i / parts % 2 == 0 ? i % parts : parts - 1 - i % parts;
+    if (part == number - 1) shard.push_back(std::move(jobs[i]));
+  }
+  return shard;
+}
+
+}  // namespace hone::internal

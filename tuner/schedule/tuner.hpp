@@ -1,0 +1,77 @@
+// Tuning a list of problems on some devices within a budget. docs/tuning.md describes what it does.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/core/variant.hpp"
+#include "results/store.hpp"
+#include "tuner/worker/tester.hpp"
+
+namespace hone::internal {
+
+struct Job {
+  Problem problem;
+  Index count = 1;  // How often it occurs.
+};
+
+struct Progress {
+  const DeviceInfo* device;
+  const Problem* problem;
+  std::size_t number;  // From 1, among the `jobs` that this device has to do.
+  std::size_t jobs;
+  Index trials;
+  double gain;          // Of the best trial so far. Not confirmed.
+  double seconds_left;  // Of the whole run: its budget, or else an estimate for this device.
+  bool is_finished;     // With this problem.
+};
+
+struct TuneOptions {
+  std::string strategy = "guided";
+  std::uint64_t seed = 1;
+  Index trial_limit = Search::kNoLimit;  // For each problem, counting earlier runs of the strategy.
+  double budget = kForever;              // In seconds, for all devices.
+  double spent = 0;                      // Of the budget, before tune() was called.
+  bool retry_failed = false;
+
+  std::function<void(const Progress&)> progress;
+  std::function<void(const std::string&)> warn;
+};
+
+struct JobReport {
+  enum class State {
+    tuned,
+    kept,    // An earlier run had done as much.
+    left,    // For lack of time, or of a steady device.
+    failed,  // No config works, or the device can't do it.
+  };
+
+  State state = State::left;
+  std::optional<Choice> choice;  // The exact one, whenever it was made.
+  bool was_cut_short = false;    // By the budget.
+  Index trials = 0;              // In this run, like the two below.
+  Index failures = 0;
+  Index disturbances = 0;
+  Status error;  // Why it failed, or that its default gives wrong output.
+};
+
+struct DeviceUnderTest {
+  Device* device;  // Only asked for its spaces. It runs nothing.
+  std::unique_ptr<Tester> tester;
+};
+
+// Gives a report for each tested and job. It fails only if the store does.
+Result<std::vector<std::vector<JobReport>>> tune(const Catalog& catalog, Store& store,
+                                                 std::vector<DeviceUnderTest> tested_devices,
+                                                 std::span<const Job> jobs,
+                                                 const TuneOptions& options);
+
+// Part `number`, from 1, of `parts` that cost about the same. It depends on the jobs alone, not on
+// their order, so like devices agree on it.
+std::vector<Job> shard_of(std::vector<Job> jobs, Index number, Index parts);
+
+}  // namespace hone::internal

@@ -1,0 +1,61 @@
+// What is known of one problem's configs on one setup under today's sources: the stored trials, and
+// each new one, which it commits before anything else is done.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kernels/core/candidates.hpp"
+#include "results/store.hpp"
+
+namespace hone::internal {
+
+class TrialLog {
+ public:
+  struct Entry {
+    Config config;
+    double seconds = 0;  // The least of its trials. Infinite if it failed.
+    Outcome outcome = Outcome::ok;
+    std::string message;
+    bool is_counted = false;  // As a trial of this strategy.
+  };
+
+  // Failures from before `forgiven_before` are forgotten, so that they are tried again.
+  TrialLog(Store& store, Setup setup, const Candidates& candidates, std::string strategy,
+           Timestamp forgiven_before);
+
+  // Reads what earlier runs, and other tuners meanwhile, have stored.
+  Status read();
+  Status record(const Config& config, Trial trial);
+
+  const std::map<std::string, Entry>& entries() const { return entries_; }
+  const Entry* find(const Config& config) const;
+  bool has_failed(const Config& config) const;
+
+  // Those that work, fastest first.
+  std::vector<const Entry*> ranking() const;
+
+  const std::vector<Config>& forgiven() const { return forgiven_; }
+
+  // How many configs this strategy has tried, in any run.
+  Index trials() const { return trials_; }
+
+  // The first failure of the store, which ends all tuning.
+  const Status& store_status() const { return store_status_; }
+
+ private:
+  void note(const Config& config, const Trial& trial);
+
+  Store* store_;
+  Setup setup_;
+  const Candidates* candidates_;
+  std::string strategy_;
+  Timestamp forgiven_before_;
+  std::map<std::string, Entry> entries_;
+  std::vector<Config> forgiven_;
+  Index trials_ = 0;
+  Status store_status_;
+};
+
+}  // namespace hone::internal

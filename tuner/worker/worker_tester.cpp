@@ -1,0 +1,249 @@
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "kernels/core/text.hpp"
+#include "tuner/worker/compiler_pool.hpp"
+#include "tuner/worker/device_lock.hpp"
+#include "tuner/worker/tester.hpp"
+#include "tuner/worker/timing.hpp"
+#include "tuner/worker/worker.hpp"
+
+namespace hone::internal {
+namespace {
+
+constexpr double kTurnSeconds = 2;
+
+// For opening a device, for a reference, and for a problem's first config, which nothing predicts.
+constexpr double kPatientSeconds = 300;
+
+// Later configs get this many times as long as the first took. Software drivers compile during the
+// first run, so their least is higher.
+constexpr double kTimeoutFactor = 30;
+constexpr double kLeastTimeout = 5;
+constexpr double kLeastSoftwareTimeout = 30;
+
+// A driver may need a moment to recover from a reset.
+constexpr int kOpenAttempts = 3;
+constexpr double kReopenSeconds = 1;
+
+struct Reply {
+  Outcome outcome = Outcome::ok;
+  Message fields;  // The values, or one message.
+};
+
+Outcome outcome_of(const Message& reply) {
+  switch (static_cast<Code>(parse_integer(reply[0]).value_or(1))) {
+    case Code::ok:
+      return Outcome::ok;
+    case Code::wrong_output:
+      return Outcome::wrong;
+    case Code::unavailable:
+      return Outcome::lost_device;
+    default:
+      return reply.back() == Stopwatch::kZeroTime ? Outcome::zero_time : Outcome::failed;
+  }
+}
+
+WorkerOptions for_device(WorkerOptions options, const DeviceInfo& device) {
+  options.device.index = device.index;
+  return options;
+}
+
+class WorkerTester final : public Tester {
+ public:
+  WorkerTester(const DeviceInfo& device, WorkerOptions options)
+      : device_(device),
+        options_(for_device(std::move(options), device)),
+        pool_(options_.command, open_request(device.backend, options_.device), options_.compilers,
+              options_.compile_timeout) {}
+
+  double now() override { return monotonic_seconds(); }
+
+  void pause(double seconds) override {
+    for (const double end = now() + seconds; now() < end && !is_out_of_time();) {
+      std::this_thread::sleep_for(std::chrono::duration<double>(std::min(end - now(), slice())));
+      pool_.advance();
+    }
+  }
+
+  bool is_out_of_time() override {
+    return Tester::is_out_of_time() || (options_.interrupted != nullptr && *options_.interrupted);
+  }
+
+  Result<bool> take_turn() override {
+    if (now() < turn_ends_) return false;
+    if (!turn_) turn_.emplace(device_);
+    turn_->give_up();
+    bool waited = false;
+    for (; !turn_->try_take(); waited = true) {
+      if (is_out_of_time()) return out_of_time();
+      if (!std::exchange(has_waited_, true) && options_.warn) {
+        options_.warn(fmt::format("another tuner is using {}; taking turns", device_.name));
+      }
+      pause(0.01);
+    }
+    turn_ends_ = now() + kTurnSeconds;
+    return waited;
+  }
+
+  void select(const Problem& problem) override {
+    problem_ = problem.key();
+    is_loaded_ = false;
+    first_run_seconds_ = 0;
+    pool_.select(problem_);
+  }
+
+  Status load() override {
+    if (worker_ == nullptr) HONE_TRY(start_worker());
+    if (is_loaded_) return {};
+    held_.clear();
+    HONE_ASSIGN(const Reply reply, ask({"load", problem_}, kPatientSeconds));
+    if (reply.outcome != Outcome::ok) {
+      worker_.reset();
+      return failure("can't set it up: {}", reply.fields.back());
+    }
+    is_loaded_ = true;
+    return {};
+  }
+
+  std::size_t queue_length() const override { return pool_.size() + 1 + pool_.size() / 4; }
+  void queue(const Config& config) override { pool_.queue(config.text()); }
+
+  void anticipate(const Problem& next, std::span<const Config> openings) override {
+    pool_.select(next.key());
+    for (const Config& config : openings) queue(config);
+  }
+
+  Result<std::size_t> first_compiled(std::span<const Config> queued) override {
+    for (; !is_out_of_time(); pause(slice())) {
+      for (std::size_t i = 0; i < queued.size(); ++i) {
+        if (!pool_.is_pending(queued[i].text())) return i;
+      }
+    }
+    return out_of_time();
+  }
+
+  Result<Trial> measure(const Config& config, const Sampling& sampling) override {
+    const std::string text = config.text();
+    if (pool_.problem() == problem_ && pool_.timed_out(text)) {
+      return Trial{.config = text,
+                   .outcome = Outcome::timeout,
+                   .message = fmt::format("compiling took over {:g} s", options_.compile_timeout)};
+    }
+    HONE_TRY(load());
+    const bool is_fresh = configs_run_ == 0;
+    HONE_ASSIGN(Trial trial, attempt(text, sampling));
+    // An earlier config may have done the damage, so a crash counts only in a fresh worker.
+    if (trial.outcome == Outcome::crashed && !is_fresh) return measure(config, sampling);
+    return trial;
+  }
+
+ private:
+  static Status out_of_time() { return failure("out of time"); }
+
+  // The longest that one wait may take without looking at anything else.
+  double slice() const { return pool_.size() > 0 ? 0.002 : 0.02; }
+
+  Status start_worker() {
+    is_loaded_ = false;
+    configs_run_ = 0;
+    for (int attempt = 1;; ++attempt) {
+      HONE_ASSIGN(worker_, WorkerProcess::start(options_.command));
+      const Result<Reply> reply =
+          ask(open_request(device_.backend, options_.device), kPatientSeconds);
+      if (reply && reply->outcome == Outcome::ok && reply->fields == Message{device_.name})
+        return {};
+      worker_.reset();
+      HONE_TRY(reply.status());
+      if (attempt == kOpenAttempts) {
+        return unavailable("a worker can't open {}: {}", device_.name, join(reply->fields, " "));
+      }
+      pause(kReopenSeconds);
+    }
+  }
+
+  Result<Reply> ask(const Message& request, double timeout) {
+    if (is_out_of_time()) return out_of_time();
+    Channel& channel = worker_->channel();
+    channel.send(request);
+    for (const double end = now() + timeout;; pool_.advance()) {
+      if (const std::optional<Message> reply = channel.receive(slice())) {
+        return Reply{outcome_of(*reply), {reply->begin() + 1, reply->end()}};
+      }
+      const bool has_crashed = channel.is_closed();
+      if (!has_crashed && now() < end && !is_out_of_time()) continue;
+      const std::string ending = worker_->end();
+      worker_.reset();
+      if (is_out_of_time()) return out_of_time();
+      if (has_crashed) return Reply{Outcome::crashed, {"the worker ended: " + ending}};
+      return Reply{Outcome::timeout,
+                   {fmt::format("{} took over {:.3g} s",
+                                request[0] == "measure" ? "running" : "preparing", timeout)}};
+    }
+  }
+
+  double run_timeout() const {
+    if (options_.run_timeout > 0) return options_.run_timeout;
+    if (first_run_seconds_ == 0) return kPatientSeconds;
+    return std::max(kTimeoutFactor * first_run_seconds_,
+                    device_.is_software ? kLeastSoftwareTimeout : kLeastTimeout);
+  }
+
+  Result<Trial> attempt(const std::string& config, const Sampling& sampling) {
+    Trial trial{.config = config};
+    Reply reply;
+    double start = now();
+    if (!held_.contains(config)) {
+      ++configs_run_;
+      HONE_ASSIGN(reply, ask({"prepare", config}, options_.compile_timeout));
+      trial.prepare_seconds = now() - start;
+      start = now();
+    }
+    held_.erase(config);
+    if (reply.outcome == Outcome::ok) {
+      HONE_ASSIGN(reply, ask({"measure", config, std::to_string(sampling.samples),
+                              fmt::format("{}", sampling.cutoff), sampling.hold ? "1" : "0",
+                              sampling.is_cold ? "1" : "0"},
+                             run_timeout()));
+    }
+    trial.outcome = reply.outcome;
+    if (reply.outcome != Outcome::ok) {
+      trial.message = join(reply.fields, " ");
+      // A kernel that was wrong may have written anywhere.
+      if (reply.outcome == Outcome::wrong || reply.outcome == Outcome::lost_device) worker_.reset();
+      return trial;
+    }
+    for (const std::string& field : reply.fields) {
+      trial.samples.push_back(std::strtod(field.c_str(), nullptr));
+    }
+    if (sampling.hold) held_.insert(config);
+    if (first_run_seconds_ == 0) first_run_seconds_ = now() - start;
+    return trial;
+  }
+
+  DeviceInfo device_;
+  WorkerOptions options_;
+  std::optional<DeviceLock> turn_;
+  double turn_ends_ = 0;
+  bool has_waited_ = false;
+  CompilerPool pool_;
+
+  std::unique_ptr<WorkerProcess> worker_;
+  std::string problem_;
+  bool is_loaded_ = false;
+  Index configs_run_ = 0;
+  double first_run_seconds_ = 0;
+  std::set<std::string> held_;
+};
+
+}  // namespace
+
+std::unique_ptr<Tester> make_worker_tester(const DeviceInfo& device, WorkerOptions options) {
+  return std::make_unique<WorkerTester>(device, std::move(options));
+}
+
+}  // namespace hone::internal
