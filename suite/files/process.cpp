@@ -1,48 +1,28 @@
 #include "suite/files/process.hpp"
 
-#include <sys/wait.h>
+#include <unistd.h>
 
-#include <boost/process/args.hpp>
-#include <boost/process/child.hpp>
-#include <boost/process/exe.hpp>
-#include <boost/process/io.hpp>
-#include <boost/process/pipe.hpp>
-#include <cstdio>
+#include <cerrno>
 #include <cstdlib>
-#include <memory>
 #include <thread>
 
-#include "kernels/core/text.hpp"
-
 namespace hone::internal {
-namespace {
 
-// Boost's own search would need its filesystem library.
-std::string located(const std::string& program) {
-  const char* path = std::getenv("PATH");
-  if (program.find('/') != std::string::npos || path == nullptr) return program;
-  for (const std::string_view folder : split(path, ':')) {
-    std::string candidate = fmt::format("{}/{}", folder, program);
-    if (access(candidate.c_str(), X_OK) == 0) return candidate;
-  }
-  return program;
+int PipeStream::underflow() {
+  ssize_t count = 0;
+  while ((count = ::read(pipe_, buffer_.data(), buffer_.size())) < 0 && errno == EINTR) continue;
+  if (count <= 0) return std::char_traits<char>::eof();
+  setg(buffer_.data(), buffer_.data(), buffer_.data() + count);
+  return std::char_traits<char>::to_int_type(buffer_[0]);
 }
 
-}  // namespace
-
 Result<int> Process::run() {
-  namespace process = boost::process;
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> source(std::fopen(input.c_str(), "rbe"),
-                                                               std::fclose);
-  if (source == nullptr) return failure("{}: can't be read", input);
-  process::ipstream out;
-  process::ipstream err;
-  std::error_code error;
-  process::child child(process::exe = located(command[0]),
-                       process::args = std::vector(command.begin() + 1, command.end()),
-                       (process::std_in < source.get()), (process::std_out > out),
-                       (process::std_err > err), error);
-  if (error) return bad_input("can't start {}: {}", command[0], error.message());
+  HONE_ASSIGN(
+      ChildProcess child,
+      ChildProcess::start(
+          {.command = command, .input = input, .connected = {STDOUT_FILENO, STDERR_FILENO}}));
+  PipeStream out(child.connection(0));
+  PipeStream err(child.connection(1));
   std::thread listener([&] {
     for (std::string line; std::getline(err, line);) {
       if (line.ends_with('\r')) line.pop_back();
@@ -53,14 +33,13 @@ Result<int> Process::run() {
   const Status status = read_output ? read_output(out) : Status{};
   if (status) {
     output.assign(std::istreambuf_iterator<char>(out), {});
-    child.wait(error);
   } else {
-    child.terminate(error);
+    child.kill();
   }
   listener.join();
   HONE_TRY(status);
-  const int ending = child.native_exit_code();
-  return WIFSIGNALED(ending) ? 128 + WTERMSIG(ending) : WEXITSTATUS(ending);
+  const ChildExit exit = child.wait();
+  return exit.signal != 0 ? 128 + exit.signal : exit.status;
 }
 
 std::vector<std::string> own_command() {

@@ -1,14 +1,27 @@
-// Running another program to its end. No shell sees its words.
+// Running another program to its end, and reading what it prints.
 #pragma once
 
+#include <array>
 #include <functional>
-#include <iosfwd>
+#include <istream>
 #include <string>
 #include <vector>
 
-#include "kernels/core/error.hpp"
+#include "tuner/worker/child_process.hpp"
 
 namespace hone::internal {
+
+// What a child writes to one of its pipes, which outlives this.
+class PipeStream : private std::streambuf, public std::istream {
+ public:
+  explicit PipeStream(int pipe) : std::istream(this), pipe_(pipe) {}
+
+ private:
+  int underflow() override;
+
+  int pipe_;
+  std::array<char, 4096> buffer_{};
+};
 
 struct Process {
   std::vector<std::string> command;  // A program without a '/' is sought on the PATH.

@@ -1,11 +1,9 @@
-find_package(Boost REQUIRED)
-
 add_library(hone_sampler STATIC sampler.cpp)
 target_link_libraries(hone_sampler PUBLIC hone_timing)
 
 add_library(hone_peers STATIC
   comparison.cpp cpu_ceilings.cpp onednn.cpp ratios.cpp side_by_side.cpp)
-target_link_libraries(hone_peers PUBLIC hone_sampler hone_suite hone_lookup PRIVATE Boost::headers)
+target_link_libraries(hone_peers PUBLIC hone_sampler hone_suite hone_lookup)
 set_source_files_properties(cpu_ceilings.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON) # As all SIMD is.
 if(HONE_OPENCL OR HONE_GLES)
   target_sources(hone_peers PRIVATE gpu_ceilings.cpp)

@@ -1,17 +1,14 @@
-#include <boost/process/child.hpp>
-#include <boost/process/env.hpp>
-#include <boost/process/io.hpp>
-#include <boost/process/pipe.hpp>
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "kernels/backends/cpu/device.hpp"
 #include "kernels/core/text.hpp"
+#include "suite/files/process.hpp"
 #include "suite/peers/peer.hpp"
 
 namespace hone::internal::peers {
 namespace {
-
-namespace process = boost::process;
 
 // oneDNN's threads wait for each other, so it is at its best with each bound to a core of its own.
 std::string openmp_places(const Device& device) {
@@ -24,21 +21,15 @@ std::string openmp_places(const Device& device) {
 
 // See onednn_main.cpp for the other end.
 struct Server {
-  Server(const std::string& program, const Problem& problem, const Device& device,
-         std::error_code& error)
-      : child(program, problem.key(), std::to_string(device.info().threads),
-              process::env["OMP_PLACES"] = openmp_places(device),
-              process::env["OMP_PROC_BIND"] = "spread", (process::std_in < requests),
-              (process::std_out > replies), error) {}
+  explicit Server(ChildProcess started) : child(std::move(started)) {}
 
   std::string reply() {
     std::string line;
     return std::getline(replies, line) ? line : "error it ended without an answer";
   }
 
-  process::opstream requests;
-  process::ipstream replies;
-  process::child child;
+  ChildProcess child;
+  PipeStream replies{child.connection(1)};
 };
 
 Status error_in(const std::string& reply) {
@@ -54,15 +45,18 @@ Result<std::vector<Peer>> start(const Problem& problem, Device& device) {
   std::error_code error;
   const auto program =
       std::filesystem::read_symlink("/proc/self/exe", error).replace_filename("hone-onednn");
-  const auto server = std::make_shared<Server>(program, problem, device, error);
-  if (error) {
-    return unavailable("oneDNN is not timed: {}: {}; `make peers` builds it", program.string(),
-                       error.message());
+  Result<ChildProcess> child = ChildProcess::start(
+      {.command = {program, problem.key(), std::to_string(device.info().threads)},
+       .environment = {"OMP_PLACES=" + openmp_places(device), "OMP_PROC_BIND=spread"},
+       .connected = {STDIN_FILENO, STDOUT_FILENO}});
+  if (!child) {
+    return unavailable("oneDNN is not timed: {}; `make peers` builds it", child.status().message());
   }
+  const auto server = std::make_shared<Server>(*std::move(child));
   const std::string greeting = server->reply();
   if (!greeting.starts_with("ready ")) return error_in(greeting).at(problem.key());
   const auto sample = [server]() -> Result<double> {
-    server->requests << '\n' << std::flush;
+    send_all(server->child.connection(0), "\n");
     const std::string reply = server->reply();
     if (reply.starts_with("error ")) return error_in(reply);
     return std::stod(reply);

@@ -22,7 +22,7 @@ constexpr double kColdWeight = 3;
 constexpr int kMostColdRounds = 12;
 constexpr double kSelfFlushingSeconds = 50e-3;  // A longer run hardly depends on how it began.
 
-// How many disturbed blocks of rounds a final sits out before it gives up.
+// How many disturbed blocks of final rounds are discarded before giving up.
 constexpr int kMostDiscards = 16;
 
 struct Contender {

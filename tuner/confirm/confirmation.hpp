@@ -1,6 +1,7 @@
 // Turning a search's best trials into a choice. The least of many noisy times flatters its config,
-// so no sample is used twice: heats pick a challenger among the finalists, and a final of fresh
-// samples, interleaved with the default's and the standing choice's, decides and gives the figures.
+// so no sample is used twice: successive halving picks a challenger among the finalists. Final
+// rounds of fresh samples, interleaved with the default's and the standing choice's, decide and
+// give the figures.
 #pragma once
 
 #include <functional>
@@ -29,7 +30,7 @@ struct ConfirmationPlan {
   std::vector<Config> finalists;
   Config probe;
   Effort effort;
-  double end = kForever;  // Past this, the final stops as soon as it has some steady rounds.
+  double end = kForever;  // Past this, the final rounds stop once some were steady.
 };
 
 struct Verdict {

@@ -1,5 +1,5 @@
 // Notices when the device itself changes speed, from heat or a busy neighbour, by the times of one
-// config that is measured again and again: the probe.
+// config that is measured again and again: the probe. Such a time is a pace.
 #pragma once
 
 #include <algorithm>
@@ -27,8 +27,8 @@ class DriftMonitor {
   // Gives a pace as a multiple of the usual one. A pace that isn't slow becomes part of the usual.
   double judge(double pace);
 
-  // The same for a block of a final. It takes most of its samples to show a faster device, since
-  // one alone may be luck, and the blocks before would be thrown away for it.
+  // The same for a block of final rounds. It takes most of its samples to show a faster device,
+  // since one alone may be luck, and the blocks before would be thrown away for it.
   double judge_block(std::span<const double, kSamples> samples);
 
   static bool is_steady(double drift) { return drift <= kTolerance && drift >= 1 / kTolerance; }

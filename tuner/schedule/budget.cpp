@@ -40,7 +40,7 @@ double Budget::total_weight(std::span<const std::size_t> jobs) const {
   return total;
 }
 
-double Budget::first_share(std::span<const std::size_t> pending, Need need, double left) {
+double Budget::first_share(std::span<const std::size_t> pending, TimeNeeded need, double left) {
   needs_[pending[0]] = need;
   usual_least_ += (need.least_seconds - usual_least_) / std::min(++shares_, 4);
   if (need.default_seconds > 0) {
@@ -58,12 +58,14 @@ double Budget::first_share(std::span<const std::size_t> pending, Need need, doub
   return std::min(need.least_seconds + rate * own, left);
 }
 
-double Budget::second_share(std::span<const std::size_t> pending, Need need, double left) const {
+double Budget::second_share(std::span<const std::size_t> pending, TimeNeeded need,
+                            double left) const {
   const double share = left * weight(pending[0]) / total_weight(pending);
   return std::min(std::max(share, need.least_seconds), left);
 }
 
-double Budget::recheck_share(std::span<const std::size_t> pending, Need need, double left) const {
+double Budget::recheck_share(std::span<const std::size_t> pending, TimeNeeded need,
+                             double left) const {
   const double spare = std::max(left - for_rechecks(pending), 0.0);
   return need.recheck_seconds + spare * weight(pending[0]) / total_weight(pending);
 }

@@ -20,17 +20,10 @@ class Budget {
  public:
   explicit Budget(std::span<const Job> jobs) : jobs_(jobs), needs_(jobs.size()) {}
 
-  // What was found on beginning a problem.
-  struct Need {
-    double default_seconds = 0;  // Zero if the default fails.
-    double least_seconds = 0;    // For a few trials and a confirmation.
-    double recheck_seconds = 0;  // For confirming a choice again.
-  };
-
   // The first of `pending` gets this much of the seconds that are `left`.
-  double first_share(std::span<const std::size_t> pending, Need need, double left);
-  double second_share(std::span<const std::size_t> pending, Need need, double left) const;
-  double recheck_share(std::span<const std::size_t> pending, Need need, double left) const;
+  double first_share(std::span<const std::size_t> pending, TimeNeeded need, double left);
+  double second_share(std::span<const std::size_t> pending, TimeNeeded need, double left) const;
+  double recheck_share(std::span<const std::size_t> pending, TimeNeeded need, double left) const;
 
   // The seconds in which each of `jobs`, all begun before, can be confirmed again.
   double for_rechecks(std::span<const std::size_t> jobs) const;
@@ -46,7 +39,7 @@ class Budget {
   double total_weight(std::span<const std::size_t> jobs) const;
 
   std::span<const Job> jobs_;
-  std::vector<Need> needs_;
+  std::vector<TimeNeeded> needs_;
   int shares_ = 0;
   double usual_least_ = 0;
   double measured_seconds_ = 0;

@@ -22,9 +22,9 @@ constexpr double kGrace = 0.05;
 // With less of a budget left than this, no search is resumed.
 constexpr double kLeastLeftover = 0.04;
 
-// A final sees one mood of the machine and one placement of the weights in memory, and either can
-// favour a config by this much. So a narrower win is played again once its pass is done. The first
-// pass leaves at least this share of a budget for that.
+// A confirmation sees one state of the machine's load and one placement of the weights in memory,
+// and either can favour a config by this much. So a narrower win is checked again once its pass is
+// done. The first pass leaves at least this share of a budget for that.
 constexpr double kSafeGain = 1.25;
 constexpr double kRecheckShare = 0.05;
 
@@ -60,7 +60,7 @@ class DeviceScheduler {
         jobs_(jobs),
         options_(&options),
         budget_for_each_(budget_for_each),
-        forgiven_before_(options.retry_failed ? timestamp_now() : 0),
+        retry_before_(options.retry_failed ? timestamp_now() : 0),
         reports_(jobs.size()),
         budget_(jobs) {}
 
@@ -72,7 +72,7 @@ class DeviceScheduler {
     HONE_TRY(read_choices());
     std::vector<bool> is_stale(jobs_.size());
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
-      HONE_ASSIGN(const std::optional<Task> task, examine(i, false));
+      HONE_ASSIGN(const std::optional<Pending> task, examine(i, false));
       if (!task) continue;
       pending_.push_back(i);
       if (reports_[i].choice) incumbents_[i] = reports_[i].choice->config;
@@ -88,18 +88,18 @@ class DeviceScheduler {
     const double seconds = deadline - now();
     run_deadline_ = run_deadline;
     const std::vector<std::size_t> begun = pending_;
-    HONE_TRY(play({.kind = Pass::first, .deadline = now() + (1 - kRecheckShare) * seconds}));
-    HONE_TRY(play_rechecks(now() + kRecheckShare * seconds, deadline));
+    HONE_TRY(run_pass({.kind = Pass::first, .deadline = now() + (1 - kRecheckShare) * seconds}));
+    HONE_TRY(run_rechecks(now() + kRecheckShare * seconds, deadline));
 
     pending_ = those(begun, &DeviceScheduler::never_settled);
     if (const double left = deadline - now(); left > kLeastLeftover * seconds) {
       std::ranges::copy(budget_.worth_resuming(those(begun, &DeviceScheduler::was_cut_short), left),
                         std::back_inserter(pending_));
     }
-    HONE_TRY(play({.kind = Pass::second,
-                   .deadline = deadline,
-                   .most_reserve = kMostRecheckReserve * seconds}));
-    return play_rechecks(deadline, deadline);
+    HONE_TRY(run_pass({.kind = Pass::second,
+                       .deadline = deadline,
+                       .most_reserve = kMostRecheckReserve * seconds}));
+    return run_rechecks(deadline, deadline);
   }
 
   // Also ends the workers and gives up the device.
@@ -109,7 +109,7 @@ class DeviceScheduler {
   }
 
  private:
-  struct Task {
+  struct Pending {
     Candidates candidates;
     Selection selection;
     Search search;
@@ -123,16 +123,16 @@ class DeviceScheduler {
   }
 
   // Nothing if there is nothing to do, and then the report says why.
-  Result<std::optional<Task>> examine(std::size_t i, bool is_second_pass) {
+  Result<std::optional<Pending>> examine(std::size_t i, bool is_second_pass) {
     JobReport& report = reports_[i];
     const Problem& problem = jobs_[i].problem;
     Result<Candidates> candidates = Candidates::of(*catalog_, problem, *tested_.device);
     report.error = candidates ? Fixture::check_host_memory(problem) : candidates.status();
     if (!report.error.ok()) {
       report.state = JobReport::State::failed;
-      return std::optional<Task>();
+      return std::optional<Pending>();
     }
-    Task task{*std::move(candidates)};
+    Pending task{*std::move(candidates)};
     task.selection = own_choice({&choices_, 1}, device(), task.candidates).value_or(Selection{});
     task.search = {options_->strategy, space_hash(task.candidates, device()), options_->trial_limit,
                    budget_for_each_};
@@ -146,13 +146,13 @@ class DeviceScheduler {
       return std::optional(std::move(task));
     }
     if (options_->retry_failed) {
-      TrialLog log(*store_, setup, task.candidates, options_->strategy, forgiven_before_);
+      TrialLog log(*store_, task.candidates, options_->strategy, retry_before_);
       HONE_TRY(log.read());
-      if (!log.forgiven().empty()) return std::optional(std::move(task));
+      if (!log.retries().empty()) return std::optional(std::move(task));
     }
     report.state = JobReport::State::kept;
     report.was_cut_short = std::isfinite(earlier->budget_seconds);
-    return std::optional<Task>();
+    return std::optional<Pending>();
   }
 
   bool was_cut_short(std::size_t i) const { return reports_[i].was_cut_short; }
@@ -183,9 +183,9 @@ class DeviceScheduler {
   }
 
   // For the narrow wins of the last pass.
-  Status play_rechecks(double aim, double deadline) {
+  Status run_rechecks(double aim, double deadline) {
     pending_ = those(pending_, &DeviceScheduler::won_narrowly);
-    return play({.kind = Pass::recheck, .deadline = deadline, .aim = aim});
+    return run_pass({.kind = Pass::recheck, .deadline = deadline, .aim = aim});
   }
 
   // For the narrow wins before `place` in this pass, and for any that the rest may bring.
@@ -207,7 +207,7 @@ class DeviceScheduler {
         next, similar_configs({&choices_, 1}, device(), *candidates, kSimilarConfigs));
   }
 
-  Status play(const Pass& pass) {
+  Status run_pass(const Pass& pass) {
     const bool is_recheck = pass.kind == Pass::recheck;
     Tester& tester = *tested_.tester;
     const double pass_start = now();
@@ -222,7 +222,7 @@ class DeviceScheduler {
       JobReport& report = reports_[i];
       // Earlier problems, and other tuners, have added choices.
       HONE_TRY(read_choices());
-      HONE_ASSIGN(const std::optional<Task> task, examine(i, pass.kind != Pass::first));
+      HONE_ASSIGN(const std::optional<Pending> task, examine(i, pass.kind != Pass::first));
       if (!task) continue;
 
       const double start = now();
@@ -236,19 +236,18 @@ class DeviceScheduler {
                             std::clamp(run_deadline_ - now(), 0.0, std::max(estimate, 0.0)),
                             is_finished});
       };
-      SearchTask assignment{
+      SearchTask search{
           .store = store_,
           .tester = &tester,
-          .device = &device(),
           .candidates = &task->candidates,
-          .options = options_,
           .search = task->search,
-          .forgiven_before = forgiven_before_,
+          .seed = options_->seed,
+          .retry_before = retry_before_,
           .similar = similar_configs({&choices_, 1}, device(), task->candidates, kSimilarConfigs),
           .standing_is_stale = is_recheck || task->selection.source == ChoiceSource::stale,
           .is_recheck = is_recheck,
           .allot =
-              [&](Budget::Need need) {
+              [&](TimeNeeded need) {
                 const auto rest = std::span(pending_).subspan(place);
                 if (is_recheck) {
                   const double share = budget_.recheck_share(rest, need, pass.aim - start);
@@ -265,10 +264,10 @@ class DeviceScheduler {
           .before_confirming =
               [&] {
                 if (!is_recheck) anticipate(place + 1);
-              }};
-      if (task->selection.source <= ChoiceSource::stale)
-        assignment.standing = task->selection.config;
-      HONE_TRY(search_problem(assignment, report));
+              },
+          .warn = options_->warn};
+      if (task->selection.source <= ChoiceSource::stale) search.standing = task->selection.config;
+      HONE_TRY(search_problem(search, report));
       if (report.state == JobReport::State::tuned && !is_recheck) {
         show(report.trials, report.choice->gain.ratio, 0, true);
       }
@@ -284,7 +283,7 @@ class DeviceScheduler {
   std::span<const Job> jobs_;
   const TuneOptions* options_;
   double budget_for_each_;
-  Timestamp forgiven_before_;
+  Timestamp retry_before_;
   std::vector<JobReport> reports_;
   Budget budget_;
   std::vector<std::size_t> pending_;
@@ -297,17 +296,16 @@ class DeviceScheduler {
 }  // namespace
 
 Result<std::vector<std::vector<JobReport>>> tune(const Catalog& catalog, Store& store,
-                                                 std::vector<DeviceUnderTest> tested_devices,
+                                                 std::vector<DeviceUnderTest> devices,
                                                  std::span<const Job> jobs,
                                                  const TuneOptions& options) {
   std::vector<std::vector<JobReport>> reports;
-  if (tested_devices.empty()) return reports;
-  const double deadline = tested_devices[0].tester->now() + options.budget - options.spent;
+  if (devices.empty()) return reports;
+  const double deadline = devices[0].tester->now() + options.budget - options.spent;
   std::vector<DeviceScheduler> schedulers;
-  for (DeviceUnderTest& tested : tested_devices) {
-    schedulers.emplace_back(
-        catalog, store, std::move(tested), jobs, options,
-        options.budget / static_cast<double>(jobs.size() * tested_devices.size()));
+  for (DeviceUnderTest& tested : devices) {
+    schedulers.emplace_back(catalog, store, std::move(tested), jobs, options,
+                            options.budget / static_cast<double>(jobs.size() * devices.size()));
     HONE_TRY(schedulers.back().survey());
   }
   // Devices share what is left equally: a slow one's time says nothing of what it is worth.

@@ -8,9 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/core/variant.hpp"
-#include "results/store.hpp"
-#include "tuner/worker/tester.hpp"
+#include "tuner/search/search_task.hpp"
 
 namespace hone::internal {
 
@@ -39,24 +37,7 @@ struct TuneOptions {
   bool retry_failed = false;
 
   std::function<void(const Progress&)> progress;
-  std::function<void(const std::string&)> warn;
-};
-
-struct JobReport {
-  enum class State {
-    tuned,
-    kept,    // An earlier run had done as much.
-    left,    // For lack of time, or of a steady device.
-    failed,  // No config works, or the device can't do it.
-  };
-
-  State state = State::left;
-  std::optional<Choice> choice;  // The exact one, whenever it was made.
-  bool was_cut_short = false;    // By the budget.
-  Index trials = 0;              // In this run, like the two below.
-  Index failures = 0;
-  Index disturbances = 0;
-  Status error;  // Why it failed, or that its default gives wrong output.
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
 
 struct DeviceUnderTest {
@@ -64,9 +45,9 @@ struct DeviceUnderTest {
   std::unique_ptr<Tester> tester;
 };
 
-// Gives a report for each tested and job. It fails only if the store does.
+// Gives a report for each device and job. It fails only if the store does.
 Result<std::vector<std::vector<JobReport>>> tune(const Catalog& catalog, Store& store,
-                                                 std::vector<DeviceUnderTest> tested_devices,
+                                                 std::vector<DeviceUnderTest> devices,
                                                  std::span<const Job> jobs,
                                                  const TuneOptions& options);
 

@@ -4,19 +4,19 @@
 
 namespace hone::internal {
 
-TrialLog::TrialLog(Store& store, Setup setup, const Candidates& candidates, std::string strategy,
-                   Timestamp forgiven_before)
+TrialLog::TrialLog(Store& store, const Candidates& candidates, std::string strategy,
+                   Timestamp retry_before)
     : store_(&store),
-      setup_(std::move(setup)),
+      setup_(Setup::of(candidates.device().info())),
       candidates_(&candidates),
       strategy_(std::move(strategy)),
-      forgiven_before_(forgiven_before) {}
+      retry_before_(retry_before) {}
 
 Status TrialLog::read() {
   const Result<std::vector<Trial>> stored = store_->trials(setup_, candidates_->problem().key());
   if (!stored) return store_status_ = stored.status();
   entries_.clear();
-  forgiven_.clear();
+  retries_.clear();
   trials_ = 0;
   for (const Trial& trial : *stored) {
     Result<Config> config = Config::parse(trial.config);
@@ -25,12 +25,13 @@ Status TrialLog::read() {
       continue;
     }
     note(*config, trial);
-    std::erase(forgiven_, *config);
-    if (trial.outcome == Outcome::ok || trial.tried_at >= forgiven_before_) continue;
+    std::erase(retries_, *config);
+    if (trial.outcome == Outcome::ok || trial.tried_at >= retry_before_) continue;
     trials_ -= find(*config)->is_counted ? 1 : 0;
     entries_.erase(config->text());
-    forgiven_.push_back(*config);
+    retries_.push_back(*config);
   }
+  for (const auto& [text, entry] : entries_) best_ = std::min(best_, entry.seconds);
   return {};
 }
 
@@ -39,8 +40,15 @@ Status TrialLog::record(const Config& config, Trial trial) {
   trial.strategy = strategy_;
   trial.tried_at = timestamp_now();
   note(config, trial);
+  best_ = std::min(best_, trial.seconds());
   if (!store_status_) return store_status_;
   return store_status_ = store_->add(setup_, candidates_->problem().key(), {&trial, 1});
+}
+
+Status TrialLog::set_choice(const std::optional<Choice>& choice,
+                            const std::optional<Search>& search) {
+  return store_status_ = choice ? store_->choose(setup_, *choice, search)
+                                : store_->drop_choice(setup_, candidates_->problem().key());
 }
 
 void TrialLog::note(const Config& config, const Trial& trial) {

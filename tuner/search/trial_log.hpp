@@ -8,8 +8,15 @@
 
 #include "kernels/core/candidates.hpp"
 #include "results/store.hpp"
+#include "tuner/worker/tester.hpp"
 
 namespace hone::internal {
+
+// With fewer trials than this, a problem hasn't been tuned.
+inline constexpr Index kLeastTrials = 5;
+
+// A config within this factor of the best may be a finalist.
+inline constexpr double kFinalistMargin = 1.25;
 
 class TrialLog {
  public:
@@ -21,25 +28,32 @@ class TrialLog {
     bool is_counted = false;  // As a trial of this strategy.
   };
 
-  // Failures from before `forgiven_before` are forgotten, so that they are tried again.
-  TrialLog(Store& store, Setup setup, const Candidates& candidates, std::string strategy,
-           Timestamp forgiven_before);
+  // Failures from before `retry_before` are forgotten, so that they are tried again.
+  TrialLog(Store& store, const Candidates& candidates, std::string strategy,
+           Timestamp retry_before);
 
   // Reads what earlier runs, and other tuners meanwhile, have stored.
   Status read();
   Status record(const Config& config, Trial trial);
 
   const std::map<std::string, Entry>& entries() const { return entries_; }
+  bool has_enough() const { return std::ssize(entries_) >= kLeastTrials; }
   const Entry* find(const Config& config) const;
   bool has_failed(const Config& config) const;
 
   // Those that work, fastest first.
   std::vector<const Entry*> ranking() const;
 
-  const std::vector<Config>& forgiven() const { return forgiven_; }
+  // The least time that any config has had.
+  double best() const { return best_; }
+
+  const std::vector<Config>& retries() const { return retries_; }
 
   // How many configs this strategy has tried, in any run.
   Index trials() const { return trials_; }
+
+  // Replaces the problem's choice, or with none removes it.
+  Status set_choice(const std::optional<Choice>& choice, const std::optional<Search>& search = {});
 
   // The first failure of the store, which ends all tuning.
   const Status& store_status() const { return store_status_; }
@@ -51,9 +65,10 @@ class TrialLog {
   Setup setup_;
   const Candidates* candidates_;
   std::string strategy_;
-  Timestamp forgiven_before_;
+  Timestamp retry_before_;
   std::map<std::string, Entry> entries_;
-  std::vector<Config> forgiven_;
+  std::vector<Config> retries_;
+  double best_ = kForever;
   Index trials_ = 0;
   Status store_status_;
 };

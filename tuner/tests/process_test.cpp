@@ -1,13 +1,9 @@
 // Real tuners and workers, crashing, being killed and sharing a file.
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <SQLiteCpp/Database.h>
 
-#include <array>
 #include <csignal>
 #include <list>
 #include <map>
@@ -16,6 +12,7 @@
 #include "kernels/backends/devices.hpp"
 #include "results/store.hpp"
 #include "results/tests/scratch.hpp"
+#include "tuner/worker/child_process.hpp"
 #include "tuner/worker/device_lock.hpp"
 #include "tuner/worker/timing.hpp"
 
@@ -28,43 +25,25 @@ constexpr std::size_t kSoundConfigs = 60;
 // A planted_tuner. Its workers share its standard error, so the pipe ends only when all have gone.
 class Tuner {
  public:
-  Tuner(std::vector<std::string> arguments, const std::string& lock_folder) {
-    arguments.insert(arguments.begin(), PLANTED_TUNER);
-    std::vector<char*> words(arguments.size() + 1);
-    for (std::size_t i = 0; i < arguments.size(); ++i) words[i] = arguments[i].data();
-    std::string setting = "TMPDIR=" + lock_folder;
-    std::array<char*, 2> environment{setting.data()};
-    std::array<int, 2> ends{};
-    BOOST_REQUIRE(pipe2(ends.data(), O_CLOEXEC) == 0);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    BOOST_REQUIRE(
-        posix_spawn(&id_, words[0], &actions, nullptr, words.data(), environment.data()) == 0);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    pipe_ = ends[0];
-  }
+  Tuner(std::vector<std::string> arguments, const std::string& lock_folder)
+      : child_(start(std::move(arguments), lock_folder)) {}
 
   // Gives false once the tuner and all its workers have gone.
   bool read_more() {
-    pollfd watched{pipe_, POLLIN, 0};
+    pollfd watched{child_.connection(0), POLLIN, 0};
     BOOST_REQUIRE_MESSAGE(poll(&watched, 1, 120'000) == 1, "a tuner or a worker is still there");
     char byte = 0;
-    if (read(pipe_, &byte, 1) != 1) return false;
+    if (read(child_.connection(0), &byte, 1) != 1) return false;
     output += byte;
     return true;
   }
 
-  void kill_it() const { kill(id_, SIGKILL); }
+  void kill_it() const { kill(child_.id(), SIGKILL); }
 
   int finish() {
     while (read_more()) continue;
-    close(pipe_);
-    int status = 0;
-    waitpid(id_, &status, 0);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    const ChildExit exit = child_.wait();
+    return exit.signal == 0 ? exit.status : -1;
   }
 
   std::size_t committed() const { return std::ranges::count(output, '.'); }
@@ -72,8 +51,14 @@ class Tuner {
   std::string output;
 
  private:
-  pid_t id_ = 0;
-  int pipe_ = -1;
+  static ChildProcess start(std::vector<std::string> words, const std::string& lock_folder) {
+    words.insert(words.begin(), {"sh", "-c", R"(exec "$@" 2>&1)", "sh", PLANTED_TUNER});
+    return must(ChildProcess::start({.command = std::move(words),
+                                     .environment = {"TMPDIR=" + lock_folder},
+                                     .connected = {STDOUT_FILENO}}));
+  }
+
+  ChildProcess child_;
 };
 
 struct Processes : Scratch {

@@ -420,7 +420,7 @@ BOOST_AUTO_TEST_CASE(a_restless_device_leaves_time_to_confirm_a_modest_gain) {
   BOOST_CHECK_GE(confirmed, 19);
 }
 
-BOOST_AUTO_TEST_CASE(a_problem_whose_final_never_settled_is_confirmed_later_in_the_run) {
+BOOST_AUTO_TEST_CASE(a_problem_whose_speed_never_settled_is_confirmed_later_in_the_run) {
   for (const double budget : {kForever, 60.0}) {
     file = std::to_string(budget);
     int warnings = 0;
@@ -438,7 +438,7 @@ BOOST_AUTO_TEST_CASE(a_problem_whose_final_never_settled_is_confirmed_later_in_t
 }
 
 // As for a layer whose tensors only just fit the last cache.
-BOOST_AUTO_TEST_CASE(lucky_samples_of_the_default_dont_void_a_final) {
+BOOST_AUTO_TEST_CASE(lucky_samples_of_the_default_dont_void_a_confirmation) {
   int warnings = 0;
   options = {.trial_limit = 60, .budget = 8, .warn = [&](const std::string&) { ++warnings; }};
   for (unsigned seed = 0; seed < 20; ++seed) {

@@ -1,7 +1,6 @@
 #include "tuner/worker/channel.hpp"
 
 #include <poll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <cmath>
 
 #include "kernels/core/text.hpp"
+#include "tuner/worker/child_process.hpp"
 
 namespace hone::internal {
 namespace {
@@ -19,36 +19,46 @@ constexpr char kMessageEnd = '\x1e';
 
 }  // namespace
 
-Channel::~Channel() { close(descriptor_); }
+std::string Message::text(const std::string& name) const {
+  const auto found = fields_.find(name);
+  return found != fields_.end() ? found->second : "";
+}
 
-void Channel::send(const Message& message) {
+std::vector<double> Message::numbers(const std::string& name) const {
+  std::vector<double> values;
+  for (auto [field, end] = fields_.equal_range(name); field != end; ++field) {
+    values.push_back(std::strtod(field->second.c_str(), nullptr));
+  }
+  return values;
+}
+
+void Channel::send(const Message& message) const {
   std::string bytes;
-  for (std::string field : message) {
+  for (const auto& [name, value] : message.fields_) {
+    std::string field = fmt::format("{}={}", name, value);
     std::ranges::replace_if(field, [](char c) { return c == kFieldEnd || c == kMessageEnd; }, ' ');
     bytes += field + kFieldEnd;
   }
-  bytes.back() = kMessageEnd;
-  for (std::string_view rest = bytes; !rest.empty();) {
-    const ssize_t sent = ::send(descriptor_, rest.data(), rest.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) return;
-    rest.remove_prefix(std::max<ssize_t>(sent, 0));
-  }
+  send_all(socket_, bytes + kMessageEnd);
 }
 
 // Each side waits for a reply before it sends again, so no bytes follow a message's end.
 std::optional<Message> Channel::receive(double seconds) {
-  pollfd watched{descriptor_, POLLIN, 0};
+  pollfd watched{socket_, POLLIN, 0};
   int wait = static_cast<int>(std::ceil(std::max(seconds, 0.0) * 1000));
   for (; !received_.ends_with(kMessageEnd); wait = 0) {
     if (is_closed_ || poll(&watched, 1, wait) <= 0) return std::nullopt;
     std::array<char, 4096> piece{};
-    const ssize_t count = read(descriptor_, piece.data(), piece.size());
+    const ssize_t count = read(socket_, piece.data(), piece.size());
     is_closed_ = count == 0 || (count < 0 && errno != EINTR);
     received_.append(piece.data(), std::max<ssize_t>(count, 0));
   }
   received_.pop_back();
-  const std::vector<std::string_view> fields = split(received_, kFieldEnd);
-  Message message(fields.begin(), fields.end());
+  Message message;
+  for (const std::string_view field : split(received_, kFieldEnd)) {
+    const std::size_t sign = field.find('=');
+    if (sign != field.npos) message.fields_.emplace(field.substr(0, sign), field.substr(sign + 1));
+  }
   received_.clear();
   return message;
 }

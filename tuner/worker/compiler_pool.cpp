@@ -1,6 +1,6 @@
 #include "tuner/worker/compiler_pool.hpp"
 
-#include "tuner/worker/timing.hpp"
+#include "tuner/worker/worker.hpp"
 
 namespace hone::internal {
 
@@ -39,14 +39,14 @@ void CompilerPool::advance() {
 
 bool CompilerPool::advance(Compiler& compiler) {
   if (compiler.is_busy) {
-    Channel& channel = compiler.process->channel();
-    const std::optional<Message> reply = channel.receive(0);
-    if (!reply && !channel.is_closed() && monotonic_seconds() < compiler.deadline) return true;
+    const std::optional<Reply> reply = compiler.process->poll(0);
+    if (!reply) return true;
     // A driver may allow only so many processes.
-    if (!compiler.is_open && (!reply || reply->front() != "0")) return false;
-    if (!reply && !channel.is_closed()) timed_out_.insert(compiler.config);
+    if (!compiler.is_open && reply->outcome != Outcome::ok) return false;
+    if (reply->outcome == Outcome::timeout) timed_out_.insert(compiler.config);
     pending_.erase(compiler.config);
-    compiler = reply ? Compiler{std::move(compiler.process), true} : Compiler{};
+    compiler =
+        compiler.process->is_alive() ? Compiler{std::move(compiler.process), true} : Compiler{};
   }
   if (queue_.empty()) return true;
   if (compiler.process == nullptr) {
@@ -54,14 +54,14 @@ bool CompilerPool::advance(Compiler& compiler) {
     if (!process) return false;
     compiler.process = *std::move(process);
     compiler.process->lower_priority();
-    compiler.process->channel().send(open_request_);
+    compiler.process->send(open_request_, timeout_);
   } else {
     compiler.config = std::move(queue_.front());
     queue_.pop_front();
-    compiler.process->channel().send({"compile", problem_, compiler.config});
+    compiler.process->send(
+        request_to("compile").add("problem", problem_).add("config", compiler.config), timeout_);
   }
   compiler.is_busy = true;
-  compiler.deadline = monotonic_seconds() + timeout_;
   return true;
 }
 

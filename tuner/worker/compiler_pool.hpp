@@ -35,7 +35,6 @@ class CompilerPool {
     bool is_open = false;
     bool is_busy = false;
     std::string config;  // Empty while it opens the device, or finishes for an earlier problem.
-    double deadline = 0;
   };
 
   // Whether it can go on serving.

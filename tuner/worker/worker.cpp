@@ -25,35 +25,35 @@ constexpr std::uint64_t kOperandSeed = 1;
 constexpr double kSamplingSeconds = 0.03;
 constexpr double kLongCheckSeconds = 0.2;
 
-Index number_in(const std::string& field) { return parse_integer(field).value_or(0); }
-
 class Worker {
  public:
   explicit Worker(const Catalog& catalog) : catalog_(&catalog) {}
 
   Result<Message> answer(const Message& request) {
-    const std::string& verb = request[0];
-    if (verb == "open" && request.size() >= 8) return open(request);
-    if (device_ != nullptr && verb == "compile" && request.size() == 3) {
-      HONE_TRY(select(request[1]));
-      HONE_ASSIGN(const Config config, Config::parse(request[2]));
+    const std::string verb = request.text("verb");
+    const std::string text = request.text("config");
+    if (verb == "open") return open(request);
+    if (device_ != nullptr && verb == "compile") {
+      HONE_TRY(select(request.text("problem")));
+      HONE_ASSIGN(const Config config, Config::parse(text));
       HONE_TRY(candidates_->compile(config));
       return Message{};
     }
-    if (device_ != nullptr && verb == "load" && request.size() == 2) return load(request[1]);
-    if (fixture_ && verb == "prepare" && request.size() == 2) {
-      HONE_ASSIGN(const Config config, Config::parse(request[1]));
+    if (device_ != nullptr && verb == "load") return load(request.text("problem"));
+    if (fixture_ && verb == "prepare") {
+      HONE_ASSIGN(const Config config, Config::parse(text));
       HONE_TRY(candidates_->compile(config));  // Preparing alone would also rehearse its programs.
       HONE_ASSIGN(Prepared prepared, candidates_->prepare(config, fixture_->constants()));
-      kernels_.insert_or_assign(request[1], Held{std::move(prepared)});
+      kernels_.insert_or_assign(text, Held{std::move(prepared)});
       return Message{};
     }
-    if (verb == "measure" && request.size() == 6 && kernels_.contains(request[1])) {
-      Held& held = kernels_.at(request[1]);
-      Result<Message> reply = request[5] == "1" ? measure_cold(held)
-                                                : measure(held, number_in(request[2]),
-                                                          std::strtod(request[3].c_str(), nullptr));
-      if (!reply || request[4] == "0") kernels_.erase(request[1]);
+    if (verb == "measure" && kernels_.contains(text)) {
+      Held& held = kernels_.at(text);
+      Result<Message> reply = request.flag("cold")
+                                  ? measure_cold(held)
+                                  : measure(held, static_cast<Index>(request.number("samples")),
+                                            request.number("cutoff"));
+      if (!reply || !request.flag("hold")) kernels_.erase(text);
       return reply;
     }
     return failure("the worker can't do {} now", quote(verb));
@@ -66,16 +66,19 @@ class Worker {
   };
 
   Result<Message> open(const Message& request) {
-    HONE_ASSIGN(const Backend backend, parse_backend(request[1]));
-    DeviceOptions options{.index = number_in(request[2]),
-                          .max_workspace = number_in(request[3]),
-                          .threads = static_cast<int>(number_in(request[4])),
-                          .isa = request[5],
-                          .program_cache = request[6],
-                          .minimum_limits = request[7] == "1"};
-    for (std::size_t i = 8; i < request.size(); ++i) options.cores.push_back(number_in(request[i]));
+    HONE_ASSIGN(const Backend backend, parse_backend(request.text("backend")));
+    const std::vector<double> cores = request.numbers("cores");
+    const DeviceOptions options{
+        .index = static_cast<int>(request.number("index")),
+        .max_workspace = parse_integer(request.text("max_workspace")).value_or(0),
+        .strict_math = request.flag("strict_math"),
+        .threads = static_cast<int>(request.number("threads")),
+        .cores = std::vector<int>(cores.begin(), cores.end()),
+        .isa = request.text("isa"),
+        .program_cache = request.text("program_cache"),
+        .minimum_limits = request.flag("minimum_limits")};
     HONE_ASSIGN(device_, open_device(backend, options));
-    return Message{device_->info().name};
+    return Message{}.add("device", device_->info().name);
   }
 
   Status select(const std::string& key) {
@@ -116,9 +119,9 @@ class Worker {
     Message samples;
     double spent = 0;
     for (double least = watch.latest();; least = std::min(least, watch.latest())) {
-      samples.push_back(fmt::format("{}", watch.latest()));
+      samples.add("seconds", watch.latest());
       spent += watch.latest() * static_cast<double>(watch.batch());
-      if (std::ssize(samples) >= count || least > cutoff || spent > kSamplingSeconds) break;
+      if (--count <= 0 || least > cutoff || spent > kSamplingSeconds) break;
       HONE_TRY(watch.sample().status());
     }
     return samples;
@@ -133,7 +136,7 @@ class Worker {
     flusher_->flush();
     const double start = monotonic_seconds();
     HONE_TRY(held.prepared.run(arguments_));
-    return Message{fmt::format("{}", monotonic_seconds() - start)};
+    return Message{}.add("seconds", monotonic_seconds() - start);
   }
 
   const Catalog* catalog_;
@@ -161,23 +164,25 @@ int serve_tuner(const Catalog& catalog) {
     const std::optional<Message> request = channel.receive(60);
     if (!request) continue;
     const Result<Message> answer = worker.answer(*request);
-    Message reply = answer ? *answer : Message{answer.status().message()};
-    reply.insert(reply.begin(), std::to_string(static_cast<int>(answer.status().code())));
-    channel.send(reply);
+    channel.send(answer ? *answer
+                        : Message{}
+                              .add("code", static_cast<int>(answer.status().code()))
+                              .add("error", answer.status().message()));
   }
   return 0;
 }
 
 Message open_request(Backend backend, const DeviceOptions& options) {
-  Message request{"open",
-                  std::string(to_string(backend)),
-                  std::to_string(options.index.value_or(0)),
-                  std::to_string(options.max_workspace),
-                  std::to_string(options.threads),
-                  options.isa,
-                  options.program_cache,
-                  options.minimum_limits ? "1" : "0"};
-  for (const int core : options.cores) request.push_back(std::to_string(core));
+  Message request = request_to("open")
+                        .add("backend", std::string(to_string(backend)))
+                        .add("index", options.index.value_or(0))
+                        .add("max_workspace", options.max_workspace)
+                        .add("strict_math", options.strict_math)
+                        .add("threads", options.threads)
+                        .add("isa", options.isa)
+                        .add("program_cache", options.program_cache)
+                        .add("minimum_limits", options.minimum_limits);
+  for (const int core : options.cores) request.add("cores", core);
   return request;
 }
 

@@ -1,63 +1,62 @@
 #include "tuner/worker/worker_process.hpp"
 
-#include <spawn.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
-#include <cerrno>
-#include <chrono>
-#include <csignal>
 #include <cstring>
-#include <thread>
-#include <utility>
+
+#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
+namespace {
 
-Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(std::vector<std::string> command) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return failure("can't make a socket for a worker: {}", std::strerror(errno));
+Outcome outcome_of(const Message& answer) {
+  switch (static_cast<Code>(static_cast<int>(answer.number("code")))) {
+    case Code::ok:
+      return Outcome::ok;
+    case Code::wrong_output:
+      return Outcome::wrong;
+    case Code::unavailable:
+      return Outcome::lost_device;
+    default:
+      return answer.text("error") == Stopwatch::kZeroTime ? Outcome::zero_time : Outcome::failed;
   }
-  std::vector<char*> arguments(command.size() + 1);
-  for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
-
-  // What a driver prints must not mix with results. A process group of its own keeps Ctrl-C from
-  // reaching the worker, where it would look like a candidate's crash.
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], kWorkerDescriptor);
-  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  pid_t id = 0;
-  const int error =
-      posix_spawnp(&id, arguments[0], &actions, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (error == 0) return std::make_unique<WorkerProcess>(id, ends[0]);
-  close(ends[0]);
-  return failure("can't start the worker {}: {}", command[0], std::strerror(error));
 }
 
-void WorkerProcess::lower_priority() const { setpriority(PRIO_PGRP, id_, 19); }
+std::string crash_message(const std::optional<ChildExit>& exit) {
+  if (!exit) return "the worker ended: stuck in the driver";
+  if (exit->signal != 0) return fmt::format("the worker ended: {}", strsignal(exit->signal));
+  return fmt::format("the worker ended: exit status {}", exit->status);
+}
 
-std::string WorkerProcess::end() {
-  if (id_ == 0) return {};
-  const pid_t id = std::exchange(id_, 0);
-  kill(-id, SIGKILL);
-  // A process that is stuck inside a driver may never be reaped, and must not hang the tuner.
-  int status = 0;
-  for (int milliseconds = 0; waitpid(id, &status, WNOHANG) == 0; ++milliseconds) {
-    if (milliseconds == 5000) return "stuck in the driver";
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}  // namespace
+
+Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(std::vector<std::string> command) {
+  // What a driver prints must not mix with results, and Ctrl-C would look like a candidate's crash.
+  Result<ChildProcess> child = ChildProcess::start(
+      {.command = std::move(command), .connected = {kWorkerDescriptor}, .is_detached = true});
+  if (!child) return failure("a worker: {}", child.status().message());
+  return std::make_unique<WorkerProcess>(*std::move(child));
+}
+
+void WorkerProcess::lower_priority() const { setpriority(PRIO_PGRP, child_.id(), 19); }
+
+void WorkerProcess::send(const Message& request, double timeout) {
+  verb_ = request.text("verb");
+  timeout_ = timeout;
+  sent_at_ = monotonic_seconds();
+  channel_.send(request);
+}
+
+std::optional<Reply> WorkerProcess::poll(double seconds) {
+  if (const std::optional<Message> answer = channel_.receive(seconds)) {
+    return Reply{outcome_of(*answer), answer->text("error"), *answer};
   }
-  return WIFSIGNALED(status) ? std::string(strsignal(WTERMSIG(status)))
-                             : fmt::format("exit status {}", WEXITSTATUS(status));
+  if (channel_.is_closed()) return Reply{Outcome::crashed, crash_message(child_.kill())};
+  if (monotonic_seconds() - sent_at_ < timeout_) return std::nullopt;
+  child_.kill();
+  const char* doing =
+      verb_ == "measure" ? "running" : (verb_ == "compile" ? "compiling" : "preparing");
+  return Reply{Outcome::timeout, fmt::format("{} took over {:.3g} s", doing, timeout_)};
 }
 
 }  // namespace hone::internal

@@ -2,16 +2,20 @@
 // when this goes.
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
-#include <string>
-#include <vector>
 
-#include "kernels/core/error.hpp"
+#include "results/trial.hpp"
 #include "tuner/worker/channel.hpp"
+#include "tuner/worker/child_process.hpp"
 
 namespace hone::internal {
+
+// What became of a request.
+struct Reply {
+  Outcome outcome = Outcome::ok;
+  std::string error;
+  Message fields;
+};
 
 class WorkerProcess {
  public:
@@ -19,22 +23,24 @@ class WorkerProcess {
   // calling thread ends.
   static Result<std::unique_ptr<WorkerProcess>> start(std::vector<std::string> command);
 
-  WorkerProcess(pid_t id, int descriptor) : id_(id), channel_(descriptor) {}
-  WorkerProcess(const WorkerProcess&) = delete;
-  WorkerProcess& operator=(const WorkerProcess&) = delete;
-  ~WorkerProcess() { end(); }
-
-  Channel& channel() { return channel_; }
+  explicit WorkerProcess(ChildProcess child) : child_(std::move(child)) {}
 
   // Lets every other process go first.
   void lower_priority() const;
 
-  // Kills it if it still runs, and says how it ended: "Segmentation fault".
-  std::string end();
+  // One at a time. A worker that takes over `timeout` seconds is killed.
+  void send(const Message& request, double timeout);
+
+  // Waits up to `seconds` for the request to end: in an answer, a crash or its timeout.
+  std::optional<Reply> poll(double seconds);
+  bool is_alive() const { return child_.id() != 0; }
 
  private:
-  pid_t id_;
-  Channel channel_;
+  ChildProcess child_;
+  Channel channel_{child_.connection(0)};
+  std::string verb_;
+  double timeout_ = 0;
+  double sent_at_ = 0;
 };
 
 }  // namespace hone::internal

@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <set>
 #include <thread>
 #include <utility>
 
-#include "kernels/core/text.hpp"
 #include "tuner/worker/compiler_pool.hpp"
 #include "tuner/worker/device_lock.hpp"
 #include "tuner/worker/tester.hpp"
@@ -29,24 +27,6 @@ constexpr double kLeastSoftwareTimeout = 30;
 // A driver may need a moment to recover from a reset.
 constexpr int kOpenAttempts = 3;
 constexpr double kReopenSeconds = 1;
-
-struct Reply {
-  Outcome outcome = Outcome::ok;
-  Message fields;  // The values, or one message.
-};
-
-Outcome outcome_of(const Message& reply) {
-  switch (static_cast<Code>(parse_integer(reply[0]).value_or(1))) {
-    case Code::ok:
-      return Outcome::ok;
-    case Code::wrong_output:
-      return Outcome::wrong;
-    case Code::unavailable:
-      return Outcome::lost_device;
-    default:
-      return reply.back() == Stopwatch::kZeroTime ? Outcome::zero_time : Outcome::failed;
-  }
-}
 
 WorkerOptions for_device(WorkerOptions options, const DeviceInfo& device) {
   options.device.index = device.index;
@@ -76,10 +56,10 @@ class WorkerTester final : public Tester {
 
   Result<bool> take_turn() override {
     if (now() < turn_ends_) return false;
-    if (!turn_) turn_.emplace(device_);
-    turn_->give_up();
+    if (!lock_) lock_.emplace(device_);
+    lock_->give_up();
     bool waited = false;
-    for (; !turn_->try_take(); waited = true) {
+    for (; !lock_->try_take(); waited = true) {
       if (is_out_of_time()) return out_of_time();
       if (!std::exchange(has_waited_, true) && options_.warn) {
         options_.warn(fmt::format("another tuner is using {}; taking turns", device_.name));
@@ -101,10 +81,11 @@ class WorkerTester final : public Tester {
     if (worker_ == nullptr) HONE_TRY(start_worker());
     if (is_loaded_) return {};
     held_.clear();
-    HONE_ASSIGN(const Reply reply, ask({"load", problem_}, kPatientSeconds));
+    HONE_ASSIGN(const Reply reply,
+                ask(request_to("load").add("problem", problem_), kPatientSeconds));
     if (reply.outcome != Outcome::ok) {
       worker_.reset();
-      return failure("can't set it up: {}", reply.fields.back());
+      return failure("can't set it up: {}", reply.error);
     }
     is_loaded_ = true;
     return {};
@@ -155,12 +136,13 @@ class WorkerTester final : public Tester {
       HONE_ASSIGN(worker_, WorkerProcess::start(options_.command));
       const Result<Reply> reply =
           ask(open_request(device_.backend, options_.device), kPatientSeconds);
-      if (reply && reply->outcome == Outcome::ok && reply->fields == Message{device_.name})
+      if (reply && reply->outcome == Outcome::ok && reply->fields.text("device") == device_.name)
         return {};
       worker_.reset();
       HONE_TRY(reply.status());
       if (attempt == kOpenAttempts) {
-        return unavailable("a worker can't open {}: {}", device_.name, join(reply->fields, " "));
+        return unavailable("a worker can't open {}: {}", device_.name,
+                           reply->error + reply->fields.text("device"));
       }
       pause(kReopenSeconds);
     }
@@ -168,22 +150,13 @@ class WorkerTester final : public Tester {
 
   Result<Reply> ask(const Message& request, double timeout) {
     if (is_out_of_time()) return out_of_time();
-    Channel& channel = worker_->channel();
-    channel.send(request);
-    for (const double end = now() + timeout;; pool_.advance()) {
-      if (const std::optional<Message> reply = channel.receive(slice())) {
-        return Reply{outcome_of(*reply), {reply->begin() + 1, reply->end()}};
-      }
-      const bool has_crashed = channel.is_closed();
-      if (!has_crashed && now() < end && !is_out_of_time()) continue;
-      const std::string ending = worker_->end();
-      worker_.reset();
-      if (is_out_of_time()) return out_of_time();
-      if (has_crashed) return Reply{Outcome::crashed, {"the worker ended: " + ending}};
-      return Reply{Outcome::timeout,
-                   {fmt::format("{} took over {:.3g} s",
-                                request[0] == "measure" ? "running" : "preparing", timeout)}};
-    }
+    worker_->send(request, timeout);
+    std::optional<Reply> reply;
+    while (!(reply = worker_->poll(slice())) && !is_out_of_time()) pool_.advance();
+    if (reply && worker_->is_alive()) return *std::move(reply);
+    worker_.reset();
+    if (is_out_of_time()) return out_of_time();
+    return *std::move(reply);
   }
 
   double run_timeout() const {
@@ -199,27 +172,29 @@ class WorkerTester final : public Tester {
     double start = now();
     if (!held_.contains(config)) {
       ++configs_run_;
-      HONE_ASSIGN(reply, ask({"prepare", config}, options_.compile_timeout));
+      HONE_ASSIGN(reply,
+                  ask(request_to("prepare").add("config", config), options_.compile_timeout));
       trial.prepare_seconds = now() - start;
       start = now();
     }
     held_.erase(config);
     if (reply.outcome == Outcome::ok) {
-      HONE_ASSIGN(reply, ask({"measure", config, std::to_string(sampling.samples),
-                              fmt::format("{}", sampling.cutoff), sampling.hold ? "1" : "0",
-                              sampling.is_cold ? "1" : "0"},
+      HONE_ASSIGN(reply, ask(request_to("measure")
+                                 .add("config", config)
+                                 .add("samples", sampling.samples)
+                                 .add("cutoff", sampling.cutoff)
+                                 .add("hold", sampling.hold)
+                                 .add("cold", sampling.is_cold),
                              run_timeout()));
     }
     trial.outcome = reply.outcome;
     if (reply.outcome != Outcome::ok) {
-      trial.message = join(reply.fields, " ");
+      trial.message = reply.error;
       // A kernel that was wrong may have written anywhere.
       if (reply.outcome == Outcome::wrong || reply.outcome == Outcome::lost_device) worker_.reset();
       return trial;
     }
-    for (const std::string& field : reply.fields) {
-      trial.samples.push_back(std::strtod(field.c_str(), nullptr));
-    }
+    trial.samples = reply.fields.numbers("seconds");
     if (sampling.hold) held_.insert(config);
     if (first_run_seconds_ == 0) first_run_seconds_ = now() - start;
     return trial;
@@ -227,7 +202,7 @@ class WorkerTester final : public Tester {
 
   DeviceInfo device_;
   WorkerOptions options_;
-  std::optional<DeviceLock> turn_;
+  std::optional<DeviceLock> lock_;
   double turn_ends_ = 0;
   bool has_waited_ = false;
   CompilerPool pool_;

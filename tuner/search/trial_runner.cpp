@@ -1,0 +1,40 @@
+#include "tuner/search/trial_runner.hpp"
+
+namespace hone::internal {
+namespace {
+
+// A first sample this many times the best gets no second. A sweep is also a record, so it is laxer.
+constexpr double kHopeless = 1.5;
+constexpr double kHopelessInSweep = 4;
+
+}  // namespace
+
+Result<bool> TrialRunner::try_config(const Config& config) {
+  const double cutoff =
+      log_.best() * (task_.search.strategy == "exhaustive" ? kHopelessInSweep : kHopeless);
+  HONE_ASSIGN(const Trial trial, task_.tester->measure(config, {kTrialSamples, cutoff}));
+  HONE_TRY(record(config, trial));
+  return trial.outcome == Outcome::ok;
+}
+
+Result<double> TrialRunner::sample(const Config& config, Sampling sampling) {
+  sampling.hold = true;
+  HONE_ASSIGN(const Trial trial, task_.tester->measure(config, sampling));
+  if (trial.outcome != Outcome::ok || log_.find(config) == nullptr) HONE_TRY(record(config, trial));
+  if (trial.outcome == Outcome::ok) return trial.seconds();
+  has_config_failed_ = true;
+  return failure("{}", trial.message);
+}
+
+Status TrialRunner::record(const Config& config, const Trial& trial) {
+  if (log_.find(config) == nullptr) ++report_.trials;
+  HONE_TRY(log_.record(config, trial));
+  on_trial_(config);
+  if (trial.outcome == Outcome::ok) return {};
+  ++report_.failures;
+  task_.warn(fmt::format("{}: {}: {}: {}", task_.key(), trial.config, to_string(trial.outcome),
+                         trial.message.substr(0, trial.message.find('\n'))));
+  return {};
+}
+
+}  // namespace hone::internal
