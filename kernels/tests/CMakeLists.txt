@@ -8,7 +8,8 @@ if(HONE_GLES)
   list(APPEND suites on_gles)
 endif()
 hone_test(kernel_tests
-  SOURCES kernel_test.cpp cpu_device_test.cpp reduction_test.cpp checks.cpp pointwise_checks.cpp random_problem.cpp
+  SOURCES kernel_test.cpp cpu_device_test.cpp movement_test.cpp reduction_test.cpp checks.cpp
+          pointwise_checks.cpp random_problem.cpp
   LIBRARIES hone_verify SUITES ${suites})
 
 list(TRANSFORM suites PREPEND networks_ OUTPUT_VARIABLE network_suites)

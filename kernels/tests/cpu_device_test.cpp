@@ -166,6 +166,9 @@ BOOST_AUTO_TEST_CASE(every_variant_is_right_past_its_inner_limits) {
            "depth_to_space input=2x27x30x400 block=3 mode=dcr,crd dtype=f32,u8",
            "permute input=1x300x2x270 order=0x2x3x1 dtype=f32,f16,u8",
            "permute input=4096x8,4096x9,4096x17,4096x35 order=1x0 dtype=f32,f16,u8",
+           "pad input=1x3x40x700 before=0x0x2x1 after=0x1x0x900 mode=constant,reflect,edge",
+           "tile input=3x2x3x2x3x2 repeats=4x3x4x3x4x3 dtype=f32,u8",
+           "resize input=1x4200x2x2 output=3 mode=linear dtype=f32,f16",
            "im2col input=1x256x2x19 kernel=2 dtype=f32,f16",
        }) {
     for (const Layer& layer : must(parse_sweep(line, {.layouts = {Layout::nchw, Layout::nhwc}}))) {

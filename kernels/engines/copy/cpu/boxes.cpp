@@ -138,6 +138,12 @@ class Boxes {
   Index count_ = 1;
 };
 
+// Into how many shares copies of so many boxes are cut. Every share visits every copy, so one large
+// copy among small ones gets only enough for the threads.
+Index share_count(Index boxes, Index copies, Index largest) {
+  return std::max(divide_up(boxes, copies), std::min<Index>(largest, 64));
+}
+
 // The size of the outermost dimension, if every copy has the same.
 Index shared_batch(const std::vector<StridedCopy>& copies) {
   const Dimension first = copies[0].dimensions[0];
@@ -179,11 +185,13 @@ class Copy final : public Kernel {
   Index cut(std::vector<StridedCopy> copies, const Config& config) {
     const bool by_batch = config.word("split") == "batch";
     Index boxes = 0;
+    Index largest = 0;
     for (StridedCopy& copy : copies) {
       if (by_batch) images_.push_back(std::exchange(copy.dimensions[0], {}));
       boxes += parts_.emplace_back(copy, config, size_).count();
+      largest = std::max(largest, parts_.back().count());
     }
-    return by_batch ? images_[0].size : divide_up(boxes, std::ssize(copies));
+    return by_batch ? images_[0].size : share_count(boxes, std::ssize(copies), largest);
   }
 
   void move(const Boxes& part, Index first, Index last, const Arguments& arguments,
@@ -240,8 +248,9 @@ Space space(const Problem& problem, const CpuDevice& device) {
   const std::vector<StridedCopy> copies = problem.op().copies(problem);
   const Index bytes = problem.output().bytes();
   const Index batch = shared_batch(copies);
-  const std::vector<Dimension> loops =
-      box_first(std::ranges::max(copies, {}, &StridedCopy::elements));
+  const StridedCopy& largest = *std::ranges::max_element(copies, {}, &StridedCopy::elements);
+  const Index largest_bytes = largest.elements() * element_bytes(problem.dtype());
+  const std::vector<Dimension> loops = box_first(largest);
   Space space;
   space.axis("block", up_to(bytes, {4096, kMostStreamedBlock, 65536}),
              streams_by_default(bytes) ? kMostStreamedBlock : 65536);
@@ -258,7 +267,9 @@ Space space(const Problem& problem, const CpuDevice& device) {
   space.launch_axis("split",
                     batch > 1 ? std::vector<Value>{"rows", "batch"} : std::vector<Value>{"rows"});
   add_threading(space, problem, device, [=, parts = std::ssize(copies)](const Config& c) {
-    return c.word("split") == "batch" ? batch : divide_up(bytes, parts * c.number("block"));
+    if (c.word("split") == "batch") return batch;
+    const Index block = c.number("block");
+    return share_count(divide_up(bytes, block), parts, divide_up(largest_bytes, block));
   });
   return space;
 }
