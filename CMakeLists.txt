@@ -10,7 +10,8 @@ option(HONE_PINNED "Build the dependencies from pinned sources, without ONNX or 
 option(HONE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(HONE_UNITY OFF CACHE STRING
   "Compile files in batches, which needs Python: OFF, ON, or ALL for the CPU's timed loops too")
-set(HONE_UNOPTIMISED "" CACHE STRING "Targets to build sooner, at -O0, in a build that isn't shipped")
+set(HONE_UNOPTIMISED "" CACHE STRING "Targets to build sooner, in a build that isn't shipped")
+set(HONE_UNOPTIMISED_FLAG -O0 CACHE STRING "How they are built: -O0 or -Og")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

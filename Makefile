@@ -5,41 +5,47 @@
 #   make test      the tests
 #   make test-slow the slow ones: packaging, a rack, the report, AArch64, sanitizers and Oclgrind
 #   make peers     adds oneDNN, from conda-forge, to `hone bench --peers`
-#   make demo       tunes a few real layers on every backend present, runs an app, writes a report
-#   make lint      clang-format and clang-tidy
+#   make demo      tunes a few real layers on every backend present, runs an app, writes a report
+#   make lint      clang-format, clang-tidy, ruff and mypy
+#   make packages  only installs what all of these need
 #
 # CMAKE_FLAGS are passed to CMake: make CMAKE_FLAGS=-DHONE_ONNX=OFF
 
 BUILD_PACKAGES := g++ cmake ninja-build pkgconf libbenchmark-dev libboost-dev libboost-test-dev \
   libcli11-dev libcpuinfo-dev libepoxy-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev \
   libsqlite3-dev libsqlitecpp-dev libxxhash-dev libjs-chart.js nlohmann-json3-dev \
-  ocl-icd-opencl-dev
+  ocl-icd-opencl-dev python3
 # PoCL and Mesa's llvmpipe serve where there is no GPU.
 DRIVER_PACKAGES := pocl-opencl-icd libegl1 libegl-mesa0 libgles2 libopengl0 libgl1-mesa-dri
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libbenchmark-dev:arm64 libboost-test1.74-dev:arm64 \
   libcpuinfo0:arm64 libepoxy0:arm64 libfmt-dev:arm64 libsqlite3-dev:arm64 libsqlitecpp-dev:arm64
-TEST_PACKAGES := libbenchmark-tools libonnx-testdata python3 python3-scipy
+TEST_PACKAGES := libbenchmark-tools libonnx-testdata python3-scipy
 SLOW_TEST_PACKAGES := chromium chromium-driver dpkg-dev file fonts-dejavu-core git llvm-19 oclgrind \
   openssh-client openssh-server parallel python3-selenium
-LINT_PACKAGES := clang-format-19 clang-tidy-19 git
+LINT_PACKAGES := clang-format-19 clang-tidy-19 git libclang-19-dev llvm-19-dev python3-venv
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 INSTALL_PACKAGES := scripts/install-packages
+CONFIGURE = cmake --log-level=WARNING --preset
 
-.PHONY: all configure bundle-aarch64 test test-slow peers demo lint clean
+.PHONY: all packages configure bundle-aarch64 test test-slow peers demo demo-programs lint clean
 .NOTPARALLEL:
 
 all: configure
 	cmake --build build -j $(JOBS) --target hone_programs
 
+packages:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(DRIVER_PACKAGES) $(AARCH64_PACKAGES) $(TEST_PACKAGES) \
+	  $(SLOW_TEST_PACKAGES) $(LINT_PACKAGES)
+
 configure:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
-	cmake --preset default --log-level=WARNING $(CMAKE_FLAGS)
+	$(CONFIGURE) default -DHONE_UNITY=ON $(CMAKE_FLAGS)
 
 bundle-aarch64:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(AARCH64_PACKAGES)
-	cmake --preset aarch64 --log-level=WARNING $(CMAKE_FLAGS)
+	$(CONFIGURE) aarch64 $(CMAKE_FLAGS)
 	cmake --build build-aarch64 -j $(JOBS) --target hone_bundle
 
 test: configure
@@ -52,12 +58,12 @@ test-slow: configure bundle-aarch64
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --label-regex slow
 	for preset in aarch64 sanitize; do \
-	  cmake --preset $$preset --log-level=WARNING $(CMAKE_FLAGS) && \
+	  $(CONFIGURE) $$preset $(CMAKE_FLAGS) && \
 	  cmake --build build-$$preset -j $(JOBS) --target core_tests kernel_tests && \
 	  ctest --test-dir build-$$preset/kernels -j $(JOBS) --output-on-failure \
 	    --tests-regex "core_tests|on_cpu|neon_loops" || exit; \
 	done
-	cmake --preset sanitize-threads --log-level=WARNING $(CMAKE_FLAGS)
+	$(CONFIGURE) sanitize-threads $(CMAKE_FLAGS)
 	cmake --build build-sanitize-threads -j $(JOBS) --target concurrency_tests
 	setarch -R build-sanitize-threads/tests/concurrency_tests
 
@@ -68,17 +74,31 @@ peers:
 	$(MAKE) all CMAKE_FLAGS='$(CMAKE_FLAGS) -DHONE_ONEDNN="$(ONEDNN)"'
 	cmake --build build -j $(JOBS) --target hone-onednn
 
+# Unless hone is built already, the demo makes do with a copy that is quicker to build.
+ifeq ($(wildcard build/bin/hone),)
+DEMO := build/demo/bin
+demo: demo-programs
+else
+DEMO := build/bin
 demo: all
+endif
+
+demo-programs:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+	$(CONFIGURE) demo $(CMAKE_FLAGS)
+	cmake --build build/demo -j $(JOBS) --target hone_command hone-example-layers
+
+demo:
 	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES)
 	rm -f build/demo.db build/demo.db-wal build/demo.db-shm
-	build/bin/hone devices
-	build/bin/hone tune suite/workloads/demo.txt --layout nhwc --db build/demo.db --budget 100s
-	build/bin/hone-example-layers suite/workloads/demo.txt --layout nhwc --db build/demo.db
+	$(DEMO)/hone devices
+	$(DEMO)/hone tune suite/workloads/demo.txt --layout nhwc --db build/demo.db --trials 6
+	$(DEMO)/hone-example-layers suite/workloads/demo.txt --layout nhwc --db build/demo.db
 	for night in 1 2; do \
-	  build/bin/hone nightly suite/workloads/demo.txt --layout nhwc --db build/demo.db \
-	    --label "demo $$night" --benchmark_repetitions=5 >/dev/null || exit; \
+	  $(DEMO)/hone nightly suite/workloads/demo.txt --layout nhwc --db build/demo.db \
+	    --label "demo $$night" --benchmark_repetitions=3 >/dev/null || exit; \
 	done
-	build/bin/hone report --db build/demo.db --out build/report
+	$(DEMO)/hone report --db build/demo.db --out build/report
 
 lint: configure
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)

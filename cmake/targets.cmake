@@ -8,6 +8,10 @@ target_include_directories(hone_settings INTERFACE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/kernels/include)
 target_compile_options(hone_settings INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+# GCC spends a tenth of its time collecting its own garbage, unless it may hold a gigabyte.
+if(HONE_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(hone_settings INTERFACE --param=ggc-min-heapsize=1000000)
+endif()
 target_link_libraries(hone_settings INTERFACE fmt::fmt Threads::Threads)
 
 if(HONE_TESTS)

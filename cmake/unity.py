@@ -4,12 +4,13 @@ Two files are kept apart if one would bring into the other's sight a name that t
 file-local name, a using directive, or a name from a header that the other doesn't include. So
 files need not avoid each other's names, and one that lacks an #include of ours still fails.
 
-unity.py FOLDER reads FOLDER/sources.txt, whose lines are TARGET;FILE;..., and writes there the
-batches and batches.cmake, which gives them to the targets.
+unity.py FOLDER reads FOLDER/sources.txt, whose lines are a target, a file and its options,
+and writes there the batches and batches.cmake, which gives them to the targets.
 """
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 INCLUDE_PATH = [ROOT, ROOT / "kernels/include", ROOT / "tuner/runtime/include"]
-MOST_LINES = 3000  # In a batch for the compiler, so that there is work for several cores.
+MOST_LINES = 4000  # In a batch for the compiler, so that there is work for several cores.
 
 PROSE = re.compile(
     r"""//.*|/\*[\s\S]*?\*/|R"(\w*)\([\s\S]*?\)\1"|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\])+'"""
@@ -25,6 +26,7 @@ PROSE = re.compile(
 DIRECTIVE = re.compile(r"^ *#(?:.*\\\n)*.*", re.M)
 NOT_NAMES = {"alignas", "decltype", "explicit", "requires", "static_assert", "__attribute__"}
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+SIMD_FILE = "HWY_TARGET_INCLUDE"  # What Highway includes again for each instruction set.
 
 Scope = tuple[str, ...]
 
@@ -32,7 +34,7 @@ Scope = tuple[str, ...]
 class Name(NamedTuple):
     scope: Scope
     word: str
-    origin: str = ""  # What makes it differ from its namesakes. Those of headers are overloads.
+    origin: str = ""  # What makes it differ from its namesakes. Headers' functions overload.
 
 
 def after_group(tokens: list[str], at: int) -> int:
@@ -85,9 +87,10 @@ class File:
             if (found := folder / name).is_file()
         ]
         code = PROSE.sub(" ", text)
+        self.is_simd = "<hwy/foreach_target.h>" in code
         # A macro that configures a header must come before any other file includes it.
         self.stands_alone = path.suffix != ".cpp" or bool(
-            re.search(r"^#(define|undef)[\s\S]*^#include", code, re.M)
+            re.search(rf"^#(define|undef) (?!{SIMD_FILE})[\s\S]*^#include", code, re.M)
         )
         unqualified = re.findall(r"(?<![\w.])(?<!->)(?<!::)(\w+)(\(|::|<)?", code)
         self.words = {word for word, _ in unqualified}
@@ -96,7 +99,9 @@ class File:
         self.scopes: set[Scope] = {()}
         self.directives: set[tuple[Scope, str]] = set()
         own = str(path) if path.suffix == ".cpp" else ""
-        self.names = {Name((), word, own) for word in re.findall(r"^#define (\w+)", code, re.M)}
+        self.definitions: set[tuple[Scope, str]] = set()  # Two programs may each have their own.
+        macros = re.findall(r"^#define (\w+)", code, re.M)
+        self.names = {Name((), word, own) for word in macros if word != SIMD_FILE}
         self.names.update(self.declarations(re.findall(r"\w+|::|->|\S", DIRECTIVE.sub("", code))))
 
     def declarations(self, tokens: list[str]) -> Iterator[Name]:
@@ -134,7 +139,12 @@ class File:
                 at = after_group(tokens, at + 1)
             else:
                 words, at = statement_at(tokens, at)
-                yield from (Name(scope, word, own) for word in words)
+                if own == "named" and words:
+                    self.definitions.add((scope, " ".join(head)))
+                is_forward = token in ("class", "struct") and tokens[stop] == ";"
+                for word in words:
+                    may_repeat = word.islower() or is_forward
+                    yield Name(scope, word, own or ("" if may_repeat else str(self.path)))
 
     @cache
     def sees(self, scope: Scope) -> bool:
@@ -172,6 +182,8 @@ class Unit:
         return names
 
     def disturbs(self, later: "Unit") -> bool:
+        if self.source.definitions & later.source.definitions:
+            return True
         directives = self.source.directives - later.source.directives
         brought = self.names - later.names
         return any(later.source.sees(scope) for scope, _ in directives) or any(
@@ -187,7 +199,7 @@ def batches(paths: Iterable[Path], most_lines: int) -> list[list[Path]]:
 
     def joins(unit: Unit, group: list[Unit]) -> bool:
         sources = [each.source for each in [*group, unit]]
-        if any(each.stands_alone for each in sources):
+        if any(each.stands_alone or each.is_simd != unit.source.is_simd for each in sources):
             return False
         if sum(each.lines for each in sources) > most_lines:
             return False
@@ -204,18 +216,32 @@ def batches(paths: Iterable[Path], most_lines: int) -> list[list[Path]]:
     return [[unit.source.path for unit in group] for group in groups]
 
 
+def surroundings(batch: list[Path], unit: Path) -> tuple[str, str]:
+    """What goes before and after a batch's files in the file `unit`."""
+    if not read(batch[0]).is_simd:
+        return "", ""
+    naming = f'#undef {SIMD_FILE}\n#define {SIMD_FILE} "{unit}"\n'
+    targets = '#include "kernels/backends/cpu/simd/targets.hpp"\n'
+    return f"{targets}{naming}#include <hwy/foreach_target.h>\n", naming
+
+
 def main(folder: Path) -> None:
-    script = ""
+    alike = defaultdict(list)
     for line in (folder / "sources.txt").read_text().splitlines():
-        target, *files = filter(None, line.split(";"))
-        for number, batch in enumerate(batches(map(Path, files), MOST_LINES)):
-            source = batch[0]
-            if len(batch) > 1:
-                source = folder / f"{target}_{number}.cpp"
-                text = "".join(f'#include "{path}"\n' for path in batch)
-                if not source.exists() or source.read_text() != text:
-                    source.write_text(text)
-            script += f"target_sources({target} PRIVATE [[{source}]])\n"
+        target, source, options = line.split("\t")
+        alike[target, options].append(Path(source))
+    script = ""
+    for (target, _), sources in alike.items():
+        for batch in batches(sources, MOST_LINES):
+            if len(batch) == 1:
+                script += f"target_sources({target} PRIVATE [[{batch[0]}]])\n"
+                continue
+            unit = folder / "-".join([target, *min(batch).parts[-3:]])
+            before, after = surroundings(batch, unit)
+            text = before + "".join(f'#include "{path}"\n' for path in batch) + after
+            if not unit.exists() or unit.read_text() != text:
+                unit.write_text(text)
+            script += f"hone_add_batch({target} [[{unit}]] [[{batch[0]}]])\n"
     (folder / "batches.cmake").write_text(script)
 
 

@@ -25,7 +25,7 @@ Result<std::unique_ptr<Device>> open_device(Backend backend, const DeviceOptions
 #if HONE_GLES
   if (backend == Backend::gles) return gles::open_device(options);
 #endif
-  return unavailable("this build has no {} backend", to_string(backend));
+  return unavailable("this build has no {} backend", backend == Backend::gles ? "gles" : "opencl");
 }
 
 }  // namespace hone::internal

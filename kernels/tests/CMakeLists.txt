@@ -17,6 +17,12 @@ hone_test(graph_tests
   SOURCES graph/builder.cpp graph/executor_test.cpp graph/passes_test.cpp graph/random_graph.cpp
   LIBRARIES hone_verify SUITES passes executor ${network_suites})
 
+# Compiling its many programs takes PoCL a third less time so. The other tests leave its optimiser on.
+if(HONE_TESTS AND HONE_OPENCL)
+  set_tests_properties(kernel_tests.on_opencl PROPERTIES
+    ENVIRONMENT POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
+endif()
+
 if(HONE_TESTS AND CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   add_test(NAME neon_loops COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_neon_loops.py
            $<FILTER:$<TARGET_OBJECTS:hone_kernels>,INCLUDE,simd/matmul>)

@@ -15,7 +15,7 @@ fail() {
 installed() {
   cmake --install "$build" --prefix "$work/first" >/dev/null
   mv first prefix # It may be moved.
-  prefix/bin/hone tune espcn --backend cpu --layout nhwc --db tuned.db --budget 30s
+  prefix/bin/hone tune espcn --backend cpu --layout nhwc --db tuned.db --trials 3
   prefix/bin/hone db export tuned.db app.db
 
   cp -r "$source/suite/examples" .
@@ -85,7 +85,7 @@ END
   done
   # shellcheck disable=SC2086 # It is a list.
   cmake -S app -B built -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE='-O2 -DNDEBUG' \
-    -DHONE_OPENCL=OFF -DHONE_GLES=OFF --no-warn-unused-cli $without
+    -DHONE_OPENCL=OFF -DHONE_GLES=OFF -DHONE_UNITY=ALL --no-warn-unused-cli $without
   cmake --build built --target app -j "$(nproc)"
   built/app
   strip -o stripped.so "$(find built -name libhone.so)"

@@ -55,7 +55,9 @@ class Release(Terminal):
     def restamp(self, name, *options):
         """Makes the file what the release would have written on this machine."""
         self.query("DELETE FROM seal", database=name)
-        for device in {each["backend"]: each for each in self.json("devices", *options)[::-1]}.values():
+        for device in {
+            each["backend"]: each for each in self.json("devices", *options)[::-1]
+        }.values():
             backend = device["backend"]
             isa = "substr(traits, 1, instr(traits, ' '))" if backend == "cpu" else "''"
             self.query(
