@@ -52,7 +52,5 @@ file(GLOB verify_sources CONFIGURE_DEPENDS verify/*.cpp)
 add_library(hone_verify STATIC ${verify_sources})
 target_link_libraries(hone_verify PUBLIC hone_kernels)
 
-if(HONE_SUITE AND HONE_ONNX)
-  add_subdirectory(onnx)
-endif()
+add_subdirectory(onnx)
 add_subdirectory(tests)

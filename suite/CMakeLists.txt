@@ -23,11 +23,7 @@ set_source_files_properties(cli/command.cpp PROPERTIES
 
 add_subdirectory(peers)
 
-if(HONE_ONNX)
-  target_link_libraries(hone_suite PUBLIC hone_onnx)
-else()
-  target_sources(hone_suite PRIVATE ../kernels/onnx/absent.cpp)
-endif()
+target_link_libraries(hone_suite PUBLIC hone_onnx_layers)
 
 add_custom_target(hone_describe_build
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/build.cpp

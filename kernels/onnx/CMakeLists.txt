@@ -1,14 +1,20 @@
-find_package(Protobuf REQUIRED) # ONNX's package needs it first.
-find_package(ONNX REQUIRED)
+# hone_onnx is the importer, which needs no other library. hone_onnx_layers adds what only the
+# command has: a model's layers, with libonnx's shapes for the nodes that hone can't run.
+if(NOT HONE_ONNX)
+  add_library(hone_onnx STATIC absent.cpp imported.cpp)
+  target_link_libraries(hone_onnx PUBLIC hone_kernels)
+  add_library(hone_onnx_layers ALIAS hone_onnx)
+  return()
+endif()
 
-file(GLOB rules CONFIGURE_DEPENDS rules/*.cpp)
-foreach(path IN LISTS rules)
-  cmake_path(GET path STEM name)
-  string(APPEND rule_declarations "namespace ${name} { ImportRule import_rule(); }\n")
-  string(APPEND rule_calls "      ${name}::import_rule(),\n")
-endforeach()
-configure_file(rules.cpp.in rules.cpp @ONLY)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp rules/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(absent|import|inference)\\.cpp$")
+add_library(hone_onnx STATIC ${sources})
+target_link_libraries(hone_onnx PUBLIC hone_kernels)
 
-add_library(hone_onnx STATIC ${rules} ${CMAKE_CURRENT_BINARY_DIR}/rules.cpp evaluate.cpp folding.cpp
-  graph.cpp import.cpp inference.cpp node.cpp shapes.cpp window.cpp)
-target_link_libraries(hone_onnx PUBLIC hone_kernels onnx)
+if(HONE_SUITE)
+  find_package(Protobuf REQUIRED) # ONNX's package needs it first.
+  find_package(ONNX REQUIRED)
+  add_library(hone_onnx_layers STATIC import.cpp inference.cpp)
+  target_link_libraries(hone_onnx_layers PUBLIC hone_onnx onnx)
+endif()

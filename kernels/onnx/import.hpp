@@ -1,11 +1,11 @@
-// An ONNX model as a workload.
+// An ONNX model as a workload: its layers are the steps of its optimised graph. This is for the
+// `hone` command, and is no part of hone_onnx.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
-#include "kernels/core/tensor.hpp"
+#include "kernels/onnx/model.hpp"
 
 namespace hone::internal {
 
@@ -18,13 +18,12 @@ struct ImportedLayer {
 
 struct ImportedModel {
   std::vector<ImportedLayer> layers;    // Each once, in the model's order.
-  std::vector<std::string> notes;       // On the nodes that were skipped, and why.
+  std::vector<std::string> notes;       // Among them, the nodes that were skipped, and why.
   std::vector<std::string> dimensions;  // The names of the inputs' symbolic dimensions.
 };
 
-// `dimensions` gives the sizes of symbolic ones. libonnx runs in a forked child, so call this
-// before opening a device.
-Result<ImportedModel> import_model(const std::string& path,
-                                   const std::map<std::string, Index>& dimensions);
+// It goes round the nodes that hone can't run, and does without weights that are absent, or are
+// inputs. libonnx gives such nodes' shapes in a forked child, so call this before opening a device.
+Result<ImportedModel> import_model(const std::string& path, const Dimensions& dimensions);
 
 }  // namespace hone::internal

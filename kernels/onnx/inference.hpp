@@ -1,15 +1,12 @@
-// The outputs of one node that is not imported, from its inputs.
+// The shapes after a node that hone can't run, by libonnx.
 #pragma once
-
-#include <vector>
 
 #include "kernels/onnx/node.hpp"
 
-namespace hone::internal {
+namespace hone::internal::importer {
 
-// By libonnx, which may crash on a broken node. Its rules end at opset 17, so it is asked only of a
-// node that is valid there too. An output has no shape unless that is certain; the error says why
-// none has.
-Result<std::vector<NodeTensor>> infer_outputs(Node node);
+// For Options::infer. libonnx crashes on some broken nodes, so it runs in a forked child. Its rules
+// end at opset 17, so it is asked only of a node that is valid there too.
+Result<Values> infer_outputs(const Node& node);
 
-}  // namespace hone::internal
+}  // namespace hone::internal::importer

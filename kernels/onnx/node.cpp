@@ -1,71 +1,68 @@
 #include "kernels/onnx/node.hpp"
 
-#include <array>
+#include <algorithm>
 
-#include "kernels/core/syntax.hpp"
+#include "kernels/core/text.hpp"
 
-namespace hone::internal {
-namespace {
+namespace hone::internal::importer {
 
-// By ONNX's numbers.
-constexpr std::array<std::string_view, 17> kTypeNames{"of an unknown type",
-                                                      "f32",
-                                                      "u8",
-                                                      "i8",
-                                                      "uint16",
-                                                      "int16",
-                                                      "i32",
-                                                      "int64",
-                                                      "strings",
-                                                      "bool",
-                                                      "f16",
-                                                      "float64",
-                                                      "uint32",
-                                                      "uint64",
-                                                      "complex64",
-                                                      "complex128",
-                                                      "bfloat16"};
-
-}  // namespace
-
-Index Node::integer(std::string_view name, Index fallback) const {
-  const std::vector<Index> values = integers(name);
-  return values.empty() ? fallback : values[0];
+const Value& Node::operator[](std::size_t input) const {
+  if (!has_input(input)) refuse("it lacks input {}, counting from 0", input);
+  return *inputs[input];
 }
 
-std::vector<Index> Node::integers(std::string_view name, std::vector<Index> fallback) const {
-  const auto found = attributes.find(name);
-  if (found == attributes.end() || found->second.integers.empty()) return fallback;
-  return found->second.integers;
+Values Node::all_inputs() const {
+  Values all{(*this)[0]};
+  for (std::size_t i = 1; i < inputs.size(); ++i) all.push_back((*this)[i]);
+  return all;
+}
+
+const StoredAttribute& Node::attribute(std::string_view name) const {
+  if (!has(name)) refuse("it has no {}", name);
+  return *attributes.at(name);
+}
+
+Index Node::integer(std::string_view name, std::optional<Index> fallback) const {
+  if (fallback && !has(name)) return *fallback;
+  if (attribute(name).integers.size() != 1) refuse("its {} is not an integer", name);
+  return attribute(name).integers[0];
+}
+
+Shape Node::integers(std::string_view name, const Shape& fallback) const {
+  return has(name) && !attribute(name).integers.empty() ? attribute(name).integers : fallback;
 }
 
 float Node::real(std::string_view name, float fallback) const {
-  const auto found = attributes.find(name);
-  return found == attributes.end() || found->second.reals.empty() ? fallback
-                                                                  : found->second.reals[0];
+  if (!has(name)) return fallback;
+  if (attribute(name).reals.size() != 1) refuse("its {} is not a real number", name);
+  return attribute(name).reals[0];
 }
 
-std::string Node::text(std::string_view name, std::string_view fallback) const {
-  const auto found = attributes.find(name);
-  return found == attributes.end() || found->second.text.empty() ? std::string(fallback)
-                                                                 : found->second.text;
+std::string Node::word(std::string_view name, std::string_view words) const {
+  const std::vector<std::string_view> known = split(words, ' ');
+  if (!has(name) || attribute(name).text.empty()) return std::string(known[0]);
+  const std::string& given = attribute(name).text;
+  if (std::ranges::count(known, given) == 0) skip("its {} is {}", name, quote(given));
+  return given;
 }
 
-Result<ImportedNode> Node::as(const std::string& line) const {
-  const auto number = static_cast<std::size_t>(inputs[0].type);
-  const std::string_view name = kTypeNames[number < kTypeNames.size() ? number : 0];
-  const Result<DataType> dtype = parse_dtype(name);
-  // As f32 first, so that a broken node is told from one whose type the operator doesn't take.
-  HONE_TRY(parse_problem(line).status());
-  Result<Problem> problem = dtype ? parse_problem(line, {.dtype = *dtype}) : dtype.status();
-  if (!problem) return skipped("its tensors are {}", name);
-  return ImportedNode{*problem, problem->output().shape};
+Shape Node::list(Builder& b, std::string_view name, std::size_t input) const {
+  return has_input(input) ? b.integers(*inputs[input], name) : integers(name);
 }
 
-Status Node::require_weights() const {
-  if (!has_input(1)) return bad_input("it has no weights");
-  if (inputs[1].origin != NodeTensor::Origin::computed) return {};
-  return skipped("its second operand is computed on each run, so it can't be packed as weights");
+const std::map<std::string_view, Rule>& rules_by_type() {
+  static const auto by_type = [] {
+    std::map<std::string_view, Rule> all;
+    for (const Rules& family : {attention_rules(), indexing_rules(), movement_rules(),
+                                normalisation_rules(), pointwise_rules(), product_rules(),
+                                reduction_rules(), resize_rules(), shape_rules(), window_rules()}) {
+      for (const Rule& rule : family) {
+        for (const std::string_view type : split(rule.types, ' ')) all.emplace(type, rule);
+      }
+    }
+    return all;
+  }();
+  return by_type;
 }
 
-}  // namespace hone::internal
+}  // namespace hone::internal::importer

@@ -1,90 +1,84 @@
-// A node of an ONNX graph, with no libonnx in it. `kernels/onnx/rules/NAME.cpp` defines
-// `ImportRule NAME::import_rule()`, which turns such nodes into problems, and the build lists it.
-// The rules are part of the `hone` command, not of libhone.
+// A node with its inputs found, and the rules that turn one into steps. The files of rules/ hold
+// them, by family. A rule throws a Refusal if the node is broken, or if hone can't run it.
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
-#include "kernels/core/problem.hpp"
+#include "kernels/onnx/builder.hpp"
+#include "kernels/onnx/file.hpp"
 
-namespace hone::internal {
+namespace hone::internal::importer {
 
-struct NodeTensor {
-  enum class Origin {
-    constant,  // Known when the model is loaded, though its values may be stored elsewhere.
-    given,     // An input of the graph, which is how some exporters leave the weights.
-    computed,
-  };
-
-  std::string name;  // Empty for an optional input that is left out.
-  int type = 0;      // ONNX's number for the element type. Zero if it is not known.
-  std::optional<Shape> shape;
-  std::optional<std::vector<double>> values;  // Only of a small constant.
-  Origin origin = Origin::computed;
-  std::string doubt;  // Why there is no shape, and the remedy.
-};
-
-struct NodeAttribute {
-  enum class Kind { other, integer, integers, real, reals, text, tensor };
-
-  Kind kind = Kind::other;
-  std::vector<Index> integers;
-  std::vector<float> reals;
-  std::string text;
-  NodeTensor tensor;
-};
-
-struct ImportedNode {
-  Problem problem;
-  Shape output;  // As the model sees it, which may differ in rank from the problem's.
-
-  // The axis of `output` along which a scale and a shift can be folded into the weights and bias.
-  std::optional<Index> channel_axis;
-};
+using NodeAttributes = std::map<std::string_view, const StoredAttribute*>;
 
 struct Node {
-  std::string type;   // With its domain, if that is not ONNX's own: "com.example.Blur".
-  std::string place;  // For messages: "Conv 'stem/conv'".
+  std::string_view type;
   Index opset = 0;
-  std::vector<NodeTensor> inputs;
-  std::vector<std::string> outputs;
-  std::map<std::string, NodeAttribute, std::less<>> attributes;
+  std::vector<std::optional<Value>> inputs;
+  std::vector<bool> outputs;  // Whether each is read.
+  NodeAttributes attributes;
 
-  bool has_input(std::size_t i) const { return i < inputs.size() && !inputs[i].name.empty(); }
+  bool has_input(std::size_t i) const { return i < inputs.size() && inputs[i]; }
+  bool wants(std::size_t output) const { return output < outputs.size() && outputs[output]; }
+  const Value& operator[](std::size_t input) const;
+  Values all_inputs() const;  // At least one.
+
   bool has(std::string_view name) const { return attributes.contains(name); }
-  bool is_one_of(std::initializer_list<std::string_view> types) const {
-    return std::ranges::count(types, type) > 0;
-  }
+  const StoredAttribute& attribute(std::string_view name) const;
 
-  // A rule may ask this of every input that is there.
-  const Shape& shape(std::size_t input) const { return *inputs[input].shape; }
-
-  Index integer(std::string_view name, Index fallback) const;
-  std::vector<Index> integers(std::string_view name, std::vector<Index> fallback = {}) const;
+  // Without a fallback, the attribute is required.
+  Index integer(std::string_view name, std::optional<Index> fallback = {}) const;
+  bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback); }
+  Shape integers(std::string_view name, const Shape& fallback = {}) const;
   float real(std::string_view name, float fallback) const;
-  std::string text(std::string_view name, std::string_view fallback) const;
 
-  // The problem that `line` spells, in the data type of the first input, with its own output.
-  Result<ImportedNode> as(const std::string& line) const;
+  // One of `words`, which has spaces between them. The first is the default.
+  std::string word(std::string_view name, std::string_view words) const;
 
-  // Refuses weights that are missing, and skips those that are computed on each run.
-  Status require_weights() const;
+  // What was an attribute in older opsets, and is an input in newer ones. Empty if it is neither.
+  Shape list(Builder& b, std::string_view name, std::size_t input) const;
 };
 
-// For a valid node that hone has no problem for. Code::bad_input is for a broken one.
-inline constexpr ErrorMaker<Code::unavailable> skipped;
+struct Rule {
+  // Both have spaces between names. A node with another attribute is skipped, since an opset that
+  // is newer than the rule may have added it.
+  std::string_view types;
+  std::string_view attributes;
 
-struct ImportRule {
-  std::vector<std::string_view> node_types;
-
-  // The node has at least one input, and none of its inputs is empty or past the limit on rank.
-  Result<ImportedNode> (*translate)(const Node& node) = nullptr;
+  // Gives at least the outputs that the node wants.
+  Values (*translate)(Builder& b, const Node& node) = nullptr;
 };
 
-std::vector<ImportRule> import_rules();
+using Rules = std::vector<Rule>;
 
-}  // namespace hone::internal
+Rules attention_rules();
+Rules indexing_rules();
+Rules movement_rules();
+Rules normalisation_rules();
+Rules pointwise_rules();
+Rules product_rules();
+Rules reduction_rules();
+Rules resize_rules();
+Rules shape_rules();
+Rules window_rules();
+
+const std::map<std::string_view, Rule>& rules_by_type();
+
+// What families share.
+
+// The activation that ONNX Runtime has fused into a node.
+Value fused_activation(Builder& b, const Node& node, const Value& x);
+
+// `x` times `scale`, plus a bias, after normalising over the axes from `axis` on.
+struct LayerNorm {
+  Index axis = 0;
+  float epsilon = 0;
+  bool is_rms = false;
+  Value operator()(Builder& b, const Value& x, const Value& scale,
+                   const std::optional<Value>& bias) const;
+};
+
+}  // namespace hone::internal::importer

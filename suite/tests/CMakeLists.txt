@@ -6,9 +6,9 @@ set(sources command_test.cpp)
 set(suites arrays commands workloads)
 if(HONE_ONNX)
   set(HONE_ONNX_CASES /usr/share/libonnx-testdata/data CACHE PATH "ONNX's own test cases")
-  list(APPEND sources import_test.cpp onnx_cases_test.cpp onnx_shapes_test.cpp)
-  list(APPEND suites onnx_import onnx_cases_pass_on_the_cpu onnx_cases_pass_on_opencl
-    onnx_cases_pass_on_gles onnx_shapes_and_constants_are_right)
+  list(APPEND sources import_test.cpp onnx_cases_test.cpp onnx_model_test.cpp)
+  list(APPEND suites onnx_import onnx_models onnx_cases_pass_on_the_cpu onnx_cases_pass_on_opencl
+    onnx_cases_pass_on_gles)
 endif()
 
 hone_test(suite_tests SOURCES ${sources} SUITES ${suites}

@@ -1,24 +1,10 @@
-#include <fmt/core.h>
-#include <onnx/defs/parser.h>
-
-#include "suite/tests/program.hpp"
+// `hone import`: a model as its layers.
+#include "suite/tests/onnx_text.hpp"
 
 namespace hone::internal {
 namespace {
 
-struct Models : Terminal {
-  // In ONNX's own text syntax. The output is `y`, and `stored` holds constants and stored shapes.
-  void write(const std::string& inputs, const std::string& nodes, int opset = 17,
-             const std::string& stored = "", const std::string& outputs = "float[] y") {
-    const std::string text =
-        fmt::format("<ir_version: 8, opset_import: [\"\" : {}]> g ({}) => ({}) {} {{ {} }}", opset,
-                    inputs, outputs, stored.empty() ? "" : "<" + stored + ">", nodes);
-    model.Clear();
-    const auto status = onnx::OnnxParser::Parse(model, text.c_str());
-    BOOST_REQUIRE_MESSAGE(status.IsOK(), status.ErrorMessage());
-    put_bytes(path("m.onnx"), model.SerializeAsString());
-  }
-
+struct Models : TextModels {
   // What follows a Conv that gives `c`, 1x2x8x8, becomes of that Conv.
   std::string after_conv(const std::string& nodes, const std::string& outputs = "float[] y") {
     write("float[1,3,8,8] x, float[2,3,1,1] w", "c = Conv(x, w) " + nodes, 17,
@@ -26,8 +12,6 @@ struct Models : Terminal {
     const std::string line = succeed("import m.onnx").out;
     return line.substr(std::string("conv input=1x3x8x8 out=2 kernel=1").size());
   }
-
-  onnx::ModelProto model;
 };
 
 constexpr const char* kImage = "float[1,3,8,8] x, float[2,3,3,3] w";

@@ -1,143 +1,211 @@
-// ONNX's own test cases, from Debian's libonnx-testdata: every one that has only nodes with an
-// import rule. Each is imported, run on every backend in both layouts, and compared with the output
-// that ONNX gives.
+// ONNX's own test cases: each one that has only node types with a rule, and only ports of hone's
+// types. They are Debian's, or those in the folder HONE_ONNX_CASES, as write_onnx_cases.py makes
+// them. PoCL compiles slowly, so OpenCL takes a spread of them unless HONE_EVERY_CASE is set.
+#include <fnmatch.h>
+#include <onnx/onnx_pb.h>
+
 #include <cmath>
-#include <map>
 
 #include "kernels/backends/devices.hpp"
-#include "kernels/core/candidates.hpp"
-#include "kernels/core/syntax.hpp"
-#include "kernels/onnx/graph.hpp"
-#include "kernels/onnx/import.hpp"
-#include "kernels/verify/fixture.hpp"
+#include "kernels/core/text.hpp"
+#include "kernels/graph/executor.hpp"
+#include "kernels/graph/passes.hpp"
+#include "kernels/onnx/node.hpp"
 #include "results/tests/scratch.hpp"
 
-namespace hone::internal {
+namespace hone::internal::importer {
 namespace {
 
-struct Case {
-  std::string name;
-  Graph graph;
-  std::map<std::string, NodeTensor> tensors;
-  std::string line;
-  std::vector<float> expected;
+constexpr Index kSpread = 40;
+
+struct CaseArray {
+  std::string serialised;
+  StoredTensor tensor;
+  Bytes bytes;
 };
 
-bool has_only_rules(const Graph& graph) {
-  std::set<std::string_view> types;
-  for (const ImportRule& rule : import_rules())
-    types.insert(rule.node_types.begin(), rule.node_types.end());
-  const auto has_rule = [&](const Node& node) { return types.contains(node.type); };
-  const auto is_known = [&](const Node& node) { return has_rule(node) || node.type == "Constant"; };
-  return std::ranges::any_of(graph.nodes, has_rule) && std::ranges::all_of(graph.nodes, is_known);
+SharedBytes shared_copy(const std::string& text) {
+  const auto bytes = std::as_bytes(std::span(text));
+  return SharedBytes::of({bytes.begin(), bytes.end()});
 }
 
-NodeTensor tensor_in(const std::string& path) {
-  return must(parse_tensor(bytes_in(path), kMaxElements));
-}
-
-std::vector<float> floats_of(const NodeTensor& tensor) {
-  BOOST_REQUIRE_MESSAGE(tensor.values, tensor.name << " has no values");
-  return {tensor.values->begin(), tensor.values->end()};
-}
-
-NodeTensor transposed(const NodeTensor& matrix) {
-  const Index rows = (*matrix.shape)[0];
-  const Index columns = (*matrix.shape)[1];
-  NodeTensor result = matrix;
-  result.shape = {columns, rows};
-  for (Index i = 0; i < rows * columns; ++i) {
-    (*result.values)[i % columns * rows + i / columns] = (*matrix.values)[i];
+std::vector<CaseArray> arrays_in(const std::string& folder, std::string_view kind) {
+  std::vector<CaseArray> arrays;
+  for (;;) {
+    const std::string path =
+        fmt::format("{}/test_data_set_0/{}_{}.pb", folder, kind, arrays.size());
+    if (!std::filesystem::exists(path)) return arrays;
+    const Source source(path);
+    const StoredTensor tensor = parse_tensor(source);
+    const SharedBytes data = read_data(source, tensor);
+    arrays.push_back({bytes_in(path), tensor, {data.bytes.begin(), data.bytes.end()}});
   }
-  return result;
 }
 
-// The operands of the last node, with what an app would do to its constants when loading it.
-Operands operands_of(Case test, const Problem& problem) {
-  for (const Node& node : test.graph.nodes) {
-    if (node.type == "Constant") test.tensors[node.outputs[0]] = node.attributes.at("value").tensor;
-    if (node.type == "Transpose" && &node != &test.graph.nodes.back()) {
-      test.tensors[node.outputs[0]] = transposed(test.tensors.at(node.inputs[0].name));
-    }
-  }
-  const Node& node = test.graph.nodes.back();
-  const std::span<const Operand> given = problem.given();
-  Operands operands(given.size());
-  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    const NodeTensor& tensor = test.tensors.at(node.inputs[i].name);
-    std::vector<float> values =
-        floats_of(i == 1 && node.integer("transB", 0) != 0 ? transposed(tensor) : tensor);
-    if (node.type == "Gemm" && i > 0) {
-      for (float& value : values) value *= node.real(i == 1 ? "alpha" : "beta", 1);
-      if (values.size() == 1) values.resize(given[i].elements(), values[0]);
-    }
-    BOOST_REQUIRE_EQUAL(std::ssize(values), given[i].elements());
-    operands[i] = encode(values, problem.dtype());
-  }
-  return operands;
+bool has_only_rules(const StoredGraph& graph) {
+  const auto has_rules = [](const StoredAttribute& each) {
+    return !each.graph || has_only_rules(*each.graph);
+  };
+  return std::ranges::all_of(graph.nodes, [&](const StoredNode& node) {
+    return (rules_by_type().contains(node.type) || node.type == "If") &&
+           std::ranges::all_of(node.attributes, has_rules);
+  });
 }
 
-// Those that import as their last node alone. The others go to `left_out`, with the importer's
-// notes.
-std::vector<Case> find_cases(std::map<std::string, std::string>& left_out) {
-  std::vector<Case> cases;
-  for (const char* set : {"node", "pytorch-converted", "pytorch-operator"}) {
-    for (const auto& entry :
-         std::filesystem::directory_iterator(std::string(HONE_ONNX_CASES "/") + set)) {
-      const std::string folder = entry.path();
-      Result<Graph> graph = parse_graph(bytes_in(folder + "/model.onnx"), kMaxElements);
-      if (!graph || !has_only_rules(*graph)) continue;
-      Case test{entry.path().filename(), *graph, graph->initializers};
-      const ImportedModel model = must(import_model(folder + "/model.onnx", {}));
-      const std::string last = graph->nodes.back().place + ": ";
-      for (const std::string& note : model.notes) {
-        if (note.find(last) != std::string::npos || model.layers.empty())
-          left_out[test.name] += note;
+bool is_listed_as_supported(const StoredGraph& graph) {
+  const auto is_port = [&](const std::string& name) {
+    return port_dtype(graph.declared.at(name).type).has_value();
+  };
+  return has_only_rules(graph) && std::ranges::all_of(graph.inputs, is_port) &&
+         std::ranges::all_of(graph.outputs, is_port);
+}
+
+bool makes_constant(const StoredGraph& graph) {
+  const std::string& type = graph.nodes[0].type;
+  return type == "ConstantOfShape" || type == "Range" || type == "If";
+}
+
+class Case {
+ public:
+  Case(const std::string& folder, const Model& model)
+      : bytes_(bytes_in(folder + "/model.onnx")),
+        ports_(model.inputs()),
+        inputs_(arrays_in(folder, "input")),
+        expected_(arrays_in(folder, "output")) {}
+
+  // How many inputs may stay inputs, with the others made initializers: all, the first, and none.
+  std::set<std::size_t, std::greater<>> forms() const {
+    return {inputs_.size(), std::min<std::size_t>(inputs_.size(), 1), 0};
+  }
+
+  Imported import(std::size_t inputs) const {
+    onnx::ModelProto proto;
+    BOOST_REQUIRE(proto.ParseFromString(bytes_));
+    std::vector<Shape> shapes;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (i < inputs) {
+        shapes.push_back(inputs_[i].tensor.shape);
+        continue;
       }
-      if (left_out.contains(test.name)) continue;
-      BOOST_REQUIRE_EQUAL(model.layers.size(), 1);
-      test.line = model.layers[0].key;
-      const std::string data = folder + "/test_data_set_0/";
-      for (std::size_t i = 0; i < graph->inputs.size(); ++i) {
-        test.tensors[graph->inputs[i]] = tensor_in(fmt::format("{}input_{}.pb", data, i));
+      onnx::TensorProto& initializer = *proto.mutable_graph()->add_initializer();
+      BOOST_REQUIRE(initializer.ParseFromString(inputs_[i].serialised));
+      initializer.set_name(ports_[i].name);
+    }
+    return must(
+        must(Model::from_memory(shared_copy(proto.SerializeAsString()))).import_for(shapes));
+  }
+
+  void check(const Graph& imported, const Catalog& catalog, Device& device) const {
+    const Graph graph = lay_out(optimise(imported));
+    const auto network = PreparedNetwork::make(graph, catalog, device);
+    BOOST_CHECK_MESSAGE(network.ok(), network.status().message());
+    if (!network) return;
+    Session session = must(Session::make(*network));
+    std::vector<std::unique_ptr<Buffer>> buffers;
+    const auto views = [&](const std::vector<Port>& ports) {
+      std::vector<BufferView> all;
+      for (const Port& port : ports) {
+        all.push_back(
+            {buffers.emplace_back(must(device.allocate(graph.tensors[port.tensor].bytes())))
+                 .get()});
       }
-      test.expected = floats_of(tensor_in(data + "output_0.pb"));
-      cases.push_back(std::move(test));
+      return all;
+    };
+    const std::vector<BufferView> inputs = views(graph.inputs);
+    const std::vector<BufferView> outputs = views(graph.outputs);
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      require_ok(device.write(inputs[i], inputs_[i].bytes));
+    require_ok(session.run(inputs, outputs));
+    BOOST_REQUIRE_EQUAL(outputs.size(), expected_.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const Tensor& tensor = graph.tensors[graph.outputs[i].tensor];
+      Bytes bytes(tensor.bytes());
+      require_ok(device.read(outputs[i], bytes));
+      const StoredTensor& wanted = expected_[i].tensor;
+      const bool suits =
+          graph.outputs[i].shape == wanted.shape && tensor.dtype == port_dtype(wanted.type);
+      BOOST_CHECK_MESSAGE(suits, "output " << i << " is " << to_string(graph.outputs[i].shape)
+                                           << " of " << to_string(tensor.dtype));
+      if (suits)
+        compare(decode_numbers(bytes, wanted.type), decode_numbers(expected_[i].bytes, wanted.type),
+                wanted.type);
     }
   }
-  return cases;
+
+ private:
+  // ONNX's own tolerance, with room for cancellation. Integers are exact.
+  static void compare(const Numbers& found, const Numbers& wanted, Type type) {
+    Number largest = 0;
+    for (const Number each : wanted)
+      largest = std::max(largest, std::isfinite(each) ? std::abs(each) : 0);
+    const Number relative = is_real(type) ? 1e-3 : 0;
+    const Number absolute = relative * largest * (type == Type::f16 ? 2 : 1e-2);
+    const auto [a, b] = std::ranges::mismatch(found, wanted, [&](Number x, Number y) {
+      if (!std::isfinite(y)) return x == y || (std::isnan(x) && std::isnan(y));
+      return std::abs(x - y) <= absolute + relative * std::abs(y);
+    });
+    BOOST_CHECK_MESSAGE(
+        a == found.end(),
+        (a == found.end() ? ""
+                          : fmt::format("element {} is {}, not {}", a - found.begin(), *a, *b)));
+  }
+
+  std::string bytes_;
+  std::vector<ModelInput> ports_;
+  std::vector<CaseArray> inputs_;
+  std::vector<CaseArray> expected_;
+};
+
+// docs/onnx.md names the cases that are left out, by patterns in backquotes.
+bool is_excused(const std::string& docs, const std::string& name) {
+  return std::ranges::any_of(split(docs, '`'), [&](std::string_view pattern) {
+    return pattern.starts_with("test_") &&
+           fnmatch(std::string(pattern).c_str(), name.c_str(), 0) == 0;
+  });
 }
 
 void check_cases(Backend backend) {
-  std::map<std::string, std::string> left_out;
-  const std::vector<Case> cases = find_cases(left_out);
-  BOOST_CHECK_EQUAL(cases.size(), 122);
-  BOOST_CHECK_EQUAL(left_out.size(), 37);
-
-  // docs/workloads.md gives the reason for each.
-  const std::string docs = bytes_in(HONE_SOURCE_DIR "/docs/workloads.md");
-  for (const auto& [name, why] : left_out) {
-    BOOST_CHECK_MESSAGE(docs.find("`" + name + "`") != std::string::npos, name << ": " << why);
-  }
-
+  const char* chosen = std::getenv("HONE_ONNX_CASES");
+  const std::filesystem::path root = chosen != nullptr ? chosen : HONE_ONNX_CASES;
+  const bool takes_all = backend != Backend::opencl || std::getenv("HONE_EVERY_CASE") != nullptr;
+  const std::string docs = bytes_in(HONE_SOURCE_DIR "/docs/onnx.md");
   const auto device = must(open_device(backend));
   const Catalog catalog = builtin_variants();
-  for (const Case& test : cases) {
-    for (const Layer& layer : must(parse_sweep(test.line, {{Layout::nchw, Layout::nhwc}}))) {
-      BOOST_TEST_CONTEXT(test.name << ": " << layer.problem.key()) {
-        const Problem& problem = layer.problem;
-        const Candidates candidates = must(Candidates::of(catalog, problem, *device));
-        Fixture fixture = must(Fixture::create(problem, *device, operands_of(test, problem)));
-        Prepared prepared =
-            must(candidates.prepare(candidates.default_config(), fixture.constants()));
-        float scale = 0;
-        for (const float value : test.expected) scale = std::max(scale, std::abs(value));
-        const float tolerance = problem.op().moves_data() ? 0 : 1e-4F * scale;
-        BOOST_CHECK(std::ranges::equal(
-            decode(must(fixture.run(prepared))[0], problem.dtype()), test.expected,
-            [&](float a, float b) { return std::abs(a - b) <= tolerance; }));
+  for (const char* set : {"node", "pytorch-converted", "pytorch-operator", "onnxruntime"}) {
+    if (set != std::string("node") && !std::filesystem::exists(root / set)) continue;
+    const std::filesystem::directory_iterator entries(root / set);
+    const std::set<std::filesystem::path> folders(begin(entries), end(entries));
+    Index supported = 0;
+    Index passed = 0;
+    for (const std::filesystem::path& folder : folders) {
+      const std::string name = folder.filename();
+      BOOST_TEST_INFO_SCOPE(name);
+      const Model model = must(Model::open(folder / "model.onnx"));
+      if (!is_listed_as_supported(model.file().graph)) continue;
+      if (supported++ % kSpread != 0 && !takes_all) continue;
+      const Case test(folder, model);
+      bool has_run = false;
+      std::string refusal;
+      for (const std::size_t inputs : test.forms()) {
+        if (has_run && backend != Backend::cpu) break;
+        BOOST_TEST_INFO_SCOPE(inputs << " inputs");
+        const Imported imported = test.import(inputs);
+        if (!imported.whole()) {
+          refusal = imported.whole().message();
+          continue;
+        }
+        test.check(imported.graph, catalog, *device);
+        // Only nodes that make a constant may pass by having no input left.
+        has_run |= inputs > 0 || model.inputs().empty() || makes_constant(model.file().graph);
       }
+      passed += has_run;
+      BOOST_CHECK_MESSAGE(has_run != is_excused(docs, name),
+                          name << (has_run ? " runs" : ": " + refusal));
     }
+    const std::string row =
+        fmt::format("| `{}` | {} | {} | {} |", set, folders.size(), supported, passed);
+    BOOST_CHECK_MESSAGE(!takes_all || docs.find(row) != std::string::npos,
+                        "docs/onnx.md lacks " << row);
   }
 }
 
@@ -147,4 +215,4 @@ BOOST_AUTO_TEST_CASE(onnx_cases_pass_on_the_cpu) { check_cases(Backend::cpu); }
 BOOST_AUTO_TEST_CASE(onnx_cases_pass_on_opencl) { check_cases(Backend::opencl); }
 BOOST_AUTO_TEST_CASE(onnx_cases_pass_on_gles) { check_cases(Backend::gles); }
 
-}  // namespace hone::internal
+}  // namespace hone::internal::importer

@@ -52,9 +52,9 @@ double swept_bytes(const Phrase& phrase) {
   return points > kMaxProblems ? 0 : points * bytes;  // The parser names that limit.
 }
 
-class Loader {
+class WorkloadReader {
  public:
-  explicit Loader(const LoadOptions& options) : options_(options) {}
+  explicit WorkloadReader(const LoadOptions& options) : options_(options) {}
 
   Result<Workload> load(const std::string& source);
   const std::vector<std::string>& dimensions() const { return dimensions_; }
@@ -72,7 +72,7 @@ class Loader {
   std::vector<std::string> dimensions_;
 };
 
-Status Loader::add_line(std::string_view line) {
+Status WorkloadReader::add_line(std::string_view line) {
   line = line.substr(0, line.find('#'));
   if (line.find_first_not_of(" \t\v\f\r\n") == std::string_view::npos) return {};
   if (line.size() > kMaxLineBytes) {
@@ -90,7 +90,7 @@ Status Loader::add_line(std::string_view line) {
   return {};
 }
 
-Status Loader::add_text(std::string_view text, const std::string& name) {
+Status WorkloadReader::add_text(std::string_view text, const std::string& name) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     return bad_input("{}: it is UTF-16; save it as UTF-8", name);
   }
@@ -108,9 +108,9 @@ Status Loader::add_text(std::string_view text, const std::string& name) {
   return {};
 }
 
-Status Loader::add_source(const std::string& source, Workload& workload) {
+Status WorkloadReader::add_source(const std::string& source, Workload& workload) {
   const std::string lowered = lower_case(source);
-  if (lowered.ends_with(".onnx")) {
+  if (Model::is_model_name(source)) {
     HONE_ASSIGN(const ImportedModel model, import_model(source, options_.dimensions));
     dimensions_.insert(dimensions_.end(), model.dimensions.begin(), model.dimensions.end());
     workload.notes = model.notes;
@@ -135,7 +135,7 @@ Status Loader::add_source(const std::string& source, Workload& workload) {
       quote(source), join(names, ", "));
 }
 
-Result<Workload> Loader::load(const std::string& source) {
+Result<Workload> WorkloadReader::load(const std::string& source) {
   Workload workload{.name = source};
   layers_ = {};
   HONE_TRY(add_source(source, workload));
@@ -158,12 +158,12 @@ Status check_dimensions_used(const LoadOptions& options, const std::vector<std::
 
 Result<std::vector<Workload>> load_workloads(std::span<const std::string> sources,
                                              const LoadOptions& options) {
-  Loader loader(options);
+  WorkloadReader reader(options);
   std::vector<Workload> workloads;
   for (const std::string& source : sources) {
-    HONE_ASSIGN(workloads.emplace_back(), loader.load(source));
+    HONE_ASSIGN(workloads.emplace_back(), reader.load(source));
   }
-  HONE_TRY(check_dimensions_used(options, loader.dimensions()));
+  HONE_TRY(check_dimensions_used(options, reader.dimensions()));
   return workloads;
 }
 
