@@ -6,15 +6,17 @@ set(sources command_test.cpp)
 set(suites arrays commands workloads)
 if(HONE_ONNX)
   set(HONE_ONNX_CASES /usr/share/libonnx-testdata/data CACHE PATH "ONNX's own test cases")
-  list(APPEND sources import_test.cpp onnx_cases_test.cpp onnx_model_test.cpp)
-  list(APPEND suites onnx_import onnx_models onnx_cases_pass_on_the_cpu onnx_cases_pass_on_opencl
-    onnx_cases_pass_on_gles)
+  list(APPEND sources import_test.cpp)
+  list(APPEND suites onnx_import)
+  hone_test(onnx_tests SOURCES onnx_cases_test.cpp onnx_model_test.cpp LIBRARIES hone_onnx_layers
+    SUITES onnx_models onnx_cases_pass_on_the_cpu onnx_cases_pass_on_opencl onnx_cases_pass_on_gles)
+  target_compile_definitions(onnx_tests PRIVATE
+    HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" HONE_ONNX_CASES="${HONE_ONNX_CASES}")
 endif()
 
 hone_test(suite_tests SOURCES ${sources} SUITES ${suites}
   LIBRARIES hone_commands)
-target_compile_definitions(suite_tests PRIVATE
-  HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" HONE_ONNX_CASES="${HONE_ONNX_CASES}")
+target_compile_definitions(suite_tests PRIVATE HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(suite_tests hone_programs)
 
 find_package(SQLiteCpp REQUIRED)

@@ -174,6 +174,17 @@ BOOST_AUTO_TEST_CASE(a_broken_model_gives_status_2_and_names_the_node) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(other_formats_get_a_way_to_convert_them) {
+  for (const auto& [name, bytes, words] : {std::tuple{"m.tflite", "", "tf2onnx"},
+                                           {"m.onnx", "\x1c   TFL3", "tf2onnx"},
+                                           {"m.ORT", "", "the .onnx file"},
+                                           {"m.pt", "PK\x03\x04", "torch.onnx.export"}}) {
+    put_bytes(path(name), bytes);
+    refuse(std::string("import ") + name, words);
+    refuse(std::string("verify ") + name, words);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace hone::internal

@@ -235,17 +235,6 @@ BOOST_AUTO_TEST_CASE(a_quantised_model_says_that_it_runs_in_floats) {
   BOOST_CHECK(must(import()).notes.at(0).starts_with("it is quantised, but runs in floats"));
 }
 
-BOOST_AUTO_TEST_CASE(other_formats_get_a_way_to_convert_them) {
-  for (const auto& [name, bytes, words] : {std::tuple{"m.tflite", "", "tf2onnx"},
-                                           {"m.onnx", "\x1c   TFL3", "tf2onnx"},
-                                           {"m.ORT", "", "the .onnx file"},
-                                           {"m.pt", "PK\x03\x04", "torch.onnx.export"}}) {
-    put_bytes(path(name), bytes);
-    refuse(std::string("import ") + name, words);
-    refuse(std::string("verify ") + name, words);
-  }
-}
-
 BOOST_AUTO_TEST_CASE(weights_are_read_only_when_they_are_loaded) {
   write("float[1,300] x", "y = Gemm<transB=1>(x, w)");
   add_waves("w", {2, 300});
