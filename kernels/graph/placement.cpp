@@ -85,7 +85,9 @@ Placement Placement::of(const Graph& graph, const DeviceInfo& device,
   const Arena arena = Arena::of(blocks);
   for (auto* locations : {&tensors, &placement.workspaces}) {
     for (Location& each : *locations) {
-      if (each.kind == Location::Kind::arena) each.offset += arena.offsets[each.index];
+      // A tensor that nothing uses has no block.
+      if (each.kind != Location::Kind::arena || each.index >= std::ssize(blocks)) continue;
+      each.offset += arena.offsets[each.index];
     }
   }
   placement.arena_bytes = arena.bytes;
