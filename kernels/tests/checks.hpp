@@ -30,6 +30,9 @@ void check_each_operation(Device& device);
 // Each variant of the operators that have an activation lets a NaN through it.
 void check_nans_pass_activations(Device& device);
 
+// Each variant that takes a product of very many equal terms gets it right.
+void check_long_products(Device& device);
+
 // Compares one config with the reference.
 void check_config(Device& device, const Candidates& candidates, const Config& config,
                   std::uint64_t seed);

@@ -17,17 +17,18 @@ std::unique_ptr<Device> open(Backend backend, const DeviceOptions& options = {})
 
 }  // namespace
 
-#define HONE_BACKEND_TESTS(backend)                                                      \
-  BOOST_AUTO_TEST_CASE(gives_the_known_answers) { check_known_answers(*open(backend)); } \
-  BOOST_AUTO_TEST_CASE(is_right_on_shapes_that_broke_other_libraries) {                  \
-    check_reported_shapes(*open(backend));                                               \
-  }                                                                                      \
-  BOOST_AUTO_TEST_CASE(each_operation_is_right_to_the_ends_of_its_range) {               \
-    check_each_operation(*open(backend));                                                \
-  }                                                                                      \
-  BOOST_AUTO_TEST_CASE(a_nan_passes_through_every_activation) {                          \
-    check_nans_pass_activations(*open(backend));                                         \
-  }                                                                                      \
+#define HONE_BACKEND_TESTS(backend)                                                         \
+  BOOST_AUTO_TEST_CASE(gives_the_known_answers) { check_known_answers(*open(backend)); }    \
+  BOOST_AUTO_TEST_CASE(is_right_on_shapes_that_broke_other_libraries) {                     \
+    check_reported_shapes(*open(backend));                                                  \
+  }                                                                                         \
+  BOOST_AUTO_TEST_CASE(each_operation_is_right_to_the_ends_of_its_range) {                  \
+    check_each_operation(*open(backend));                                                   \
+  }                                                                                         \
+  BOOST_AUTO_TEST_CASE(a_nan_passes_through_every_activation) {                             \
+    check_nans_pass_activations(*open(backend));                                            \
+  }                                                                                         \
+  BOOST_AUTO_TEST_CASE(long_products_do_not_drift) { check_long_products(*open(backend)); } \
   BOOST_AUTO_TEST_CASE(needs_no_whole_im2col_buffer) { check_large_layer_space(*open(backend)); }
 
 // Each GPU case compiles its programs, which is slow in software.

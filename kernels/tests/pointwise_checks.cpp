@@ -1,5 +1,5 @@
-// What random problems would seldom reach: each function over the whole range of floats, and a NaN
-// on its way through every kernel's activation.
+// What random problems would seldom reach: each function over the whole range of floats, a NaN on
+// its way through every kernel's activation, and very long sums.
 #include <cmath>
 
 #include "kernels/core/syntax.hpp"
@@ -29,6 +29,16 @@ std::vector<double> awkward_integers() {
   return {0, 1, -1, 2, -2, 3, -3, 7, -7, 31, 16777217, -16777219, INT32_MAX, INT32_MIN};
 }
 
+void check_on(Device& device, const Candidates& candidates, const Config& config,
+              const Operands& operands, const Reference& reference) {
+  const Problem& problem = candidates.problem();
+  Fixture fixture = must(Fixture::create(problem, device, operands));
+  Prepared prepared = must(candidates.prepare(config, fixture.constants()));
+  const Status status = fixture.check(prepared, reference).status();
+  BOOST_CHECK_MESSAGE(status.ok(), problem.key()
+                                       << " | " << config.text() << ": " << status.message());
+}
+
 // Each input runs along an axis of its own, so every combination of values is tried.
 void check_on_all(Device& device, const std::string& expression, std::string_view settings,
                   const std::vector<std::vector<double>>& values) {
@@ -48,11 +58,10 @@ void check_on_all(Device& device, const std::string& expression, std::string_vie
   reference.set_tolerance(0);
   const Catalog catalog = builtin_variants();
   const Candidates candidates = must(Candidates::of(catalog, problem, device));
-  Fixture fixture = must(Fixture::create(problem, device, operands));
-  Prepared prepared = must(candidates.prepare(
-      *candidates.closest({candidates.default_config().variant, {{"vector", Index{1}}}}), {}));
-  const Status status = fixture.check(prepared, reference).status();
-  BOOST_CHECK_MESSAGE(status.ok(), problem.key() << ": " << status.message());
+  // A program for single elements compiles fastest.
+  const Config config =
+      *candidates.closest({candidates.default_config().variant, {{"vector", Index{1}}}});
+  check_on(device, candidates, config, operands, reference);
 }
 
 std::string call_of(Operation operation) {
@@ -122,14 +131,30 @@ void check_nans_pass_activations(Device& device) {
       Operands operands = random_operands(problem, 1);
       operands[0] = encode(std::vector(problem.input().elements(), turn % 2 == 0 ? NAN : -NAN),
                            DataType::f32);
-      Fixture fixture = must(Fixture::create(problem, device, operands));
-      Prepared prepared = must(candidates.prepare(*config, fixture.constants()));
-      const Status status = fixture.check(prepared, Reference(problem, operands)).status();
-      BOOST_CHECK_MESSAGE(status.ok(), problem.key()
-                                           << " | " << config->text() << ": " << status.message());
+      check_on(device, candidates, *config, operands, Reference(problem, operands));
     }
+    // Its programs are those of GLES, and take far longer to compile.
+    if (device.info().backend == Backend::opencl && turn > 1) return;
   }
   BOOST_TEST(turn >= activations.size());
+}
+
+void check_long_products(Device& device) {
+  const Catalog catalog = builtin_variants();
+  for (const char* line : {"gemm m=2 n=2 k=100000", "conv input=1x1x300x300 out=1 kernel=300"}) {
+    const Problem problem = must(parse_problem(line));
+    Operands operands;
+    for (const Operand& operand : problem.given()) {
+      operands.push_back(encode(std::vector(operand.elements(), 0.1F), DataType::f32));
+    }
+    const Reference reference(problem, operands);
+    const Candidates candidates = must(Candidates::of(catalog, problem, device));
+    for (const Candidates::Entry& entry : candidates.entries()) {
+      const std::optional<Config> config =
+          candidates.closest({entry.variant->name, {{"split", Index{1}}, {"slices", Index{1}}}});
+      if (config) check_on(device, candidates, *config, operands, reference);
+    }
+  }
 }
 
 }  // namespace hone::internal

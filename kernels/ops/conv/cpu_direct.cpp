@@ -239,6 +239,7 @@ Work work_of(const Convolution& conv, const Blocking& b, Isa isa) {
 
 Space space(const Problem& problem, const CpuDevice& device) {
   const Convolution conv = Convolution::of(problem);
+  if (conv.terms() > kLongestDirectSum) return Space::none(kSumTooLong);
   if (conv.layout == Layout::nhwc &&
       (conv.is_depthwise() || conv.group_outputs() >= kLineChannels)) {
     return Space::none("in NHWC, needs groups of under 16 outputs that are not depthwise");

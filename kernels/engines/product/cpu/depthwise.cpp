@@ -155,6 +155,7 @@ Work work_of(const Convolution& conv, const Config& config, Isa isa) {
 Space space(const Problem& problem, const CpuDevice& device) {
   const Convolution conv = Convolution::of(problem);
   if (!conv.is_depthwise()) return Space::none("needs as many groups as channels, in and out");
+  if (conv.terms() > kLongestDirectSum) return Space::none(kSumTooLong);
   if (conv.output.height > kMostRows || most_run_pairs(conv) > kMostRows) {
     return Space::none("has too many rows or edge cases");
   }

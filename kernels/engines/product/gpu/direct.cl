@@ -1,5 +1,6 @@
 // A conv, deconv, gemm or matmul with one invocation for each output, over a box of the outputs and
-// a box of the reduction. A sum starts from `second`: any bias, or what the box before it left.
+// a box of the reduction. A sum starts from `second`: any bias, or what the box before it left. A long
+// one is added in legs, so that it never dwarfs its terms and drifts.
 
 #include "kernels/backends/gpu/indices.cl"
 #include "kernels/backends/gpu/numbers.cl"
@@ -33,6 +34,8 @@ FUNCTION void run(OPERANDS) {
 #ifdef SECOND_UNIT
   sum = read_second(IS_FIRST == 1 ? channel : index);
 #endif
+  float leg = 0.0f;
+  int terms = 0;
   for (int tap_y = FIRST_TAP_Y; tap_y < END_TAP_Y; ++tap_y) {
     int in_y = input_of(y, tap_y, STRIDE_Y, PAD_TOP, DILATION_Y, IN_HEIGHT);
     if (in_y < 0) continue;
@@ -42,10 +45,15 @@ FUNCTION void run(OPERANDS) {
       int from = first_source + (in_y * IN_WIDTH + in_x) * SOURCE_PIXEL;
       int weight = first_weight + tap_y * KERNEL_WIDTH + tap_x;
       for (int c = FIRST_CHANNEL; c < END_CHANNEL; ++c) {
-        sum += read_source(from + c * SOURCE_CHANNEL) * read_constants(weight + c * WEIGHT_CHANNEL);
+        leg += read_source(from + c * SOURCE_CHANNEL) * read_constants(weight + c * WEIGHT_CHANNEL);
+        if (IS_LONG == 1 && (++terms & 1023) == 0) {
+          sum += leg;
+          leg = 0.0f;
+        }
       }
     }
   }
+  sum += leg;
 #if IS_LAST
   write_target(image_index * TARGET_IMAGE + group * TARGET_GROUP + column * TARGET_CHANNEL +
                    (y * OUT_WIDTH + x) * TARGET_PIXEL, activate(sum));

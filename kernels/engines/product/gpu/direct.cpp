@@ -176,6 +176,7 @@ class Cutter {
     launch.define("TRANSPOSED", c_.transposed)
         .define("IS_FIRST", before.place == Region::Place::constant)
         .define("IS_LAST", after.place == Region::Place::output)
+        .define("IS_LONG", c_.terms() > 4096)
         .define("GROUP_OUTPUTS", c_.group_outputs())
         .define("SOURCE_IMAGE", source_.image)
         .define("SOURCE_GROUP", source_.group)

@@ -101,6 +101,13 @@ FUNCTION void run(OPERANDS) {
     for (int i = 0; i < TILE_ROWS; ++i) sums[i * TILE_QUADS + j] = start;
   }
 
+  // A very long sum is set aside every LEG_STEPS, before it dwarfs its terms and drifts.
+#if LEG_STEPS > 0
+  float4 totals[TILE_ROWS * TILE_QUADS];
+#pragma unroll
+  for (int i = 0; i < TILE_ROWS * TILE_QUADS; ++i) totals[i] = ZEROS;
+#endif
+
 #if BUFFERS > 0
   // An invocation stages every GROUP_SIZE-th item. Sizes are powers of two, so an item's place is
   // the invocation's own plus a literal. GLSL compilers don't find that for themselves.
@@ -187,7 +194,6 @@ FUNCTION void run(OPERANDS) {
 #if BUFFERS == 1
     synchronize();
 #endif
-  }
 #else
   Window windows[TILE_ROWS];
 #pragma unroll
@@ -217,7 +223,20 @@ FUNCTION void run(OPERANDS) {
         }
       }
     }
+#endif
+#if LEG_STEPS > 0
+    if (modulo(turn, LEG_STEPS) == 0) {
+#pragma unroll
+      for (int i = 0; i < TILE_ROWS * TILE_QUADS; ++i) {
+        totals[i] += sums[i];
+        sums[i] = ZEROS;
+      }
+    }
+#endif
   }
+#if LEG_STEPS > 0
+#pragma unroll
+  for (int i = 0; i < TILE_ROWS * TILE_QUADS; ++i) sums[i] += totals[i];
 #endif
 
 #if SLICES > 1

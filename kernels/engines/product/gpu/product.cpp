@@ -8,6 +8,11 @@ namespace {
 
 constexpr Index kFinishGroup = 64;
 
+// Adding a sum in legs doubles its registers, which only a very long one is worth.
+Index leg_steps(const Tiled& tiled) {
+  return tiled.part_steps() * tiled.tiling.depth > 16384 ? 1024 / tiled.tiling.depth : 0;
+}
+
 Index outputs_of(const Product& p) { return p.by_phase ? p.columns : p.columns / p.spread.area(); }
 
 // Whether an invocation can store four columns at once.
@@ -239,6 +244,7 @@ void ProductPlanner::add(const Product& product, const Region& source, const Reg
       .define("BUFFERS", tiling_.buffers)
       .define("PITCH", tiled.pitch())
       .define("ROUND_ROWS", tiled.round_rows())
+      .define("LEG_STEPS", leg_steps(tiled))
       .pass("PART_STEPS", tiled.part_steps())
       .share_vectors(tiled.shared_vectors())
       .bind(Role::source, source, tiled.source_width())

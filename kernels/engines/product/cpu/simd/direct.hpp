@@ -7,6 +7,10 @@
 
 namespace hone::internal::cpu {
 
+// These add a whole sum in one register, where a longer one would drift. A product adds in blocks.
+inline constexpr Index kLongestDirectSum = 32768;
+inline constexpr const char* kSumTooLong = "has too long a sum for one register";
+
 // A run of depthwise outputs in NHWC that use the same taps. Vectors run along the channels.
 struct DepthwiseRun {
   struct Taps {
