@@ -106,6 +106,7 @@ void check_each_operation(Device& device) {
   for (const char* type : {"to=i64", "to=i8", "to=bool", "to=f16"}) {
     check_on_all(device, "x", type, {awkward_floats(2)});
   }
+  check_on_all(device, "x*sin(9)", "", {{1}});  // A compiler works this one out itself.
   check_on_all(device, "x", "dtype=i64", {{-5, 0x1p31, -0x1p31 - 1, 0x1p40, -0x1p40, 16777217}});
 }
 

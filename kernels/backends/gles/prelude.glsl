@@ -99,10 +99,11 @@ float from_half(uint word) { return unpackHalf2x16(word).x; }
 uint to_half(float value) { return packHalf2x16(vec2(value, 0.0)); }
 uint to_halves(float low, float high) { return packHalf2x16(vec2(low, high)); }
 
+// Mesa 22 gets umulExtended wrong when its arguments are constants.
 uint mul_hi(uint a, uint b) {
-  uint high, low;
-  umulExtended(a, b, high, low);
-  return high;
+  uint left = (a >> 16) * (b & 0xffffu) + ((a & 0xffffu) * (b & 0xffffu) >> 16);
+  uint right = (a & 0xffffu) * (b >> 16) + (left & 0xffffu);
+  return (a >> 16) * (b >> 16) + (left >> 16) + (right >> 16);
 }
 
 void run(OPERANDS);

@@ -219,7 +219,7 @@ class Machine {
   }
 
  private:
-  static constexpr Index kBlock = 512;
+  static constexpr Index kBlock = 256;
   static constexpr Index kPool = 8 * kBlock;
 
   void run_block(const Stream* variables, Index at, float* to, Index count) {
