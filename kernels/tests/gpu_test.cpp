@@ -303,6 +303,13 @@ BOOST_AUTO_TEST_CASE(cuts_slices_tables_images_and_matrices_past_the_limits) {
                             {"matmul batch=2 m=3 n=64 k=128 act=relu"}});
 }
 
+BOOST_AUTO_TEST_CASE(cuts_broadcasts_past_the_limits) {
+  check_cut(Backend::gles, {{"add input=5003 act=relu"},
+                            {"pointwise input=2x3x1100+3x1100+2x1x1 expr=x*y-z to=f16"},
+                            {"pointwise input=1x6x20x20+6x20x20 expr=x-y layout=nhwc"},
+                            {"pointwise input=3x1+2501 expr=x+y types=i8+i64 to=u8"}});
+}
+
 BOOST_AUTO_TEST_CASE(cuts_lines_past_the_limits) {
   check_cut(Backend::gles, {{"reduce input=3x4000 axes=0 mode=argmax"},
                             {"reduce input=2x3x2400 axes=0x2 mode=mean dtype=f16"},
