@@ -5,7 +5,7 @@
 #   make test      the tests
 #   make test-slow the slow ones: packaging, a rack, the report, AArch64, sanitizers and Oclgrind
 #   make peers     adds oneDNN, from conda-forge, to `hone bench --peers`
-#   make demo      tunes a few real layers on every backend present, runs an app, writes a report
+#   make demo      tunes, packs and runs a small network on every backend present, writes a report
 #   make lint      clang-format, clang-tidy, ruff and mypy
 #   make packages  only installs what all of these need
 #
@@ -13,7 +13,7 @@
 
 BUILD_PACKAGES := g++ cmake ninja-build pkgconf libbenchmark-dev libboost-dev libboost-test-dev \
   libcli11-dev libcpuinfo-dev libepoxy-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev \
-  libsqlite3-dev libsqlitecpp-dev libxxhash-dev libjs-chart.js nlohmann-json3-dev \
+  libsqlite3-dev libsqlitecpp-dev libstb-dev libxxhash-dev libjs-chart.js nlohmann-json3-dev \
   ocl-icd-opencl-dev python3
 # PoCL and Mesa's llvmpipe serve where there is no GPU.
 DRIVER_PACKAGES := pocl-opencl-icd libegl1 libegl-mesa0 libgles2 libopengl0 libgl1-mesa-dri
@@ -59,9 +59,9 @@ test-slow: configure bundle-aarch64
 	ctest --test-dir build -j $(JOBS) --output-on-failure --label-regex slow
 	for preset in aarch64 sanitize; do \
 	  $(CONFIGURE) $$preset $(CMAKE_FLAGS) && \
-	  cmake --build build-$$preset -j $(JOBS) --target core_tests kernel_tests && \
-	  ctest --test-dir build-$$preset/kernels -j $(JOBS) --output-on-failure \
-	    --tests-regex "core_tests|on_cpu|neon_loops" || exit; \
+	  cmake --build build-$$preset -j $(JOBS) --target core_tests kernel_tests package_tests && \
+	  ctest --test-dir build-$$preset -j $(JOBS) --output-on-failure \
+	    --tests-regex "core_tests|kernel_tests.*on_cpu|neon_loops|package_tests" || exit; \
 	done
 	$(CONFIGURE) sanitize-threads $(CMAKE_FLAGS)
 	cmake --build build-sanitize-threads -j $(JOBS) --target concurrency_tests
@@ -86,16 +86,19 @@ endif
 demo-programs:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
 	$(CONFIGURE) demo $(CMAKE_FLAGS)
-	cmake --build build/demo -j $(JOBS) --target hone_command hone-example-layers
+	cmake --build build/demo -j $(JOBS) --target hone_command hone-example-network \
+	  hone-example-classify
 
 demo:
 	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES)
 	rm -f build/demo.db build/demo.db-wal build/demo.db-shm
 	$(DEMO)/hone devices
-	$(DEMO)/hone tune suite/workloads/demo.txt --layout nhwc --db build/demo.db --trials 6
-	$(DEMO)/hone-example-layers suite/workloads/demo.txt --layout nhwc --db build/demo.db
+	$(DEMO)/hone tune suite/workloads/demo.onnx --layout nhwc --db build/demo.db --trials 4
+	$(DEMO)/hone pack suite/workloads/demo.onnx --db build/demo.db -o build/demo.hone
+	$(DEMO)/hone-example-network build/demo.hone
+	$(DEMO)/hone-example-classify build/demo.hone docs/report.png
 	for night in 1 2; do \
-	  $(DEMO)/hone nightly suite/workloads/demo.txt --layout nhwc --db build/demo.db \
+	  $(DEMO)/hone nightly build/demo.hone --layout nhwc --db build/demo.db \
 	    --label "demo $$night" --benchmark_repetitions=3 >/dev/null || exit; \
 	done
 	$(DEMO)/hone report --db build/demo.db --out build/report

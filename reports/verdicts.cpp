@@ -85,6 +85,10 @@ Cause cause_between(const Point& before, const Point& after, Purpose purpose, st
 
 std::string bench_command_for(const std::string& problem, Backend backend,
                               const std::string& config, const std::string& options) {
+  if (problem.starts_with(kNetworkPrefix)) {  // The database doesn't have the model's path.
+    return fmt::format("hone bench MODEL --benchmark_filter=/network/ --backend {}{}",
+                       to_string(backend), options.empty() ? "" : " " + options);
+  }
   return fmt::format("hone bench {}{} --backend {}{}{}", shell_quote(problem),
                      problem.find(" layout=") == std::string::npos ? " --layout nchw" : "",
                      to_string(backend), config.empty() ? "" : " --config " + shell_quote(config),

@@ -36,6 +36,9 @@ class Choices {
   std::span<const Row> rows() const { return rows_; }
   std::span<const Row> rows_of(std::string_view problem_key) const;
 
+  // Adds the rows of `later`, which replace those of the same problem and setup.
+  void overlay(const Choices& later);
+
   void keep_if(const std::function<bool(const Setup&, const Choice&)>& is_kept);
 
  private:

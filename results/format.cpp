@@ -7,6 +7,7 @@
 
 #include "kernels/core/text.hpp"
 #include "results/records.hpp"
+#include "results/schema.hpp"
 
 namespace hone::internal {
 namespace {
@@ -25,43 +26,51 @@ std::string checksum(std::string_view bytes) {
   return fmt::format("seal:{:016x}", static_cast<std::uint64_t>(id_of(bytes)));
 }
 
-// Of the first row. Empty if there is none.
-Result<std::string> first_text(sqlite3* connection, const char* query) {
-  sqlite3_stmt* raw = nullptr;
-  sqlite3_prepare_v2(connection, query, -1, &raw, nullptr);
-  const std::unique_ptr<sqlite3_stmt, SqliteCloser> statement(raw);
-  const int code = raw != nullptr ? sqlite3_step(raw) : SQLITE_ERROR;
-  if (code == SQLITE_DONE) return std::string();
-  if (code != SQLITE_ROW) return sqlite_error(connection);
-  const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(raw, 0));
-  return std::string(text != nullptr ? text : "null");
+Status check_format(Index format, std::string_view kind = "format", int newest = kFormat) {
+  if (format < 1) return bad_input("is damaged (its {} is {})", kind, format);
+  if (format <= newest) return {};
+  return bad_input("has {0} {1}, newer than the {0} {2} of this hone; upgrade hone", kind, format,
+                   newest);
 }
 
-Status check_format(Index format) {
-  if (format < 1) return bad_input("is damaged (its format is {})", format);
-  if (format <= kFormat) return {};
-  return bad_input("has format {}, newer than the format {} of this hone; upgrade hone", format,
-                   kFormat);
+// Whether the file has the seal `stored` over its first `limit` bytes.
+Result<bool> has_seal(sqlite3* connection, const std::string& stored, std::size_t limit) {
+  HONE_ASSIGN(std::string bytes, file_bytes(connection, limit));
+  const std::size_t at = bytes.find(stored);
+  return at != std::string::npos &&
+         checksum(bytes.replace(at, stored.size(), kBlankSeal)) == stored;
 }
 
 Status check_seal(sqlite3* connection) {
   HONE_ASSIGN(const std::string stored, first_text(connection, "SELECT checksum FROM seal"));
   if (stored.empty()) return {};
-  HONE_ASSIGN(std::string bytes, file_bytes(connection));
-  if (const std::size_t at = bytes.find(stored); at != std::string::npos) {
-    if (checksum(bytes.replace(at, stored.size(), kBlankSeal)) == stored) return {};
-  }
+  HONE_ASSIGN(const bool is_intact, has_seal(connection, stored, std::string::npos));
+  if (is_intact) return {};
   return bad_input("is damaged or was edited (its checksum is wrong); remove it and export again");
 }
 
-}  // namespace
-
-void SqliteCloser::operator()(sqlite3* connection) const { sqlite3_close(connection); }
-void SqliteCloser::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
-
-std::string literal_path(const std::string& path) {
-  return path.starts_with('/') ? path : "./" + path;
+// A schema can hold code. A package's holds only hone's own statements, which have none.
+Status check_package(sqlite3* connection) {
+  std::string known = kPackageTables;
+  for (const char* step : schema_steps()) known += step;
+  Status schema;
+  HONE_TRY(for_each_row(
+      connection, "SELECT name, sql FROM sqlite_master WHERE sql <> ''", [&](Columns row) {
+        if (known.find(row.text(1) + ";") != std::string::npos) return Status{};
+        schema = bad_input("is damaged ({} is no table of a package)", quote(row.text(0)));
+        return row.text(0) == "package" ? schema : Status{};
+      }));
+  HONE_ASSIGN(const std::string format, first_text(connection, "SELECT format FROM package"));
+  HONE_TRY(check_format(parse_integer(format).value_or(0), "package format", kPackageFormat));
+  HONE_TRY(schema);
+  HONE_ASSIGN(const std::string limit, first_text(connection, "SELECT sealed_bytes FROM package"));
+  HONE_ASSIGN(const std::string stored, first_text(connection, "SELECT checksum FROM seal"));
+  HONE_ASSIGN(const bool is_intact, has_seal(connection, stored, parse_integer(limit).value_or(0)));
+  if (is_intact) return {};
+  return bad_input("is damaged or was edited (its checksum is wrong); remove it and pack again");
 }
+
+}  // namespace
 
 // This goes through SQLite's own handle, since closing another would drop the process's locks.
 Result<std::string> file_bytes(sqlite3* connection, std::size_t limit) {
@@ -96,33 +105,18 @@ Status check_file(sqlite3* connection) {
   // A log may hold a newer header.
   HONE_ASSIGN(const std::string format, first_text(connection, "PRAGMA user_version"));
   HONE_TRY(check_format(parse_integer(format).value_or(0)));
-  return check_seal(connection);
+  return is_package(connection) ? check_package(connection) : check_seal(connection);
 }
 
-void seal(std::string& bytes) {
-  bytes.replace(bytes.find(kBlankSeal), kBlankSeal.size(), checksum(bytes));
+bool is_package(sqlite3* connection) {
+  const Result<std::string> table =
+      first_text(connection, "SELECT name FROM sqlite_master WHERE name = 'package'");
+  return table.ok() && !table->empty();
 }
 
-Status sqlite_error(sqlite3* connection) {
-  return sqlite_error(sqlite3_errcode(connection), sqlite3_errmsg(connection));
-}
-
-Status sqlite_error(int code, std::string_view message) {
-  switch (code & 0xff) {
-    case SQLITE_ERROR:  // Our SQL is fixed, so a table or a column is missing.
-    case SQLITE_CORRUPT:
-    case SQLITE_NOTADB:
-      return bad_input("is damaged ({})", message);
-    case SQLITE_CANTOPEN:
-      return bad_input("can't be opened; check the path and its permissions");
-    case SQLITE_READONLY:
-      return bad_input("needs writing, but it or its folder is read-only");
-    case SQLITE_FULL:
-    case SQLITE_IOERR:
-      return failure("{}; is the disk full? All that was committed is kept", message);
-    default:
-      return failure("{}", message);
-  }
+void seal(std::string& bytes, std::size_t limit) {
+  bytes.replace(bytes.find(kBlankSeal), kBlankSeal.size(),
+                checksum(std::string_view(bytes).substr(0, limit)));
 }
 
 }  // namespace hone::internal

@@ -1,8 +1,8 @@
 #include "results/rows.hpp"
 
-#include <SQLiteCpp/VariadicBind.h>
-
 #include <algorithm>
+
+#include "results/schema.hpp"
 
 namespace hone::internal {
 namespace {
@@ -16,13 +16,6 @@ Id identity(const Fields&... fields) {
 
 Id model_id(const Setup& setup) {
   return identity(to_string(setup.backend), setup.name, setup.traits);
-}
-
-template <typename... Values>
-void execute(SQLite::Database& database, const char* query, const Values&... values) {
-  SQLite::Statement statement(database, query);
-  SQLite::bind(statement, values...);
-  statement.exec();
 }
 
 void insert_keys(SQLite::Database& database, const Setup& setup, const std::string& problem) {
@@ -49,7 +42,25 @@ std::string json_list(const std::vector<double>& numbers) {
   return "[" + text + "]";
 }
 
+std::size_t format_of(SQLite::Database& database) {
+  return database.execAndGet("PRAGMA user_version").getUInt();
+}
+
 }  // namespace
+
+void migrate(SQLite::Database& database, std::span<const char* const> steps) {
+  if (format_of(database) >= steps.size()) return;
+  SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);
+  // Another process may have done it while this one waited.
+  for (std::size_t format = format_of(database); format < steps.size(); ++format) {
+    database.exec(steps[format]);
+    database.exec(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};"
+                    "DELETE FROM seal",
+                    kApplicationId, format + 1));
+  }
+  transaction.commit();
+}
 
 std::vector<std::string> columns_of(SQLite::Database& database, const char* table) {
   const SQLite::Statement all(database, fmt::format("SELECT * FROM {}", table));

@@ -4,6 +4,7 @@
 #include <SQLiteCpp/Database.h>
 #include <SQLiteCpp/Statement.h>
 #include <SQLiteCpp/Transaction.h>
+#include <SQLiteCpp/VariadicBind.h>
 
 #include "results/format.hpp"
 #include "results/run.hpp"
@@ -29,6 +30,13 @@ class WriteTransaction : public SQLite::Transaction {
     database.exec("DELETE FROM seal WHERE true");
   }
 };
+
+template <typename... Values>
+void execute(SQLite::Database& database, const char* query, const Values&... values) {
+  SQLite::Statement statement(database, query);
+  SQLite::bind(statement, values...);
+  statement.exec();
+}
 
 std::vector<std::string> columns_of(SQLite::Database& database, const char* table);
 

@@ -56,6 +56,9 @@ struct MeasuredConfig {
   auto operator<=>(const MeasuredConfig&) const = default;
 };
 
+// A whole network is measured as a problem whose key starts with this.
+inline constexpr std::string_view kNetworkPrefix = "network/";
+
 struct Measurement {
   Setup setup;
   std::string problem;

@@ -1,8 +1,5 @@
 #include "results/schema.hpp"
 
-#include <SQLiteCpp/Database.h>
-#include <SQLiteCpp/Transaction.h>
-
 #include <array>
 
 #include "results/format.hpp"
@@ -85,26 +82,35 @@ CREATE VIEW measurement_list AS
 constexpr std::array kSteps{kFormat1, kFormat2};
 static_assert(kSteps.size() == kFormat);
 
-std::size_t format_of(SQLite::Database& database) {
-  return database.execAndGet("PRAGMA user_version").getUInt();
-}
-
 }  // namespace
 
-std::span<const char* const> schema_steps() { return kSteps; }
+// Lists of numbers are JSON. A tensor's `weight` is null unless it is a constant, and a weight's
+// `id` is the checksum of its bytes.
+const char* const kPackageTables = R"sql(
+CREATE TABLE package (format INTEGER NOT NULL, sealed_bytes INTEGER NOT NULL);
+CREATE TABLE notes (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE networks (id INTEGER PRIMARY KEY);
+CREATE TABLE dimensions (
+  network INTEGER NOT NULL, name TEXT NOT NULL, size INTEGER NOT NULL,
+  PRIMARY KEY (network, name)) WITHOUT ROWID;
+CREATE TABLE tensors (
+  network INTEGER NOT NULL, id INTEGER NOT NULL, dtype TEXT NOT NULL, elements INTEGER NOT NULL,
+  weight INTEGER REFERENCES weights,
+  PRIMARY KEY (network, id)) WITHOUT ROWID;
+CREATE TABLE steps (
+  network INTEGER NOT NULL, id INTEGER NOT NULL, problem TEXT NOT NULL,
+  inputs TEXT NOT NULL, constants TEXT NOT NULL, outputs TEXT NOT NULL,
+  PRIMARY KEY (network, id)) WITHOUT ROWID;
+CREATE TABLE nodes (
+  network INTEGER NOT NULL, step INTEGER NOT NULL, id INTEGER NOT NULL, name TEXT NOT NULL,
+  PRIMARY KEY (network, step, id)) WITHOUT ROWID;
+CREATE TABLE ports (
+  network INTEGER NOT NULL, is_output INTEGER NOT NULL, id INTEGER NOT NULL, name TEXT NOT NULL,
+  shape TEXT NOT NULL, tensor INTEGER NOT NULL,
+  PRIMARY KEY (network, is_output, id)) WITHOUT ROWID;
+CREATE TABLE weights (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
+)sql";
 
-void migrate(SQLite::Database& database, std::span<const char* const> steps) {
-  if (format_of(database) >= steps.size()) return;
-  SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);
-  // Another process may have done it while this one waited.
-  for (std::size_t format = format_of(database); format < steps.size(); ++format) {
-    database.exec(steps[format]);
-    database.exec(
-        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};"
-                    "DELETE FROM seal",
-                    kApplicationId, format + 1));
-  }
-  transaction.commit();
-}
+std::span<const char* const> schema_steps() { return kSteps; }
 
 }  // namespace hone::internal

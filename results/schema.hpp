@@ -13,6 +13,9 @@ namespace hone::internal {
 // what Choices reads but not change it, since an app can't migrate the file that it was given.
 std::span<const char* const> schema_steps();
 
+// What a package has beside those, in kPackageFormat. Its first table never changes.
+extern const char* const kPackageTables;
+
 // Takes the steps that the file lacks, all or none. Throws what SQLiteCpp throws.
 void migrate(SQLite::Database& database, std::span<const char* const> steps = schema_steps());
 

@@ -53,6 +53,10 @@ Result<Store> Store::open(const std::string& path, Access access) {
       if (access != Access::create || !is_empty(*database)) HONE_TRY(checked.at(path));
     }
     if (access != Access::read) {
+      if (is_package(database->getHandle())) {
+        return bad_input("{}: is a package, which is sealed; write to a database, and pack again",
+                         path);
+      }
       if (sqlite3_db_readonly(database->getHandle(), "main") != 0) {
         return sqlite_error(SQLITE_READONLY, "").at(path);
       }

@@ -20,6 +20,8 @@ class Database;
 
 namespace hone::internal {
 
+struct Package;
+
 struct PruneOptions {
   bool old_drivers =
       false;  // Also all rows of a problem that has a newer choice on another driver.
@@ -89,6 +91,9 @@ class Store {
   // The bytes of a sealed file of these choices alone. The same choices give the same bytes.
   static Result<std::string> snapshot(const Choices& choices);
 
+  // Likewise of a package, whose weights it loads.
+  static Result<std::string> pack(const Package& package);
+
   // What a remote device starts from, sealed: every choice, and these problems' trials.
   Result<std::string> excerpt(std::span<const std::string> problems);
 
@@ -98,8 +103,8 @@ class Store {
   Result<std::string> take_changes();
   Status apply_changes(std::string bytes);
 
-  // Refuses a path at which a snapshot would replace anything but another.
-  static Status check_replaceable(const std::string& path);
+  // Refuses a path at which a snapshot would replace anything but another of its kind.
+  static Status check_replaceable(const std::string& path, bool by_package = false);
 
  private:
   Store(std::string path, std::unique_ptr<SQLite::Database> database, Access access);

@@ -1,5 +1,5 @@
 add_library(hone_lookup STATIC runtime/lookup.cpp runtime/lookup_distance.cpp
-            runtime/lookup_transfer.cpp)
+            runtime/lookup_transfer.cpp runtime/network_lookup.cpp)
 target_link_libraries(hone_lookup PUBLIC hone_choices)
 
 add_library(hone_timing STATIC worker/timing.cpp)

@@ -57,4 +57,4 @@ const judged = data.series.filter((series) => series.finding)
   .sort((a, b) => gravity(a) - gravity(b) || change(b) - change(a));
 const news = judged.filter((series) => gravity(series) <= 3 && !series.finding.accepted);
 
-const timedLayers = (device) => [...device.layers.values()].filter((layer) => layer.time);
+const timedLayers = (device) => [...device.layers.values()].filter((layer) => layer.time && !layer.problem.key.startsWith("network/"));

@@ -51,37 +51,36 @@ class Harness {
     state.SetLabel(subject.label);
     if (subject.sample) return {};
 
-    const Problem& problem = subject.candidates->problem();
+    const Runnable& runnable = kept_.at(&subject);
     state.counters.insert(costs_[&subject].begin(), costs_[&subject].end());
-    if (problem.flops() > 0) {
-      state.counters["flops"] = {problem.flops(), benchmark::Counter::kIsIterationInvariantRate};
+    if (runnable.flops > 0) {
+      state.counters["flops"] = {runnable.flops, benchmark::Counter::kIsIterationInvariantRate};
     }
-    state.SetBytesProcessed(state.iterations() * problem.bytes());
+    state.SetBytesProcessed(state.iterations() * runnable.moved_bytes);
     return {};
   }
 
  private:
   using Sampler = std::function<Result<double>()>;
 
-  Result<PreparedCase*> prepared(const BenchmarkCase& subject) {
+  Result<Runnable*> prepared(const BenchmarkCase& subject) {
     if (kept_.contains(&subject)) return &kept_.at(&subject);
     const Index room = std::min(subject.device->info().memory / kKeptShare, kMostKeptBytes);
     // The order is random, so any case is as good to drop as another.
-    while (!kept_.empty() && kept_bytes_ + subject.candidates->problem().bytes() > room) {
-      kept_bytes_ -= kept_.begin()->second.bytes();
+    while (!kept_.empty() && kept_bytes_ + subject.bytes > room) {
+      kept_bytes_ -= kept_.begin()->second.bytes;
       kept_.erase(kept_.begin());
     }
-    HONE_ASSIGN(PreparedCase made,
-                PreparedCase::make(*subject.candidates, *subject.device, subject.config,
-                                   options_.call_pattern.is_cold, !costs_.contains(&subject)));
-    costs_.try_emplace(&subject, made.costs());
-    kept_bytes_ += made.bytes();
+    HONE_ASSIGN(Runnable made,
+                subject.prepare(options_.call_pattern.is_cold, !costs_.contains(&subject)));
+    costs_.try_emplace(&subject, made.costs);
+    kept_bytes_ += made.bytes;
     return &kept_.emplace(&subject, std::move(made)).first->second;
   }
 
   Result<Sampler> sampler_of(const BenchmarkCase& subject, Index runs, Index& batches) {
     if (subject.sample) return subject.sample;
-    HONE_ASSIGN(PreparedCase* const kernel, prepared(subject));
+    HONE_ASSIGN(Runnable* const kernel, prepared(subject));
     const std::chrono::duration<double> pace(options_.call_pattern.pace);
     HONE_ASSIGN(Stopwatch stopwatch, Stopwatch::warm(
                                          *subject.device, [kernel] { return kernel->run(); },
@@ -95,7 +94,7 @@ class Harness {
   }
 
   const BenchmarkOptions& options_;
-  std::map<const BenchmarkCase*, PreparedCase> kept_;
+  std::map<const BenchmarkCase*, Runnable> kept_;
   Index kept_bytes_ = 0;
   std::map<const BenchmarkCase*, std::map<std::string, double>> costs_;  // Of those checked.
 };
@@ -115,6 +114,19 @@ Status check_ranges(const std::string& flag) {
 }
 
 }  // namespace
+
+BenchmarkCase layer_case(std::string name, const Candidates& candidates, Device& device,
+                         const Config& config, std::string_view source) {
+  const auto prepare = [&candidates, &device, config](bool is_cold,
+                                                      bool check) -> Result<Runnable> {
+    HONE_ASSIGN(PreparedCase made, PreparedCase::make(candidates, device, config, is_cold, check));
+    const auto kept = std::make_shared<PreparedCase>(std::move(made));
+    return Runnable{[kept] { return kept->run(); }, kept->bytes(), candidates.problem().flops(),
+                    candidates.problem().bytes(), kept->costs()};
+  };
+  return {std::move(name), &device, fmt::format("{}: {}", source, config.text()), prepare,
+          candidates.problem().bytes()};
+}
 
 Status configure_benchmarks(const std::vector<std::string>& flags) {
   static std::string program = "hone";  // The library keeps this pointer.

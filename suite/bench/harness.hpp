@@ -1,5 +1,6 @@
-// Layers as benchmarks of Google Benchmark, which decides how long and how often each runs, and
-// reports. Each is checked against the reference first, then timed in the tuner's batches.
+// Layers and networks as benchmarks of Google Benchmark, which decides how long and how often each
+// runs, and reports. Each is checked against the reference first, then timed in the tuner's
+// batches.
 #pragma once
 
 #include <functional>
@@ -10,16 +11,31 @@
 
 namespace hone::internal {
 
+// A case, prepared.
+struct Runnable {
+  std::function<Status()> run;
+  Index bytes = 0;  // That it holds.
+  double flops = 0;
+  Index moved_bytes = 0;                // The least that one run moves.
+  std::map<std::string, double> costs;  // Reported beside its time.
+};
+
 struct BenchmarkCase {
   std::string name;
-  const Candidates* candidates;  // These two outlive the benchmarks.
-  Device* device;
-  Config config;
+  Device* device;  // It outlives the benchmarks.
   std::string label;
 
-  // In place of the candidates: something that times itself, once in each repetition.
+  // With `check`, wrong output is an error.
+  std::function<Result<Runnable>(bool is_cold, bool check)> prepare;
+  Index bytes = 0;  // About what that will hold.
+
+  // In place of those two: something that times itself, once in each repetition.
   std::function<Result<double>()> sample;
 };
+
+// The candidates outlive the benchmarks.
+BenchmarkCase layer_case(std::string name, const Candidates& candidates, Device& device,
+                         const Config& config, std::string_view source);
 
 struct Timing {
   Status status;

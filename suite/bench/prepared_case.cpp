@@ -44,6 +44,10 @@ std::string CallPattern::text() const {
   return join(words, " ");
 }
 
+bool needs_more_copies(const Device& device, Index copies, Index bytes) {
+  return bytes < std::min(kColdBytes, device.info().memory / 16) && copies < kMostCopies;
+}
+
 Status PreparedCase::add_copy(const Candidates& candidates, Device& device, const Config& config,
                               const Operands& operands) {
   HONE_ASSIGN(Fixture fixture, Fixture::create(candidates.problem(), device, operands));
@@ -94,8 +98,7 @@ Result<PreparedCase> PreparedCase::make(const Candidates& candidates, Device& de
     HONE_TRY(prepared.time_transfers(problem, device));
   }
   prepared.copy_bytes_ = problem.bytes() + first.prepared.footprint().workspace;
-  const Index cold_bytes = std::min(kColdBytes, device.info().memory / 16);
-  while (is_cold && prepared.bytes() < cold_bytes && std::ssize(prepared.copies_) < kMostCopies) {
+  while (is_cold && needs_more_copies(device, std::ssize(prepared.copies_), prepared.bytes())) {
     HONE_TRY(prepared.add_copy(candidates, device, config, operands));
   }
   return prepared;

@@ -20,6 +20,9 @@ struct CallPattern {
   std::string text() const;  // As the options, in one spelling.
 };
 
+// Whether so many copies, of so many bytes in all, could still stay in a cache.
+bool needs_more_copies(const Device& device, Index copies, Index bytes);
+
 class PreparedCase {
  public:
   // With `check`, wrong output is an error.

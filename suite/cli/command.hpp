@@ -19,7 +19,7 @@ using Setter = std::function<Status(const std::string& text)>;
 enum class Forwarding {
   as_typed,
   stays,
-  workload,  // It goes as text, so the device needs no importer.
+  workload,  // It goes as text or a package, so the device needs no importer.
   input,     // A file that goes.
   output,    // A file that comes back.
   choices,   // A database whose choices go.

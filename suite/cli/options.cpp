@@ -65,6 +65,14 @@ Result<Index> parse_in_range(std::string_view text, Index lowest, Index highest)
   return bad_input("{} is not a whole number from {} to {}", quote(text), lowest, highest);
 }
 
+Setter name_setter(std::string& name) {
+  return [&name](const std::string& text) -> Status {
+    name = text;
+    if (printable(text) == text) return {};
+    return bad_input("{} is not one line of UTF-8 text", quote(text));
+  };
+}
+
 Setter duration_setter(double& seconds) {
   return [&seconds](const std::string& typed) -> Status {
     std::string text = lower_case(typed);
@@ -187,9 +195,16 @@ WorkloadArguments::WorkloadArguments(Layouts layouts) {
 }
 
 void WorkloadArguments::declare(std::vector<Option>& options) {
-  options.push_back({"WORKLOAD", "",
-                     "A workload file, an .onnx model, a built-in workload or a quoted problem",
-                     &sources, true, false, Forwarding::workload});
+  options.push_back(
+      {"WORKLOAD", "",
+       "An .onnx model, a package, a workload file, a built-in workload or a quoted problem",
+       &sources, true, false, Forwarding::workload});
+  const Setter add_name = [this](const std::string& text) {
+    return name_setter(loading.names.emplace_back())(text);
+  };
+  options.push_back({"--name", "NAME", "Of each model's whole network, in order (its file's stem)",
+                     add_name, false, true, Forwarding::stays});
+  options.push_back({"--layers", "", "", &loading.layer_files});
   declare_defaults(options);
   declare_dimensions(options);
 }
@@ -214,20 +229,27 @@ void WorkloadArguments::declare_dimensions(std::vector<Option>& options) {
     if (equals == std::string::npos || equals == 0) {
       return bad_input("{} is not of the form NAME=N, such as batch=1", quote(text));
     }
-    HONE_ASSIGN(const Index size, parse_in_range(text.substr(equals + 1), 1, kMaxElements));
-    if (loading.dimensions.emplace(text.substr(0, equals), size).second) return {};
+    std::vector<Index> sizes;
+    for (const std::string_view word : split(std::string_view(text).substr(equals + 1), ',')) {
+      HONE_ASSIGN(const Index size, parse_in_range(word, 1, kMaxElements));
+      if (std::ranges::count(sizes, size) == 0) sizes.push_back(size);
+    }
+    if (loading.dimensions.emplace(text.substr(0, equals), sizes).second) return {};
     return bad_input("{} is given twice", quote(text.substr(0, equals)));
   };
-  options.push_back({"--dim", "NAME=N", "The size of a model's symbolic dimension", set, false,
+  options.push_back({"--dim", "NAME=N",
+                     "The size of a model's symbolic dimension, or several: seq=32,64", set, false,
                      true, Forwarding::stays});
 }
 
 Result<std::vector<Workload>> WorkloadArguments::load() const {
   HONE_ASSIGN(std::vector<Workload> workloads, load_workloads(sources, loading));
-  for (const Workload& workload : workloads) {
-    for (const std::string& line : workload.notes) note(workload.name + ": " + line);
-  }
+  for (const Workload& workload : workloads) note_about(workload.name, workload.notes);
   return workloads;
+}
+
+void note_about(const std::string& path, const std::vector<std::string>& notes) {
+  for (const std::string& line : notes) note(fmt::format("{}: {}", path, printable(line)));
 }
 
 Status graver(Status a, Status b) {

@@ -39,7 +39,7 @@ bool is_device_option(const std::string& name);
 // Those that were given, quoted for a shell.
 std::string device_options_in(const std::vector<GivenOption>& given);
 
-// WORKLOAD..., --layout, --dtype and --dim.
+// WORKLOAD..., --name, --layout, --dtype and --dim.
 struct WorkloadArguments {
   enum class Layouts { nchw, both };  // What the command takes without --layout.
 
@@ -54,9 +54,15 @@ struct WorkloadArguments {
   void declare_defaults(std::vector<Option>& options);
   void declare_dimensions(std::vector<Option>& options);
 
-  // Says on standard error which nodes of a model were skipped.
+  // Prints the models' notes.
   Result<std::vector<Workload>> load() const;
 };
+
+// On standard error.
+void note_about(const std::string& path, const std::vector<std::string>& notes);
+
+// Takes one line of UTF-8 text.
+Setter name_setter(std::string& name);
 
 // Takes "90", "1.5h" or "2m30s".
 Setter duration_setter(double& seconds);

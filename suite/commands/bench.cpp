@@ -3,7 +3,7 @@
 #include <map>
 
 #include "reports/output.hpp"
-#include "suite/bench/harness.hpp"
+#include "suite/bench/network_case.hpp"
 #include "suite/cli/database_argument.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
@@ -12,6 +12,9 @@
 
 namespace hone::internal {
 namespace {
+
+// A reference for more would take far longer than the timing, so that is left to `hone verify`.
+constexpr double kMostCheckedFlops = 2.5e8;
 
 std::string benchmark_name(const Device& device, const Problem& problem) {
   return fmt::format("{}/{}", to_string(device.info().backend), problem.key());
@@ -71,7 +74,8 @@ class BenchCommand final : public DeviceCommand {
     if (json_) passed.emplace_back("--benchmark_format=json");
     HONE_TRY(configure_benchmarks(passed));
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
-    HONE_ASSIGN(choices_, database_.open());
+    HONE_ASSIGN(given_choices_, database_.open());
+    choices_ = with_packaged(workloads, given_choices_);
     Status outcome;
     HONE_ASSIGN(const auto devices, devices_.open_all(outcome));
     return graver(outcome, peers_ ? peers::bench_side_by_side(workloads, devices, choices_, json_)
@@ -79,6 +83,19 @@ class BenchCommand final : public DeviceCommand {
   }
 
  private:
+  Result<BenchmarkCase> case_of(const WholeNetwork& network, Device& device,
+                                std::span<const Choices> layers,
+                                NetworkReference& reference) const {
+    const std::string title = fmt::format("{}/{}", to_string(device.info().backend), network.key);
+    const auto steps = choose_steps(network.graph, *catalog, device, layers);
+    if (!steps) return steps.status().at(title);
+    double flops = 0;
+    for (const Step& step : network.graph.steps) flops += step.problem.flops();
+    return network_case(
+        title, {&network.graph, catalog, &device, layers, &reference, flops <= kMostCheckedFlops},
+        *steps);
+  }
+
   Status benchmark(const std::vector<Workload>& workloads,
                    const std::vector<std::unique_ptr<Device>>& devices) const {
     Status outcome;
@@ -104,9 +121,21 @@ class BenchCommand final : public DeviceCommand {
           fail(config.status().at(title));
           continue;
         }
-        cases.push_back({title, &candidates, device.get(), *config,
-                         fmt::format("{}: {}", config_.empty() ? to_string(chosen.source) : "given",
-                                     config->text())});
+        cases.push_back(layer_case(title, candidates, *device, *config,
+                                   config_.empty() ? to_string(chosen.source) : "given"));
+      }
+    }
+    std::deque<std::vector<Choices>> layers;
+    std::deque<NetworkReference> references;
+    for (const Workload& workload :
+         std::span(workloads).first(config_.empty() ? workloads.size() : 0)) {
+      layers.push_back(with_packaged({&workload, 1}, given_choices_));
+      for (const WholeNetwork& network : workload.networks) {
+        references.emplace_back(network.original);
+        for (const auto& device : devices) {
+          Result<BenchmarkCase> added = case_of(network, *device, layers.back(), references.back());
+          added ? cases.push_back(*std::move(added)) : fail(added.status());
+        }
       }
     }
     if (cases.empty()) return outcome;
@@ -135,7 +164,8 @@ class BenchCommand final : public DeviceCommand {
   bool peers_ = false;
   std::string config_;
   BenchmarkOptions benchmarks_;
-  std::vector<Choices> choices_;
+  std::vector<Choices> given_choices_;
+  std::vector<Choices> choices_;  // With those of the packages.
 };
 
 }  // namespace

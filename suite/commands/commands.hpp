@@ -15,6 +15,7 @@ std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> import_command();
 std::unique_ptr<Command> space_command();
 std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> pack_command();
 std::unique_ptr<Command> verify_command();
 
 std::unique_ptr<Command> bench_command();

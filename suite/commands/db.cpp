@@ -42,8 +42,7 @@ class Filter {
     if (workloads.empty() && (defaults.layouts.size() < 2 || defaults.dtype != DataType::f32)) {
       return bad_input("--layout and --dtype apply to a workload; name one with --workload");
     }
-    std::set<std::string> keys;
-    for (const Layer& layer : distinct_layers(workloads)) keys.insert(layer.problem.key());
+    const std::vector<std::string> keys = problem_keys(workloads);
     HONE_ASSIGN(Choices choices, Choices::open(path));
     choices.keep_if([&](const Setup& setup, const Choice& choice) {
       const auto is_in_name = [&](const std::string& text) {
@@ -51,7 +50,7 @@ class Filter {
       };
       return (backends_.empty() || backends_.contains(setup.backend)) &&
              (names_.empty() || std::ranges::any_of(names_, is_in_name)) &&
-             (keys.empty() || keys.contains(choice.problem));
+             (keys.empty() || std::ranges::binary_search(keys, choice.problem));
     });
     return choices;
   }

@@ -28,9 +28,17 @@ Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& s
         break;
       case Forwarding::stays:
         continue;
-      case Forwarding::workload:
-        sent.value = remote.carry(each.value, workload++->text);
+      case Forwarding::workload: {
+        HONE_ASSIGN(std::string bytes, workload->package ? Store::pack(*workload->package)
+                                                         : Result(workload->text));
+        sent.value = remote.carry(each.value, std::move(bytes));
+        if (workload->package) {
+          remote.arguments.push_back("--name=" + workload->network_name);
+          remote.arguments.push_back("--layers=" + remote.carry(each.value, workload->text));
+        }
+        ++workload;
         break;
+      }
       case Forwarding::input: {
         HONE_ASSIGN(std::string bytes, read_file(each.value, kMaxCarriedBytes, "an array"));
         sent.value = remote.carry(each.value, std::move(bytes));
@@ -61,8 +69,7 @@ Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& s
   remote.prints_json = std::ranges::count(remote.arguments, "--json") > 0;
   if (database == nullptr) return remote;
 
-  std::vector<std::string> problems;
-  for (const Layer& layer : distinct_layers(workloads)) problems.push_back(layer.problem.key());
+  const std::vector<std::string> problems = problem_keys(workloads);
   HONE_ASSIGN(Store opened, Store::open(database->value, Store::Access::create));
   store.emplace(std::move(opened));
   HONE_ASSIGN(std::string excerpt,

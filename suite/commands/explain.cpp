@@ -2,6 +2,8 @@
 #include <unordered_map>
 
 #include "reports/output.hpp"
+#include "suite/bench/network_fixture.hpp"
+#include "suite/cli/database_argument.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
 #include "suite/commands/totals.hpp"
@@ -9,6 +11,25 @@
 
 namespace hone::internal {
 namespace {
+
+struct Explanation {
+  std::string key;
+  ChoiceSource source;
+  double seconds;
+  std::string config;
+  std::string reason;
+
+  std::vector<Json::Field> fields(const std::string& backend) const {
+    return {{"problem", key},   {"backend", backend},
+            {"config", config}, {"source", to_string(source)},
+            {"reason", reason}, {"seconds", seconds > 0 ? Json(seconds) : Json()}};
+  }
+};
+
+Explanation explained(const Problem& problem, const Selection& selection) {
+  return {problem.key(), selection.source, selection.seconds(), selection.config.text(),
+          selection.reason};
+}
 
 struct BackendTotal {
   Backend backend;
@@ -36,9 +57,7 @@ class ExplainCommand final : public DeviceCommand {
   ExplainCommand() : DeviceCommand(WorkloadArguments::Layouts::nchw) {}
 
   std::vector<Option> options() override {
-    std::vector<Option> options{{"--db", "FILE", "A database; of several, the later wins",
-                                 &databases_, true, false, Forwarding::choices},
-                                json_option(json_)};
+    std::vector<Option> options{database_.option(), json_option(json_)};
     workloads_.declare(options);
     devices_.declare(options);
     return options;
@@ -46,16 +65,16 @@ class ExplainCommand final : public DeviceCommand {
 
   Status run_here() override {
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
-    std::vector<Choices> layers;
-    for (const std::string& path : databases_) {
-      HONE_ASSIGN(layers.emplace_back(), Choices::open(path));
+    const auto is_model = [](const Workload& each) { return each.package.has_value(); };
+    if (database_.paths.empty() && std::ranges::none_of(workloads, is_model)) {
+      return bad_input("--db is required; see 'hone explain --help'");
     }
+    HONE_ASSIGN(const std::vector<Choices> given_choices, database_.open());
+    const std::vector<Choices> layers = with_packaged(workloads, given_choices);
     Status status;
     HONE_ASSIGN(const auto devices, devices_.open_all(status));
     const std::vector<Layer> problems = distinct_layers(workloads);
 
-    std::vector<Json> items;
-    Table table({"problem", "backend", "source", ">time", "config", "reason"});
     std::vector<std::vector<BackendTotal>> ways(workloads.size());
     for (const auto& device : devices) {
       const std::string backend(to_string(device->info().backend));
@@ -68,18 +87,11 @@ class ExplainCommand final : public DeviceCommand {
           continue;
         }
         const Selection selection = lookup(layers, device->info(), *candidates);
-        const std::string& key = layer.problem.key();
-        const double seconds = selection.seconds();
-        if (seconds > 0) timed[key] = selection.choice;
-        table.add({key, backend, std::string(to_string(selection.source)),
-                   seconds > 0 ? format_seconds(seconds) : "-", selection.config.text(),
-                   selection.reason});
-        items.push_back(Json::object({{"problem", key},
-                                      {"backend", backend},
-                                      {"config", selection.config.text()},
-                                      {"source", to_string(selection.source)},
-                                      {"reason", selection.reason},
-                                      {"seconds", seconds > 0 ? Json(seconds) : Json()}}));
+        if (selection.seconds() > 0) timed[layer.problem.key()] = selection.choice;
+        add(explained(layer.problem, selection), backend);
+      }
+      for (const Workload& workload : workloads) {
+        status = graver(status, add_networks(workload, *device, given_choices));
       }
       for (std::size_t i = 0; i < workloads.size(); ++i) {
         for (const Total& total :
@@ -89,16 +101,54 @@ class ExplainCommand final : public DeviceCommand {
       }
     }
     if (json_) {
-      Json::list(items).print();
+      Json::list(items_).print();
       return status;
     }
-    if (!items.empty()) table.print();
+    if (!items_.empty()) table_.print();
     for (std::size_t i = 0; i < workloads.size(); ++i) print_ranking(workloads[i], ways[i]);
     return status;
   }
 
  private:
-  std::vector<std::string> databases_;
+  void add(const Explanation& row, const std::string& backend,
+           const std::vector<Json>* steps = nullptr) {
+    table_.add({row.key, backend, std::string(to_string(row.source)),
+                row.seconds > 0 ? format_seconds(row.seconds) : "-", row.config, row.reason});
+    std::vector<Json::Field> fields = row.fields(backend);
+    if (steps != nullptr) fields.emplace_back("steps", Json::list(*steps));
+    items_.push_back(Json::object(fields));
+  }
+
+  Status add_networks(const Workload& workload, Device& device,
+                      const std::vector<Choices>& databases) {
+    const std::string backend(to_string(device.info().backend));
+    for (const WholeNetwork& network : workload.networks) {
+      const std::vector<Choices> layers = with_packaged({&workload, 1}, databases);
+      const auto steps = choose_steps(network.graph, *catalog, device, layers);
+      if (!steps) {
+        note(fmt::format("hone: {}: {}: {}", backend, network.key, steps.status().message()));
+        return {steps.status().code(), ""};
+      }
+      const StepTally tally(*steps);
+      Explanation whole{network.key, tally.source, tally.timed == tally.steps ? tally.seconds : 0,
+                        tally.text(), "its time is the sum of its steps'"};
+      std::vector<Json> items;
+      for (const auto& [layer, selection] : *steps) {
+        std::vector<Json::Field> fields = explained(layer.problem, selection).fields(backend);
+        fields.emplace_back("count", layer.count);
+        items.push_back(Json::object(fields));
+        if (selection.source == tally.source && tally.source != ChoiceSource::exact) {
+          whole.reason = fmt::format("{}: {}", layer.problem.key(), selection.reason);
+        }
+      }
+      add(whole, backend, &items);
+    }
+    return {};
+  }
+
+  std::vector<Json> items_;
+  Table table_{{"problem", "backend", "source", ">time", "config", "reason"}};
+  DatabaseArgument database_;
   bool json_ = false;
 };
 

@@ -16,9 +16,9 @@ class ImportCommand final : public Command {
   }
 
   Status run() override {
-    HONE_ASSIGN(const ImportedModel model, import_model(path_, workload_.loading.dimensions));
-    HONE_TRY(check_dimensions_used(workload_.loading, model.dimensions));
-    for (const std::string& line : model.notes) note(path_ + ": " + line);
+    HONE_ASSIGN(const ImportedModel model, import_layers(path_, workload_.loading.dimensions));
+    HONE_TRY(check_dimensions_used(workload_.loading.dimensions, model.dimensions));
+    note_about(path_, model.notes);
     if (model.layers.empty()) return bad_input("{}: it holds no layer that hone can run", path_);
     std::vector<Json> items;
     for (const ImportedLayer& layer : model.layers) {

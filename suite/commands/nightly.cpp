@@ -17,14 +17,6 @@ namespace {
 
 using Devices = std::vector<std::unique_ptr<Device>>;
 
-Setter name_setter(std::string& name) {
-  return [&name](const std::string& text) -> Status {
-    name = text;
-    if (printable(text) == text) return {};
-    return bad_input("{} is not one line of UTF-8 text", quote(text));
-  };
-}
-
 std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
@@ -117,9 +109,8 @@ class NightlyCommand final : public DeviceCommand {
     Cooling cooling(sysfs_, cool_down_, run_);
     HONE_TRY(store.record(run_));
 
-    const std::vector<Job> jobs = jobs_of(workloads);
     NightlyBenchmarks night(store, relay_, run_);
-    const Status status = devices ? measure(store, *devices, jobs, cooling, night)
+    const Status status = devices ? measure(store, *devices, workloads, cooling, night)
                                   : unavailable("none of the backends asked for is available");
     run_.state = status ? RunState::finished : RunState::failed;
     run_.message =
@@ -132,15 +123,18 @@ class NightlyCommand final : public DeviceCommand {
     return graver(night.outcome(), missing);
   }
 
-  Status measure(Store& store, const Devices& devices, const std::vector<Job>& jobs,
+  Status measure(Store& store, const Devices& devices, std::span<const Workload> workloads,
                  Cooling& cooling, NightlyBenchmarks& night) {
-    if (retune_ > 0) HONE_TRY(retune(store, devices, jobs));
+    if (retune_ > 0) HONE_TRY(retune(store, devices, TuningJobs(workloads, devices).all));
     tuning_.compilers = 0;
     for (const auto& device : devices) {
       note(fmt::format("{}: verifying {}", to_string(device->info().backend),
-                       counted(std::ssize(jobs), "problem")));
+                       counted(std::ssize(jobs_of(workloads)), "problem")));
       HONE_ASSIGN(const std::unique_ptr<Tester> tester, tuning_.tester_for(device->info()));
-      HONE_TRY(night.add_layers(*catalog, *device, *tester, jobs));
+      HONE_TRY(night.add_layers(*catalog, *device, *tester, workloads));
+      for (const Workload& workload : workloads) {
+        HONE_TRY(night.add_networks(*catalog, *device, *tester, workload));
+      }
       night.add_calibrations(*device);
     }
     benchmarks_.paced_calls = 3;

@@ -74,10 +74,76 @@ Status NightlyBenchmarks::record(const Measurement& measurement) {
   return {};
 }
 
-Status NightlyBenchmarks::add_layers(const Catalog& catalog, Device& device, Tester& tester,
-                                     std::span<const Job> jobs) {
+Result<MeasuredConfig> NightlyBenchmarks::screen(Tester& tester, const Candidates& candidates,
+                                                 const Config& config) {
+  const std::tuple key{&candidates.device(), candidates.problem().key(), config.text()};
+  if (screened_.contains(key)) return screened_.at(key);
+  HONE_TRY(tester.take_turn().status());
+  const Result<Trial> trial = tester.measure(config, {});
+  return screened_[key] = {config.text(), candidates.find(config.variant)->variant->source_hash,
+                           trial ? trial->outcome : Outcome::failed,
+                           trial ? trial->message : trial.status().message()};
+}
+
+// A network's config and source are digests of those of its steps, so that a change shows.
+Result<MeasuredConfig> NightlyBenchmarks::screen_steps(Tester& tester,
+                                                       const NetworkSubject& network,
+                                                       std::span<const ChosenStep> steps) {
+  MeasuredConfig all;
+  for (const auto& [layer, selection] : steps) {
+    HONE_ASSIGN(const Candidates candidates,
+                Candidates::of(*network.catalog, layer.problem, *network.device));
+    tester.select(layer.problem);
+    HONE_ASSIGN(const MeasuredConfig own, screen(tester, candidates, selection.config));
+    all.config += fmt::format("{} count={} {}\n", layer.problem.key(), layer.count, own.config);
+    all.source_hash += own.source_hash;
+    if (own.outcome == Outcome::ok || all.outcome == Outcome::wrong) continue;
+    all.outcome = own.outcome;
+    all.message = fmt::format("{}: {}", layer.problem.key(), own.message);
+  }
+  const auto digest = [](const std::string& text) {
+    return fmt::format("{:016x}", static_cast<std::uint64_t>(id_of(text)));
+  };
+  all.config = "steps configs=" + digest(all.config);
+  all.source_hash = digest(all.source_hash);
+  return all;
+}
+
+Status NightlyBenchmarks::add_networks(const Catalog& catalog, Device& device, Tester& tester,
+                                       const Workload& workload) {
+  if (workload.networks.empty()) return {};
   HONE_ASSIGN(const Choices choices, store_.choices());
-  for (const Job& job : jobs) {
+  const std::span<const Choices> tuned =
+      layers_.emplace_back(with_packaged({&workload, 1}, {choices}));
+  for (const WholeNetwork& network : workload.networks) {
+    NetworkReference& reference = references_.try_emplace(&network, network.original).first->second;
+    for (const Purpose purpose : {Purpose::tuned, Purpose::untuned}) {
+      const auto layers = tuned.first(purpose == Purpose::tuned ? tuned.size() : 0);
+      const NetworkSubject subject{&network.graph, &catalog, &device, layers, &reference, true};
+      const auto steps = choose_steps(network.graph, catalog, device, layers);
+      Measurement measurement{Setup::of(device.info()),
+                              network.key,
+                              purpose,
+                              {.outcome = Outcome::failed, .message = steps.status().message()}};
+      if (steps) {
+        HONE_ASSIGN(measurement.subject, screen_steps(tester, subject, *steps));
+      }
+      if (measurement.subject.outcome != Outcome::ok) {
+        HONE_TRY(record(measurement));
+        continue;
+      }
+      cases_.push_back(network_case(name_of(measurement), subject, *steps));
+      measurements_.push_back(std::move(measurement));
+    }
+  }
+  return {};
+}
+
+Status NightlyBenchmarks::add_layers(const Catalog& catalog, Device& device, Tester& tester,
+                                     std::span<const Workload> workloads) {
+  HONE_ASSIGN(const Choices choices, store_.choices());
+  const std::vector<Choices> tuned = with_packaged(workloads, {choices});
+  for (const Job& job : jobs_of(workloads)) {
     Result<Candidates> found = Candidates::of(catalog, job.problem, device);
     const Candidates* candidates = found ? &spaces_.emplace_back(std::move(*found)) : nullptr;
     tester.select(job.problem);
@@ -87,24 +153,17 @@ Status NightlyBenchmarks::add_layers(const Catalog& catalog, Device& device, Tes
       if (candidates == nullptr) {
         subject = {.outcome = Outcome::failed, .message = found.status().message()};
       } else {
-        chosen =
-            lookup({&choices, purpose == Purpose::tuned ? 1U : 0U}, device.info(), *candidates);
-      }
-      if (candidates != nullptr && chosen.config.text() != subject.config) {
-        HONE_TRY(tester.take_turn().status());
-        const Result<Trial> trial = tester.measure(chosen.config, {});
-        subject = {chosen.config.text(),
-                   candidates->find(chosen.config.variant)->variant->source_hash,
-                   trial ? trial->outcome : Outcome::failed,
-                   trial ? trial->message : trial.status().message()};
+        chosen = lookup({tuned.data(), purpose == Purpose::tuned ? tuned.size() : 0}, device.info(),
+                        *candidates);
+        HONE_ASSIGN(subject, screen(tester, *candidates, chosen.config));
       }
       Measurement measurement{Setup::of(device.info()), job.problem.key(), purpose, subject};
       if (subject.outcome != Outcome::ok) {
         HONE_TRY(record(measurement));
         continue;
       }
-      cases_.push_back({name_of(measurement), candidates, &device, chosen.config,
-                        fmt::format("{}: {}", to_string(chosen.source), subject.config)});
+      cases_.push_back(layer_case(name_of(measurement), *candidates, device, chosen.config,
+                                  to_string(chosen.source)));
       measurements_.push_back(std::move(measurement));
     }
   }

@@ -1,10 +1,12 @@
-// The measuring of one nightly run: each problem's choice and default on each device, and the
-// calibrations, verified in a worker and then benchmarked with their repetitions interleaved.
+// The measuring of one nightly run: each problem and network, tuned and default, on each device,
+// and the calibrations, verified in a worker and then benchmarked with their repetitions
+// interleaved.
 #pragma once
 
 #include <deque>
+#include <map>
 
-#include "suite/bench/harness.hpp"
+#include "suite/bench/network_case.hpp"
 #include "suite/commands/tuning.hpp"
 
 namespace hone::internal {
@@ -18,7 +20,11 @@ class NightlyBenchmarks {
   // A config that is wrong, crashes or hangs in `tester` is recorded so, and never runs in this
   // process. The catalog and the device outlive this.
   Status add_layers(const Catalog& catalog, Device& device, Tester& tester,
-                    std::span<const Job> jobs);
+                    std::span<const Workload> workloads);
+
+  // Likewise, with each step's config. The workload outlives this too.
+  Status add_networks(const Catalog& catalog, Device& device, Tester& tester,
+                      const Workload& workload);
   void add_calibrations(Device& device);
 
   // It fails only if the store does, or if no benchmark matches a filter.
@@ -31,10 +37,18 @@ class NightlyBenchmarks {
   void note_failure(const Measurement& measurement);
   Status record(const Measurement& measurement);
 
+  // Tries each config once, however often it is asked.
+  Result<MeasuredConfig> screen(Tester& tester, const Candidates& candidates, const Config& config);
+  Result<MeasuredConfig> screen_steps(Tester& tester, const NetworkSubject& network,
+                                      std::span<const ChosenStep> steps);
+
   Store& store_;
   Relay& relay_;
   Run& run_;
   std::deque<Candidates> spaces_;
+  std::map<std::tuple<const Device*, std::string, std::string>, MeasuredConfig> screened_;
+  std::deque<std::vector<Choices>> layers_;
+  std::map<const WholeNetwork*, NetworkReference> references_;
   std::vector<BenchmarkCase> cases_;
   std::vector<Measurement> measurements_;  // One for each case.
   Status outcome_;

@@ -1,9 +1,12 @@
+#include <algorithm>
+
 #include "kernels/core/files.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "reports/output.hpp"
 #include "suite/cli/database_argument.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
+#include "suite/commands/model_run.hpp"
 #include "suite/files/npy.hpp"
 #include "tuner/runtime/lookup.hpp"
 
@@ -34,29 +37,74 @@ class RunCommand final : public DeviceCommand {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"PROBLEM", "", "One problem, in quotes", &line_, true},
-        {"--in", "X.npy", "An operand: each input, then the weights, then any bias", &inputs_, true,
-         false, Forwarding::input},
-        {"--out", "Y.npy", "Where the output goes", &output_, true, false, Forwarding::output},
+        {"MODEL", "", "An .onnx model, a package, or one problem in quotes", &line_, true},
+        {"--in", "[NAME=]X.npy",
+         "An input of the model; for a problem each input, then the weights, then any bias",
+         &inputs_, false, false, Forwarding::input},
+        {"--out", "[NAME=]Y.npy", "Where an output goes", &outputs_, true, false,
+         Forwarding::output},
         database_.option(),
         {"--config", "CONFIG", "Use this config, as 'hone space' prints it", &config_},
         json_option(json_)};
     workloads_.declare_defaults(options);
+    workloads_.declare_dimensions(options);
     devices_.declare(options);
     return options;
   }
 
   Status check_options() const override {
+    for (const GivenOption& each : given) {
+      const bool is_for_problems =
+          each.name == "--config" || each.name == "--layout" || each.name == "--dtype";
+      if (is_model() && is_for_problems) {
+        return bad_input("{} goes with one problem, not with a model", each.name);
+      }
+    }
+    if (is_model()) return {};
+    if (outputs_.size() > 1) return bad_input("a problem takes one --out");
+    HONE_TRY(check_dimensions_used(workloads_.loading.dimensions, {}));
     if (!config_.empty() && !database_.paths.empty()) {
       return bad_input("--db and --config both choose the config; give one of them");
     }
     for (const std::string& path : database_.paths) {
-      if (is_same_file(path, output_)) return bad_input("--out {} is the database", output_);
+      if (is_same_file(path, outputs_[0]))
+        return bad_input("--out {} is the database", outputs_[0]);
     }
     return {};
   }
 
+  Status run_there() override {
+    if (!is_model()) return DeviceCommand::run_there();
+    HONE_ASSIGN(const ModelRun model, load_model_run());
+    std::erase_if(given, [](const GivenOption& each) {
+      return each.name == "MODEL" || each.name == "--in" || each.name == "--out";
+    });
+    std::optional<Store> none;
+    HONE_ASSIGN(RemoteCommand remote, make_remote_command(none, false));
+    HONE_TRY(model.forward(remote));
+    return remote.run(*devices_.target, devices_.bundle);
+  }
+
   Status run_here() override {
+    if (!is_model()) return run_problem();
+    HONE_ASSIGN(const ModelRun model, load_model_run());
+    HONE_ASSIGN(const std::vector<Choices> layers, database_.open());
+    HONE_ASSIGN(const auto device, devices_.open_one());
+    return model.run(*catalog, *device, layers, json_);
+  }
+
+ private:
+  bool is_model() const { return is_model_file(line_) || is_regular_file(line_); }
+
+  Result<ModelRun> load_model_run() {
+    HONE_ASSIGN(
+        ModelRun model,
+        ModelRun::load(line_, std::exchange(workloads_.loading.dimensions, {}), inputs_, outputs_));
+    HONE_TRY(model.check_outputs(database_.paths));
+    return model;
+  }
+
+  Status run_problem() const {
     HONE_ASSIGN(const Problem problem, parse_problem(line_, workloads_.loading.defaults));
     HONE_TRY(Fixture::check_host_memory(problem));
     HONE_ASSIGN(const std::vector<Choices> layers, database_.open());
@@ -71,7 +119,7 @@ class RunCommand final : public DeviceCommand {
     HONE_ASSIGN(Fixture fixture, Fixture::create(problem, *device, std::move(operands)));
     HONE_ASSIGN(Prepared prepared, candidates.prepare(selection.config, fixture.constants()));
     HONE_ASSIGN(const std::vector<Bytes> outputs, fixture.run(prepared));
-    HONE_TRY(write_npy(output_, problem.output().shape, problem.output().dtype, outputs[0]));
+    HONE_TRY(write_npy(outputs_[0], problem.output().shape, problem.output().dtype, outputs[0]));
 
     const std::string_view source = config_.empty() ? to_string(selection.source) : "given";
     if (json_) {
@@ -79,19 +127,18 @@ class RunCommand final : public DeviceCommand {
                     {"backend", to_string(device->info().backend)},
                     {"config", selection.config.text()},
                     {"source", source},
-                    {"out", output_}})
+                    {"out", outputs_[0]}})
           .print();
     } else {
-      note(fmt::format("wrote {} to {} with {} ({})", to_string(problem.output().shape), output_,
-                       selection.config.text(), source));
+      note(fmt::format("wrote {} to {} with {} ({})", to_string(problem.output().shape),
+                       outputs_[0], selection.config.text(), source));
     }
     return {};
   }
 
- private:
   std::string line_;
   std::vector<std::string> inputs_;
-  std::string output_;
+  std::vector<std::string> outputs_;
   std::string config_;
   DatabaseArgument database_;
   bool json_ = false;

@@ -96,10 +96,11 @@ class TuneCommand final : public DeviceCommand {
   Status tune_and_report() {
     const double start = monotonic_seconds();
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
-    std::vector<Job> jobs = jobs_of(workloads);
-    if (shards_ > 1) jobs = shard_of(std::move(jobs), shard_, shards_);
     Status status;
     HONE_ASSIGN(const auto devices, devices_.open_all(status));
+    TuningJobs work(workloads, devices);
+    std::vector<Job>& jobs = work.all;
+    if (shards_ > 1) jobs = shard_of(std::move(jobs), shard_, shards_);
     HONE_TRY(check_jobs(*catalog, jobs, devices));
 
     TuneSummary summary{workloads, jobs};
@@ -116,7 +117,8 @@ class TuneCommand final : public DeviceCommand {
     tuning_.search.spent = monotonic_seconds() - start;
     tuning_.worker.interrupted = &interrupted;
     HONE_TRY(relay_.watch(store));
-    HONE_ASSIGN(summary.reports, tuning_.run(*catalog, store, relay_, tested_devices, jobs));
+    HONE_ASSIGN(summary.reports,
+                tuning_.run_steps_first(*catalog, store, relay_, tested_devices, work));
 
     json_ ? summary.print_json() : summary.print_tables();
     for (std::size_t device = 0; device < devices.size(); ++device) {

@@ -6,6 +6,7 @@
 
 #include "reports/output.hpp"
 #include "suite/commands/totals.hpp"
+#include "tuner/runtime/network_lookup.hpp"
 
 namespace hone::internal {
 namespace {
@@ -24,6 +25,28 @@ std::vector<Total> totals_on(const TuneSummary& summary, std::size_t device,
     if (report.choice) choices[report.choice->problem] = &*report.choice;
   }
   return totals_of(workload, [&](const Problem& problem) { return choices[problem.key()]; });
+}
+
+// Of the steps that it runs, as if they were a workload.
+Total network_total(const TuneSummary& summary, std::size_t device, const WholeNetwork& network) {
+  const Workload steps{.layers = problems_that_run(network.graph, summary.devices[device])};
+  return totals_on(summary, device, steps)[0];
+}
+
+void print_networks(const TuneSummary& summary, const Workload& workload) {
+  for (const WholeNetwork& network : workload.networks) {
+    for (std::size_t device = 0; device < summary.devices.size(); ++device) {
+      const Total total = network_total(summary, device, network);
+      std::string line = fmt::format("{} on {}: {} of {} tuned", network.key,
+                                     to_string(summary.devices[device].backend), total.covered,
+                                     counted(total.layers, "distinct step"));
+      if (total.covered > 0) {
+        line += fmt::format(", which add up to {} before and {} after",
+                            format_seconds(total.default_seconds), format_seconds(total.seconds));
+      }
+      print_line(line);
+    }
+  }
 }
 
 std::string layout_verdict(const std::vector<Total>& totals) {
@@ -105,11 +128,13 @@ void TuneSummary::print_tables() const {
   }
   table.print();
   for (const std::string& verdict : verdicts) print_line(verdict);
+  for (const Workload& workload : workloads) print_networks(*this, workload);
 }
 
 void TuneSummary::print_json() const {
   std::vector<Json> problems;
   std::vector<Json> totals;
+  std::vector<Json> networks;
   for (std::size_t device = 0; device < devices.size(); ++device) {
     const std::string_view backend = to_string(devices[device].backend);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -147,9 +172,21 @@ void TuneSummary::print_json() const {
                                        {"seconds", total.seconds},
                                        {"default_seconds", total.default_seconds}}));
       }
+      for (const WholeNetwork& network : workload.networks) {
+        const Total total = network_total(*this, device, network);
+        networks.push_back(Json::object({{"network", network.key},
+                                         {"backend", backend},
+                                         {"steps", total.layers},
+                                         {"tuned_steps", total.covered},
+                                         {"seconds", total.seconds},
+                                         {"default_seconds", total.default_seconds}}));
+      }
     }
   }
-  Json::object({{"problems", Json::list(problems)}, {"totals", Json::list(totals)}}).print();
+  Json::object({{"problems", Json::list(problems)},
+                {"totals", Json::list(totals)},
+                {"networks", Json::list(networks)}})
+      .print();
 }
 
 }  // namespace hone::internal

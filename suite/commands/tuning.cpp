@@ -9,6 +9,7 @@
 
 #include "reports/output.hpp"
 #include "suite/files/process.hpp"
+#include "tuner/runtime/network_lookup.hpp"
 #include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
@@ -17,6 +18,9 @@ namespace {
 // For the strategies that would otherwise try everything.
 constexpr Index kTrials = 100;
 constexpr Index kTrialsWithinBudget = 1000;
+
+// Of a budget. The rest is for the layers as the networks don't run them, and other workloads.
+constexpr double kShareOfSteps = 0.8;
 
 constexpr int kMostCompilers = 14;
 
@@ -78,6 +82,24 @@ std::vector<Job> jobs_of(std::span<const Workload> workloads) {
   return jobs;
 }
 
+TuningJobs::TuningJobs(std::span<const Workload> workloads,
+                       std::span<const std::unique_ptr<Device>> devices)
+    : all(jobs_of(workloads)) {
+  std::set<std::string> known;
+  for (const Job& job : all) known.insert(job.problem.key());
+  for (const Workload& workload : workloads) {
+    for (const WholeNetwork& network : workload.networks) {
+      for (const auto& device : devices) {
+        for (Layer& step : problems_that_run(network.graph, device->info())) {
+          steps.insert(step.problem.key());
+          if (!known.insert(step.problem.key()).second) continue;
+          all.push_back({std::move(step.problem), step.count});
+        }
+      }
+    }
+  }
+}
+
 void Tuning::declare_worker(std::vector<Option>& options) {
   options.insert(
       options.end(),
@@ -127,6 +149,51 @@ Result<Tuning::Reports> Tuning::run(const Catalog& catalog, Store& store, Relay&
   Result<Reports> reports = tune(catalog, store, std::move(tested_devices), jobs, options);
   lines->clear();
   HONE_TRY(relay.send());
+  return reports;
+}
+
+Result<Tuning::Reports> Tuning::run_steps_first(const Catalog& catalog, Store& store, Relay& relay,
+                                                const std::vector<Device*>& devices,
+                                                const TuningJobs& jobs) {
+  std::vector<std::size_t> steps;
+  std::vector<std::size_t> rest;
+  for (std::size_t i = 0; i < jobs.all.size(); ++i) {
+    (jobs.steps.contains(jobs.all[i].problem.key()) ? steps : rest).push_back(i);
+  }
+  if (steps.empty() || rest.empty()) return run(catalog, store, relay, devices, jobs.all);
+
+  const double budget = search.budget;
+  const double start = monotonic_seconds() - search.spent;
+  Reports reports(devices.size(), std::vector<JobReport>(jobs.all.size()));
+  // A search is recorded with its part of `share`, which is thus the same in each run of a command.
+  // It ends when `until` of the whole budget has gone.
+  const auto tune_part = [&](const std::vector<std::size_t>& part, double share,
+                             double until) -> Status {
+    if (part.empty()) return {};
+    std::vector<Job> own;
+    own.reserve(part.size());
+    for (const std::size_t i : part) own.push_back(jobs.all[i]);
+    search.budget = share * budget;
+    search.spent =
+        monotonic_seconds() - start - (std::isfinite(budget) ? (until - share) * budget : 0);
+    HONE_ASSIGN(Reports made, run(catalog, store, relay, devices, own));
+    for (std::size_t device = 0; device < devices.size(); ++device) {
+      for (std::size_t i = 0; i < part.size(); ++i) {
+        JobReport& report = reports[device][part[i]];
+        if (!report.choice) report = std::move(made[device][i]);
+      }
+    }
+    return {};
+  };
+  HONE_TRY(tune_part(steps, kShareOfSteps, kShareOfSteps));
+  const auto count = static_cast<double>(steps.size());
+  std::erase_if(steps, [&](std::size_t i) {
+    return std::ranges::all_of(reports, [i](const auto& each) {
+      return each[i].choice || each[i].state == JobReport::State::failed;
+    });
+  });
+  HONE_TRY(tune_part(steps, kShareOfSteps * static_cast<double>(steps.size()) / count, 1));
+  HONE_TRY(tune_part(rest, 1 - kShareOfSteps, 1));
   return reports;
 }
 

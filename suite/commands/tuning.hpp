@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "suite/cli/options.hpp"
 #include "suite/files/temporary_folder.hpp"
@@ -12,6 +13,14 @@ namespace hone::internal {
 
 // Each problem of the workloads once.
 std::vector<Job> jobs_of(std::span<const Workload> workloads);
+
+// Those, and then the other steps that the workloads' networks run on any of the devices.
+struct TuningJobs {
+  TuningJobs(std::span<const Workload> workloads, std::span<const std::unique_ptr<Device>> devices);
+
+  std::vector<Job> all;
+  std::set<std::string> steps;  // The keys of all that the networks run.
+};
 
 class Tuning {
  public:
@@ -25,6 +34,11 @@ class Tuning {
   Result<std::unique_ptr<Tester>> tester_for(const DeviceInfo& device);
   Result<Reports> run(const Catalog& catalog, Store& store, Relay& relay,
                       const std::vector<Device*>& devices, std::span<const Job> jobs);
+
+  // As run(), but the networks' steps get most of the budget, and all of it until each has a
+  // choice.
+  Result<Reports> run_steps_first(const Catalog& catalog, Store& store, Relay& relay,
+                                  const std::vector<Device*>& devices, const TuningJobs& jobs);
 
   TuneOptions search;
   WorkerOptions worker;

@@ -3,6 +3,8 @@
 
 #include "kernels/verify/fixture.hpp"
 #include "reports/output.hpp"
+#include "suite/bench/network_fixture.hpp"
+#include "suite/bench/network_reference.hpp"
 #include "suite/cli/database_argument.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
@@ -11,7 +13,7 @@
 namespace hone::internal {
 namespace {
 
-// What became of one problem on one device.
+// What became of one problem or network on one device.
 struct Verdict {
   struct Failure {
     std::string config;  // Empty if no config could be tried.
@@ -62,11 +64,9 @@ class VerifyCommand final : public DeviceCommand {
       return bad_input("--db and --all-configs both choose the configs; give one of them");
     }
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
-    HONE_ASSIGN(choices_, database_.open());
-    Status outcome;
-    HONE_ASSIGN(const auto devices, devices_.open_all(outcome));
-    Index checks = 0;
-    Index failed = 0;
+    HONE_ASSIGN(const std::vector<Choices> given_choices, database_.open());
+    choices_ = with_packaged(workloads, given_choices);
+    HONE_ASSIGN(const auto devices, devices_.open_all(outcome_));
     for (const Layer& layer : distinct_layers(workloads)) {
       std::vector<Verdict> verdicts(devices.size());
       for (const Inputs inputs : inputs_for(layer.problem)) {
@@ -81,21 +81,43 @@ class VerifyCommand final : public DeviceCommand {
         }
       }
       for (std::size_t i = 0; i < devices.size(); ++i) {
-        const Verdict& verdict = verdicts[i];
-        report(layer.problem, devices[i]->info(), verdict);
-        checks += verdict.passed();
-        failed += std::ssize(verdict.failures);
-        for (const auto& each : verdict.failures) {
-          outcome = graver(outcome, {each.status.code(), ""});
+        report(layer.problem.key(), devices[i]->info(), verdicts[i]);
+      }
+    }
+    for (const Workload& workload : workloads) {
+      for (const WholeNetwork& network : workload.networks) {
+        const std::vector<Choices> layers = with_packaged({&workload, 1}, given_choices);
+        NetworkReference reference(network.original);
+        for (const auto& device : devices) {
+          Verdict verdict;
+          if (const Status status = verify(network, *device, layers, reference, verdict); !status) {
+            verdict.failures.push_back({"", status.at(network.key)});
+          }
+          report(network.key, device->info(), verdict);
         }
       }
     }
     if (json_) Json::list(items_).print();
-    note(fmt::format("{} passed and {} failed", counted(checks, "check"), failed));
-    return outcome;
+    note(fmt::format("{} passed and {} failed", counted(passed_, "check"), failed_));
+    return outcome_;
   }
 
  private:
+  Status verify(const WholeNetwork& network, Device& device, std::span<const Choices> layers,
+                NetworkReference& reference, Verdict& verdict) const {
+    HONE_ASSIGN(NetworkFixture fixture,
+                NetworkFixture::make(network.graph, *catalog, device, layers, reference.inputs()));
+    verdict.config = StepTally(fixture.steps()).text();
+    // The second run meets what the first left in the arena.
+    for (int run = 0; run < 2; ++run) {
+      HONE_ASSIGN(const std::vector<Bytes> outputs, fixture.run_and_read());
+      HONE_ASSIGN(const double error, reference.compare(outputs));
+      verdict.error = std::max(verdict.error, error);
+    }
+    verdict.passing.emplace_back();
+    return {};
+  }
+
   Status verify(const Problem& problem, Device& device, Inputs inputs, std::optional<Truth>& truth,
                 Verdict& verdict) const {
     HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog, problem, device));
@@ -125,25 +147,28 @@ class VerifyCommand final : public DeviceCommand {
     return {};
   }
 
-  void report(const Problem& problem, const DeviceInfo& device, const Verdict& verdict) {
+  void report(const std::string& key, const DeviceInfo& device, const Verdict& verdict) {
+    passed_ += verdict.passed();
+    failed_ += std::ssize(verdict.failures);
     const std::string_view backend = to_string(device.backend);
     const std::string tried =
-        all_configs_ ? counted(verdict.passed() + std::ssize(verdict.failures), "config")
-                     : verdict.config;
+        all_configs_ && verdict.config.empty()
+            ? counted(verdict.passed() + std::ssize(verdict.failures), "config")
+            : verdict.config;
     if (!json_) {
       const std::string error = verdict.passed() > 0 ? fmt::format("{:.1e}", verdict.error) : "-";
-      print_line(fmt::format("{:6}  {:6}  {:7}  {}  [{}]", result_of(verdict), backend, error,
-                             problem.key(), tried));
+      print_line(fmt::format("{:6}  {:6}  {:7}  {}  [{}]", result_of(verdict), backend, error, key,
+                             tried));
     }
     std::vector<Json> failures;
     for (const auto& [config, status] : verdict.failures) {
-      const std::string place =
-          config.empty() ? "" : fmt::format("{}: {}: ", problem.key(), config);
+      outcome_ = graver(outcome_, {status.code(), ""});
+      const std::string place = config.empty() ? "" : fmt::format("{}: {}: ", key, config);
       note(fmt::format("hone: {}: {}{}", backend, place, status.message()));
       failures.push_back(Json::object(
           {{"config", config.empty() ? Json() : config}, {"message", status.message()}}));
     }
-    items_.push_back(Json::object({{"problem", problem.key()},
+    items_.push_back(Json::object({{"problem", key},
                                    {"backend", backend},
                                    {"config", verdict.config.empty() ? Json() : verdict.config},
                                    {"result", result_of(verdict)},
@@ -157,6 +182,9 @@ class VerifyCommand final : public DeviceCommand {
   bool json_ = false;
   std::vector<Choices> choices_;
   std::vector<Json> items_;
+  Index passed_ = 0;
+  Index failed_ = 0;
+  Status outcome_;
 };
 
 }  // namespace

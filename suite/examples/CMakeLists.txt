@@ -16,8 +16,17 @@ target_link_libraries(hone_example_app PUBLIC hone::hone)
 add_executable(hone-example-layers layers.cpp)
 target_link_libraries(hone-example-layers PRIVATE hone_example_app)
 
-add_executable(hone-example-network network.cpp networks.cpp)
-target_link_libraries(hone-example-network PRIVATE hone_example_app)
+add_executable(hone-example-network network.c)
+target_link_libraries(hone-example-network PRIVATE hone::hone)
 
 add_custom_target(hone_examples)
 add_dependencies(hone_examples hone-example-layers hone-example-minimal hone-example-network)
+
+# It needs stb_image, which is libstb-dev in Debian.
+find_path(STB_INCLUDE_DIR stb/stb_image.h)
+if(STB_INCLUDE_DIR)
+  add_executable(hone-example-classify classify.cpp)
+  target_include_directories(hone-example-classify SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+  target_link_libraries(hone-example-classify PRIVATE hone_example_app)
+  add_dependencies(hone_examples hone-example-classify)
+endif()

@@ -31,13 +31,6 @@ constexpr std::array<NumpyType, 8> kTypes{{{"f4", "float32"},
                                            {"b1", "bool"},
                                            {"f8", "float64"}}};
 
-struct Header {
-  std::string type;  // Without its byte order.
-  bool is_big_endian = false;
-  bool is_fortran = false;
-  Shape shape;
-};
-
 // In the header's dictionary, the text between `key`'s colon and the `closer` after its first byte.
 std::string_view value_of(std::string_view dictionary, std::string_view key, char closer) {
   const std::size_t at = dictionary.find(fmt::format("'{}':", key));
@@ -47,7 +40,7 @@ std::string_view value_of(std::string_view dictionary, std::string_view key, cha
   return end == std::string_view::npos ? "" : rest.substr(0, end + 1);
 }
 
-Result<Header> parse_header(std::string dictionary) {
+Result<NpyFile> parse_header(std::string dictionary) {
   std::erase(dictionary, ' ');
   std::ranges::replace(dictionary, '"', '\'');
   std::string_view type = value_of(dictionary, "descr", '\'');
@@ -59,20 +52,20 @@ Result<Header> parse_header(std::string dictionary) {
     return damaged;
   }
   type = type.substr(1, type.size() - 2);
-  Header header{.is_big_endian = type.starts_with('>'), .is_fortran = order == "True"};
+  NpyFile header{.is_big_endian = type.starts_with('>'), .is_fortran = order == "True"};
   header.type = type.substr(type.find_first_of("<>|=") == 0 ? 1 : 0);
   for (std::string_view size : split(shape.substr(1, shape.size() - 2), ',')) {
     if (size.empty()) continue;
     if (size.ends_with('L')) size.remove_suffix(1);  // From Python 2.
     const std::optional<Index> number = parse_integer(size);
-    if (!number) return damaged;
+    if (!number || *number < 0) return damaged;
     header.shape.push_back(*number);
   }
   return header;
 }
 
 // Takes the header off the front of `file`.
-Result<Header> take_header(std::string_view& file) {
+Result<NpyFile> take_header(std::string_view& file) {
   if (file.starts_with("PK")) return bad_input("it is an .npz archive; save it with numpy.save");
   if (!file.starts_with(kMagic))
     return bad_input("it is not an .npy file; save it with numpy.save");
@@ -89,15 +82,17 @@ Result<Header> take_header(std::string_view& file) {
   return parse_header(dictionary);
 }
 
-Status check_type(const std::string& code, DataType dtype) {
+Status check_type(const std::string& code, DataType dtype, const std::string& taker) {
   const NumpyType& wanted = kTypes[static_cast<int>(dtype)];
   if (code == wanted.code) return {};
   const auto* known = std::ranges::find(kTypes, code, &NumpyType::code);
   const auto found = static_cast<DataType>(known - kTypes.begin());
-  return bad_input(
-      "it holds {}, but the problem takes {}; save it with .astype('{}'){}",
-      known == kTypes.end() ? quote(code) : std::string(known->name), wanted.name, wanted.name,
-      found <= DataType::boolean ? fmt::format(", or add dtype={}", to_string(found)) : "");
+  return bad_input("it holds {}, but {} takes {}; save it with .astype('{}'){}",
+                   known == kTypes.end() ? quote(code) : std::string(known->name),
+                   taker.empty() ? "the problem" : taker, wanted.name, wanted.name,
+                   taker.empty() && found <= DataType::boolean
+                       ? fmt::format(", or add dtype={}", to_string(found))
+                       : "");
 }
 
 Bytes from_fortran(const Bytes& stored, const Shape& shape, Index size) {
@@ -113,39 +108,45 @@ Bytes from_fortran(const Bytes& stored, const Shape& shape, Index size) {
   return logical;
 }
 
-Result<Bytes> parse_npy(std::string_view file, const Shape& shape, DataType dtype) {
-  HONE_ASSIGN(const Header header, take_header(file));
-  HONE_TRY(check_type(header.type, dtype));
-  if (header.shape != shape) {
-    return bad_input("its shape is {}, but this operand is {}{}",
-                     header.shape.empty() ? "a scalar" : to_string(header.shape), to_string(shape),
-                     shape.size() == 4 ? ", in logical order whatever the layout" : "");
-  }
-  const Index size = element_bytes(dtype);
-  if (std::ssize(file) != element_count(shape) * size) {
-    return bad_input("it has {} bytes of data, but its header promises {}", file.size(),
-                     element_count(shape) * size);
-  }
-  Bytes elements(file.size());
-  std::memcpy(elements.data(), file.data(), file.size());
-  if (header.is_big_endian) {
-    for (auto at = elements.begin(); at != elements.end(); at += size) std::reverse(at, at + size);
-  }
-  if (header.is_fortran) return from_fortran(elements, shape, size);
-  return elements;
-}
-
 }  // namespace
 
-Result<Bytes> read_npy(const std::string& path, const Shape& shape, DataType dtype) {
-  HONE_ASSIGN(const std::string file, read_file(path, kMaxNpyBytes, "a tensor"));
-  Result<Bytes> elements = parse_npy(file, shape, dtype);
-  if (!elements) return elements.status().at(path);
-  return elements;
+Result<NpyFile> NpyFile::read(const std::string& path) {
+  HONE_ASSIGN(std::string bytes, read_file(path, kMaxNpyBytes, "a tensor"));
+  std::string_view rest = bytes;
+  Result<NpyFile> file = take_header(rest);
+  if (!file) return file.status().at(path);
+  file->path = path;
+  file->data = std::move(bytes.erase(0, bytes.size() - rest.size()));
+  return file;
 }
 
-Status write_npy(const std::string& path, const Shape& shape, DataType dtype,
-                 std::span<const std::byte> elements) {
+Result<Bytes> NpyFile::elements(DataType dtype, const std::string& taker) const {
+  HONE_TRY(check_type(type, dtype, taker).at(path));
+  const Index size = element_bytes(dtype);
+  const Index promised = std::min(element_count(shape), kMaxNpyBytes) * size;
+  if (std::ssize(data) != promised) {
+    return bad_input("{}: it has {} bytes of data, but its header promises {}", path, data.size(),
+                     promised);
+  }
+  const std::span<const std::byte> stored = std::as_bytes(std::span(data));
+  Bytes bytes(stored.begin(), stored.end());
+  if (is_big_endian) {
+    for (auto at = bytes.begin(); at != bytes.end(); at += size) std::reverse(at, at + size);
+  }
+  if (is_fortran) return from_fortran(bytes, shape, size);
+  return bytes;
+}
+
+Result<Bytes> read_npy(const std::string& path, const Shape& shape, DataType dtype) {
+  HONE_ASSIGN(const NpyFile file, NpyFile::read(path));
+  HONE_TRY(check_type(file.type, dtype, "").at(path));
+  if (file.shape == shape) return file.elements(dtype);
+  return bad_input("{}: its shape is {}, but this operand is {}{}", path,
+                   file.shape.empty() ? "a scalar" : to_string(file.shape), to_string(shape),
+                   shape.size() == 4 ? ", in logical order whatever the layout" : "");
+}
+
+std::string npy_bytes(const Shape& shape, DataType dtype, std::span<const std::byte> elements) {
   std::string sizes;
   for (const Index size : shape) sizes += fmt::format("{}, ", size);
   if (!shape.empty()) sizes.pop_back();
@@ -159,7 +160,12 @@ Status write_npy(const std::string& path, const Shape& shape, DataType dtype,
   file += {1, 0, static_cast<char>(dictionary.size()), static_cast<char>(dictionary.size() >> 8)};
   file += dictionary;
   file.append(reinterpret_cast<const char*>(elements.data()), elements.size());
-  return write_output(path, file);
+  return file;
+}
+
+Status write_npy(const std::string& path, const Shape& shape, DataType dtype,
+                 std::span<const std::byte> elements) {
+  return write_output(path, npy_bytes(shape, dtype, elements));
 }
 
 }  // namespace hone::internal

@@ -24,21 +24,6 @@ hone_test(tuning_tests SOURCES tuning_test.cpp LIBRARIES SQLiteCpp)
 target_compile_definitions(tuning_tests PRIVATE HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(tuning_tests hone_command)
 
-# Each compares its output with the CPU's in the other layout. PoCL is slow to compile so many
-# programs.
-foreach(network espcn unet yolov2)
-  foreach(backend cpu opencl gles)
-    foreach(layout nchw nhwc)
-      set(name networks.${network}_${backend}_${layout})
-      add_test(NAME ${name}
-        COMMAND hone-example-network ${network} small --backend ${backend} --layout ${layout})
-      if(NOT (backend STREQUAL cpu OR network STREQUAL espcn))
-        set_tests_properties(${name} PROPERTIES LABELS slow)
-      endif()
-    endforeach()
-  endforeach()
-endforeach()
-
 foreach(case installed debian fetched)
   add_test(NAME package.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${case}
     ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
@@ -50,7 +35,7 @@ target_link_libraries(planted_hone PRIVATE hone_commands)
 set_target_properties(planted_hone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # Debian's own Python has the modules that these need. The rack needs `make bundle-aarch64`.
-foreach(name includes unity release nightly adb rack page)
+foreach(name includes unity release nightly network adb rack page)
   add_test(NAME ${name}_tests COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   set_tests_properties(${name}_tests PROPERTIES ENVIRONMENT HONE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
 endforeach()

@@ -5,7 +5,7 @@ import signal
 import struct
 import unittest
 
-from terminal import AWKWARD, FLATTEN, GEMM, HONE, QUICKLY, Terminal
+from terminal import AWKWARD, FLATTEN, GEMM, HONE, QUICKLY, SOURCE, Terminal
 
 # As `adb help` describes it: a shell command's words are joined with spaces and given to the
 # device's shell, whose status and two streams come back; a folder is pushed into one that exists.
@@ -45,6 +45,15 @@ class Adb(Terminal):
         self.assertEqual([size > 1000 for size in sizes], [True, False, False])
         self.assertEqual(list((self.device / "hone/jobs").iterdir()), [])
         self.assertIn("gemm", self.hone("space", "gemm m=0", PHONE, status=2).stderr)
+
+    def test_a_model_goes_as_a_package(self):
+        model = SOURCE / "suite/workloads/demo.onnx"
+        (self.folder / "x.npy").write_bytes(npy((1, 3, 96, 96), [i % 7 for i in range(27648)]))
+        for words in [["explain", model], ["run", model, "--in=image=x.npy", "--out=y.npy"]]:
+            there = self.json(*words, "--backend=cpu", PHONE)
+            files = [path.read_bytes() for path in self.folder.glob("y.npy")]
+            self.assertEqual(self.json(*words, "--backend=cpu"), there)
+        self.assertEqual(files, [(self.folder / "y.npy").read_bytes()])
 
     def test_files_go_and_come_back(self):
         (self.folder / "x.npy").write_bytes(npy((2, 3), range(6)))

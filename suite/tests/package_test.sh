@@ -15,13 +15,14 @@ fail() {
 installed() {
   cmake --install "$build" --prefix "$work/first" >/dev/null
   mv first prefix # It may be moved.
-  prefix/bin/hone tune espcn --backend cpu --layout nhwc --db tuned.db --trials 3
-  prefix/bin/hone db export tuned.db app.db
+  model=$source/suite/workloads/demo.onnx
+  prefix/bin/hone tune "$model" --backend cpu --layout nhwc --db tuned.db --trials 2
+  prefix/bin/hone pack "$model" --db tuned.db -o app.hone
 
   cp -r "$source/suite/examples" .
   cmake -S examples -B apps -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix"
   cmake --build apps
-  apps/hone-example-network espcn --layout nhwc --db app.db | grep ' exact'
+  apps/hone-example-network app.hone | grep ' exact'
 
   # With pkg-config and a C compiler alone, shared and then static.
   PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name hone.pc)")
@@ -36,6 +37,10 @@ installed() {
   fi
   if ldd "$libraries/libhone.so" prefix/bin/hone | grep -E 'libOpenCL|libEGL'; then
     fail "a GPU driver's library is linked, so nothing would start without it"
+  fi
+
+  if ldd "$libraries/libhone.so" "$libraries/libhone-onnx.so" | grep protobuf; then
+    fail "protobuf is linked"
   fi
 
   mkdir static

@@ -3,12 +3,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
+#include "kernels/graph/passes.hpp"
 #include "kernels/onnx/import.hpp"
+#include "reports/output.hpp"
+#include "results/run.hpp"
 #include "suite/cli/letters.hpp"
+#include "tuner/runtime/network_lookup.hpp"
 
 namespace hone::internal {
 namespace {
@@ -58,10 +63,15 @@ class WorkloadReader {
 
   Result<Workload> load(const std::string& source);
   const std::vector<std::string>& dimensions() const { return dimensions_; }
+  std::size_t models() const { return models_; }
 
  private:
   Status add_line(std::string_view line);
   Status add_text(std::string_view text, const std::string& name);
+  Status add_layers(const std::string& path, Workload& workload);
+  Status add_steps(const Package& package);
+  void add_networks(LoadedModel model, Workload& workload);
+  Status add_model(const std::string& path, Workload& workload);
   Status add_source(const std::string& source, Workload& workload);
 
   const LoadOptions& options_;
@@ -70,6 +80,8 @@ class WorkloadReader {
   Index room_ = kMaxProblems;
   double bytes_ = 0;
   std::vector<std::string> dimensions_;
+  std::size_t models_ = 0;
+  std::set<std::string> network_names_;
 };
 
 Status WorkloadReader::add_line(std::string_view line) {
@@ -108,15 +120,73 @@ Status WorkloadReader::add_text(std::string_view text, const std::string& name) 
   return {};
 }
 
-Status WorkloadReader::add_source(const std::string& source, Workload& workload) {
-  const std::string lowered = lower_case(source);
-  if (Model::is_model_name(source)) {
-    HONE_ASSIGN(const ImportedModel model, import_model(source, options_.dimensions));
-    dimensions_.insert(dimensions_.end(), model.dimensions.begin(), model.dimensions.end());
-    workload.notes = model.notes;
-    for (const ImportedLayer& layer : model.layers) HONE_TRY(add_line(layer.line()).at(source));
+// Of a model that may have nodes that hone can't run.
+Status WorkloadReader::add_layers(const std::string& path, Workload& workload) {
+  HONE_ASSIGN(const ImportedModel model, import_layers(path, options_.dimensions));
+  dimensions_.insert(dimensions_.end(), model.dimensions.begin(), model.dimensions.end());
+  workload.notes = model.notes;
+  for (const ImportedLayer& layer : model.layers) HONE_TRY(add_line(layer.line()).at(path));
+  return {};
+}
+
+void WorkloadReader::add_networks(LoadedModel model, Workload& workload) {
+  const std::string wanted =
+      models_ <= options_.names.size() ? options_.names[models_ - 1] : stem_of(workload.name);
+  std::string& name = workload.network_name = wanted;
+  for (int twin = 2; !network_names_.insert(name).second; ++twin) {
+    name = fmt::format("{}-{}", wanted, twin);
+  }
+  const std::vector<SizedGraph>& sizes = model.package.networks;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const std::string size = sizes.size() > 1 ? "/" + printable(sizes[i].size_text()) : "";
+    workload.networks.push_back({fmt::format("{}{}{}", kNetworkPrefix, name, size),
+                                 std::move(model.originals[i]), lay_out(sizes[i].graph)});
+  }
+  model.package.notes.clear();  // The workload has them.
+  workload.package = std::move(model.package);
+}
+
+Status WorkloadReader::add_steps(const Package& package) {
+  LayerSet steps;
+  for (const SizedGraph& network : package.networks) {
+    for (const Step& step : network.graph.steps) steps.add({step.problem});
+  }
+  for (const Layer& layer : steps.take()) {
+    HONE_TRY(add_line(ImportedLayer{layer.problem.key(), layer.count}.line()));
+  }
+  return {};
+}
+
+Status WorkloadReader::add_model(const std::string& path, Workload& workload) {
+  ++models_;
+  const bool is_packed = is_package_file(path);
+  if (!is_packed) HONE_TRY(add_layers(path, workload));
+  Result<LoadedModel> model = load_model(path, options_.dimensions);
+  if (!model) {
+    if (is_packed) return model.status();
+    const std::string& reason = model.status().message();
+    workload.notes.push_back("there is no whole network: " +
+                             reason.substr(reason.starts_with(path + ": ") ? path.size() + 2 : 0));
     return {};
   }
+  if (is_packed) {
+    dimensions_.insert(dimensions_.end(), model->dimensions.begin(), model->dimensions.end());
+    workload.notes = model->package.notes;
+    HONE_TRY(models_ <= options_.layer_files.size()
+                 ? add_source(options_.layer_files[models_ - 1], workload)
+                 : add_steps(model->package).at(path));
+  }
+  if (options_.defaults.dtype == DataType::f32) {
+    add_networks(*std::move(model), workload);
+  } else {
+    workload.notes.emplace_back("there is no whole network, as --dtype applies to layers alone");
+  }
+  return {};
+}
+
+Status WorkloadReader::add_source(const std::string& source, Workload& workload) {
+  const std::string lowered = lower_case(source);
+  if (is_model_file(source)) return add_model(source, workload);
   std::vector<std::string> names;
   for (const BuiltinWorkload& builtin : builtin_workloads()) {
     if (builtin.name == lowered && !is_regular_file(source)) return add_text(builtin.text, source);
@@ -148,14 +218,6 @@ Result<Workload> WorkloadReader::load(const std::string& source) {
 
 }  // namespace
 
-Status check_dimensions_used(const LoadOptions& options, const std::vector<std::string>& names) {
-  for (const auto& [name, size] : options.dimensions) {
-    if (std::ranges::count(names, name) > 0) continue;
-    return bad_input("--dim: no model given has a dimension named {}", quote(name));
-  }
-  return {};
-}
-
 Result<std::vector<Workload>> load_workloads(std::span<const std::string> sources,
                                              const LoadOptions& options) {
   WorkloadReader reader(options);
@@ -163,7 +225,10 @@ Result<std::vector<Workload>> load_workloads(std::span<const std::string> source
   for (const std::string& source : sources) {
     HONE_ASSIGN(workloads.emplace_back(), reader.load(source));
   }
-  HONE_TRY(check_dimensions_used(options, reader.dimensions()));
+  HONE_TRY(check_dimensions_used(options.dimensions, reader.dimensions()));
+  if (options.names.size() > reader.models()) {
+    return bad_input("--name: there are more names than models");
+  }
   return workloads;
 }
 
@@ -173,6 +238,25 @@ std::vector<Layer> distinct_layers(std::span<const Workload> workloads) {
     for (const Layer& layer : workload.layers) layers.add(layer);
   }
   return layers.take();
+}
+
+std::vector<std::string> problem_keys(std::span<const Workload> workloads) {
+  std::set<std::string> keys;
+  for (const Workload& workload : workloads) {
+    for (const Layer& layer : workload.layers) keys.insert(layer.problem.key());
+    for (const WholeNetwork& network : workload.networks) {
+      for (const Step& step : network.graph.steps) keys.insert(step.problem.key());
+    }
+  }
+  return {keys.begin(), keys.end()};
+}
+
+std::vector<Choices> with_packaged(std::span<const Workload> workloads,
+                                   std::vector<Choices> layers) {
+  for (const Workload& workload : workloads) {
+    if (workload.package) layers = layered_under(workload.package->choices, layers);
+  }
+  return layers;
 }
 
 }  // namespace hone::internal

@@ -1,36 +1,58 @@
-// A WORKLOAD argument is a workload file, an ONNX model, a built-in workload's name or a problem.
+// A WORKLOAD argument is a workload file, a model, a built-in workload's name or a problem.
 #pragma once
 
-#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "kernels/core/syntax.hpp"
+#include "suite/workloads/model.hpp"
 
 namespace hone::internal {
 
 struct LoadOptions {
   LineDefaults defaults;
-  std::map<std::string, Index> dimensions;  // The sizes of models' symbolic dimensions.
+  DimensionLists dimensions;
+  std::vector<std::string> names;  // For the models' networks in order, in place of their stems.
+
+  // Likewise, in place of a package's steps. --target sends them, as a model's layers are more than
+  // its steps where it takes weights as inputs.
+  std::vector<std::string> layer_files;
+};
+
+// A model at one of its sizes.
+struct WholeNetwork {
+  std::string key;  // "network/NAME", and then "/seq=32" if there are several sizes.
+  Graph original;   // To take the reference from.
+  Graph graph;      // From lay_out().
 };
 
 struct Workload {
   std::string name;                // The argument, as given.
   std::vector<Layer> layers;       // Each problem once, in order, with its counts added.
   std::string text;                // As a workload file, with no comments.
-  std::vector<std::string> notes;  // On the nodes of a model that were skipped.
+  std::vector<std::string> notes;  // On how a model was imported.
+
+  // Only of a model that hone can run whole.
+  std::optional<Package> package;
+  std::string network_name;
+  std::vector<WholeNetwork> networks;
 };
 
 // One for each source. None is empty, and together they hold at most kMaxProblems.
 Result<std::vector<Workload>> load_workloads(std::span<const std::string> sources,
                                              const LoadOptions& options);
 
-// Refuses a --dim that is none of the models' `names`, since it is likely misspelt.
-Status check_dimensions_used(const LoadOptions& options, const std::vector<std::string>& names);
-
 // Each problem of the workloads once, with its counts added.
 std::vector<Layer> distinct_layers(std::span<const Workload> workloads);
+
+// Those keys, and the keys of all that the workloads' networks may run, sorted.
+std::vector<std::string> problem_keys(std::span<const Workload> workloads);
+
+// The choices of the workloads' packages, under `layers`.
+std::vector<Choices> with_packaged(std::span<const Workload> workloads,
+                                   std::vector<Choices> layers);
 
 struct BuiltinWorkload {
   std::string_view name;

@@ -2,7 +2,7 @@
 # hone's code that it needs.
 include(GNUInstallDirs)
 
-add_library(hone_api OBJECT c_api.cpp device.cpp rank.cpp running.cpp values.cpp)
+add_library(hone_api OBJECT c_api.cpp c_networks.cpp device.cpp network.cpp rank.cpp running.cpp values.cpp)
 target_link_libraries(hone_api PRIVATE hone_lookup)
 target_include_directories(hone_api PRIVATE include)
 target_compile_definitions(hone_api PRIVATE HONE_VERSION="${PROJECT_VERSION}")
@@ -49,6 +49,20 @@ set_target_properties(hone_shared PROPERTIES
 target_link_options(hone_shared PRIVATE
   LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
+# hone::onnx has its own copy of the little of hone_kernels that the importer uses, and hands libhone
+# a graph, so the two must be of one version.
+if(HONE_ONNX AND TARGET hone_onnx)
+  add_library(hone_onnx_shared SHARED onnx.cpp)
+  add_library(hone::onnx ALIAS hone_onnx_shared)
+  target_link_libraries(hone_onnx_shared PUBLIC hone_shared PRIVATE hone_onnx)
+  set_target_properties(hone_onnx_shared PROPERTIES
+    OUTPUT_NAME hone-onnx EXPORT_NAME onnx SOVERSION ${PROJECT_VERSION} INSTALL_RPATH $ORIGIN
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_link_options(hone_onnx_shared PRIVATE
+    LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  list(APPEND installed hone_onnx_shared)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   include(CMakePackageConfigHelpers)
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hone)
@@ -72,7 +86,14 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 hone_test(concurrency_tests SOURCES tests/concurrency_test.cpp LIBRARIES hone_static)
+find_package(SQLite3 REQUIRED)
+hone_test(package_tests SOURCES tests/network_test.cpp tests/damage_test.cpp
+  SUITES networks damage LIBRARIES hone_static SQLite::SQLite3)
 if(HONE_TESTS)
+  # Under emulation there is no GPU driver.
+  set(gpus $<NOT:$<BOOL:${CMAKE_CROSSCOMPILING}>>)
+  target_compile_definitions(package_tests PRIVATE
+    TEST_OPENCL=$<AND:${gpus},$<BOOL:${HONE_OPENCL}>> TEST_GLES=$<AND:${gpus},$<BOOL:${HONE_GLES}>>)
   target_compile_definitions(concurrency_tests PRIVATE HONE_OPENCL=$<BOOL:${HONE_OPENCL}>)
 endif()
 
@@ -80,4 +101,8 @@ if(HONE_TESTS AND HONE_SUITE AND HONE_OPENCL AND HONE_GLES AND NOT CMAKE_CROSSCO
   find_package(OpenCL REQUIRED)
   hone_test(runtime_tests SOURCES tests/api_test.cpp tests/interop_test.cpp SUITES api interop
     LIBRARIES hone_shared hone_results OpenCL::OpenCL PkgConfig::hone_system)
+  if(TARGET hone::onnx)
+    target_link_libraries(runtime_tests PRIVATE hone::onnx)
+    target_compile_definitions(runtime_tests PRIVATE TEST_ONNX)
+  endif()
 endif()

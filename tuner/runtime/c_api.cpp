@@ -1,66 +1,10 @@
-#include <array>
-#include <cstdio>
-#include <exception>
+#include "tuner/runtime/c_api.hpp"
 
-#include "hone/hone.h"
-#include "hone/hone.hpp"
-#include "kernels/core/error.hpp"
+#include "kernels/core/tensor.hpp"
 
-struct hone_problem {
-  hone::Problem value;
-};
-struct hone_options {
-  hone::DeviceOptions value;
-  std::vector<std::string> warnings;
-};
-struct hone_device {
-  hone::Device value;
-};
-struct hone_buffer {
-  hone::Buffer value;
-};
-struct hone_operator {
-  hone::Operator value;
-  std::vector<hone::View> inputs;  // Here so that a run allocates nothing.
-};
+using namespace hone::internal::c_api;  // NOLINT(google-build-using-namespace)
 
 namespace {
-
-using hone::Result;
-using hone::Status;
-using hone::internal::bad_input;
-
-// Like errno. It is of a fixed size so that it can also tell of a lack of memory.
-thread_local std::array<char, 1024> last_message;
-
-hone_status fail(hone::Code code, const char* message) {
-  std::snprintf(last_message.data(), last_message.size(), "%s", message);
-  if (code == hone::Code::bad_input) return HONE_BAD_INPUT;
-  return code == hone::Code::unavailable ? HONE_UNAVAILABLE : HONE_FAILURE;
-}
-
-template <typename Body>
-hone_status guard(bool has_arguments, Body body) noexcept {
-  if (!has_arguments) return fail(hone::Code::bad_input, "an argument that is needed is null");
-  try {
-    const Status status = body();
-    return status.ok() ? HONE_OK : fail(status.code(), status.message().c_str());
-  } catch (const std::exception& error) {
-    return fail(hone::Code::failure, error.what());
-  } catch (...) {
-    return fail(hone::Code::failure, "an unknown exception was thrown");
-  }
-}
-
-template <typename Handle, typename Make>
-hone_status create(Handle** result, bool has_arguments, Make make) {
-  if (result != nullptr) *result = nullptr;
-  return guard(has_arguments && result != nullptr, [&]() -> Status {
-    HONE_ASSIGN(auto value, make());
-    *result = new Handle{std::move(value)};
-    return {};
-  });
-}
 
 template <typename Change>
 hone_status change(hone_options* options, bool has_arguments, Change apply) noexcept {
@@ -75,18 +19,10 @@ hone::DeviceOptions options_of(const hone_options* options) {
   return options != nullptr ? options->value : hone::DeviceOptions{};
 }
 
-hone_shape shape_of(const hone_problem* problem, const hone::Shape& shape) {
-  return {shape.size(), shape.data(), problem->value.bytes_of(shape)};
-}
-
-bool is_range(const void* start, size_t count) { return start != nullptr || count == 0; }
-
-std::span<const std::byte> span_of(const void* bytes, size_t size) {
-  return {static_cast<const std::byte*>(bytes), size};
-}
-
-hone::View view_of(hone_view view) {
-  return view.buffer != nullptr ? hone::View(view.buffer->value, view.offset) : hone::View();
+hone_shape shape_of(const hone::Shape& shape, hone::DataType dtype) {
+  if (shape.empty()) return {};
+  return {shape.size(), shape.data(),
+          hone::internal::element_count(shape) * hone::internal::element_bytes(dtype)};
 }
 
 }  // namespace
@@ -110,19 +46,32 @@ size_t hone_problem_input_count(const hone_problem* problem) {
 
 hone_shape hone_problem_input(const hone_problem* problem, size_t index) {
   const std::vector<hone::Shape>& shapes = problem->value.input_shapes();
-  return index < shapes.size() ? shape_of(problem, shapes[index]) : hone_shape{};
+  if (index >= shapes.size()) return {};
+  return shape_of(shapes[index], problem->value.input_dtype(index));
 }
 
 hone_shape hone_problem_weights(const hone_problem* problem) {
-  return shape_of(problem, problem->value.weights_shape());
+  return shape_of(problem->value.weights_shape(), problem->value.dtype());
 }
 
 hone_shape hone_problem_bias(const hone_problem* problem) {
-  return shape_of(problem, problem->value.bias_shape());
+  return shape_of(problem->value.bias_shape(), problem->value.dtype());
 }
 
 hone_shape hone_problem_output(const hone_problem* problem) {
-  return shape_of(problem, problem->value.output_shape());
+  return shape_of(problem->value.output_shape(), problem->value.output_dtype());
+}
+
+hone_dtype hone_problem_dtype(const hone_problem* problem) {
+  return static_cast<hone_dtype>(problem->value.dtype());
+}
+
+hone_dtype hone_problem_input_dtype(const hone_problem* problem, size_t index) {
+  return static_cast<hone_dtype>(problem->value.input_dtype(index));
+}
+
+hone_dtype hone_problem_output_dtype(const hone_problem* problem) {
+  return static_cast<hone_dtype>(problem->value.output_dtype());
 }
 
 hone_status hone_options_create(hone_options** options) {

@@ -70,15 +70,28 @@ Status wrong_backend(std::string_view call, Backend actual) {
 
 }  // namespace
 
-Selection DeviceState::select(const internal::Candidates& candidates,
-                              internal::Config* config) const {
-  const std::span<const internal::Choices> layers =
-      database != nullptr ? database->layers : std::span<const internal::Choices>{};
-  internal::Selection found = lookup(layers, device->info(), candidates);
-  if (config != nullptr) *config = found.config;
+Selection internal::published(const Selection& selection) {
   using Source = hone::Selection::Source;
-  static_assert(static_cast<Source>(internal::ChoiceSource::fallback) == Source::fallback);
-  return {found.config.text(), static_cast<Source>(found.source), found.reason, found.seconds()};
+  static_assert(static_cast<Source>(ChoiceSource::fallback) == Source::fallback);
+  return {selection.config.text(), static_cast<Source>(selection.source), selection.reason,
+          selection.seconds()};
+}
+
+std::span<const internal::Choices> DeviceState::layers() const {
+  return database != nullptr ? database->layers : std::span<const Choices>{};
+}
+
+Selection DeviceState::select(const Candidates& candidates, Config* config) const {
+  const internal::Selection found = lookup(layers(), device->info(), candidates);
+  if (config != nullptr) *config = found.config;
+  return published(found);
+}
+
+void DeviceState::miss(const internal::Problem& problem, Index count) {
+  // A key omits NCHW, but a line without a layout would be tuned in both.
+  const bool needs_layout = problem.has_layout() && problem.layout() == Layout::nchw;
+  const std::scoped_lock lock(missed_mutex);
+  missed[problem.key() + (needs_layout ? " layout=nchw" : "")] += count;
 }
 
 Result<Device> Device::open(Backend backend, const DeviceOptions& options) {
@@ -173,12 +186,8 @@ Result<Operator> Device::prepare(const Problem& problem, const Weights& weights,
     HONE_ASSIGN(workspace, state_->device->allocate(prepared.footprint().workspace));
   }
 
-  if (options.config.empty() && selection.source != Selection::Source::exact) {
-    // A key omits NCHW, but a line without a layout would be tuned in both.
-    const bool needs_layout = inner.has_layout() && inner.layout() == Layout::nchw;
-    const std::scoped_lock lock(state_->missed_mutex);
-    ++state_->missed[inner.key() + (needs_layout ? " layout=nchw" : "")];
-  }
+  if (options.config.empty() && selection.source != Selection::Source::exact)
+    state_->miss(inner, 1);
   return Access::make<Operator>(std::make_unique<internal::OperatorState>(internal::OperatorState{
       state_, problem, std::move(selection), std::move(prepared), std::move(workspace),
       std::vector<internal::BufferView>(inner.inputs().size())}));

@@ -11,6 +11,9 @@
 
 namespace hone::internal {
 
+struct Ports;
+struct SharedNetwork;
+
 struct ProblemState : Problem {
   explicit ProblemState(Problem problem);
 
@@ -34,8 +37,15 @@ struct DeviceState {
   std::mutex missed_mutex;
   std::map<std::string, Index> missed;  // Lines, and how often each was prepared.
 
+  std::mutex networks_mutex;
+  std::map<const Ports*, std::weak_ptr<SharedNetwork>> networks;  // Those that have sessions.
+
+  std::span<const Choices> layers() const;
   hone::Selection select(const Candidates& candidates, Config* config = nullptr) const;
+  void miss(const Problem& problem, Index count);
 };
+
+hone::Selection published(const Selection& selection);
 
 struct BufferState {
   std::shared_ptr<DeviceState> owner;

@@ -4,11 +4,13 @@
 
 #include "hone/hone.h"
 #include "hone/hone.hpp"
+#include "hone/onnx.hpp"
 #include "kernels/backends/devices.hpp"
 #include "kernels/core/variant.hpp"
+#include "results/package.hpp"
 #include "results/store.hpp"
 #include "results/tests/scratch.hpp"
-#include "tuner/runtime/tests/api_helpers.hpp"
+#include "tuner/runtime/tests/sample.hpp"
 
 // Counts the allocations of every thread.
 static std::atomic<long> allocations;
@@ -264,6 +266,71 @@ BOOST_AUTO_TEST_CASE(the_c_api_gives_statuses_and_lets_no_exception_through) {
   hone_operator_destroy(op);
   hone_buffer_destroy(buffer);
 }
+
+BOOST_AUTO_TEST_CASE(a_session_runs_with_no_allocation) {
+  Device device = must(Device::open(Backend::cpu, {.threads = 2}));
+  const Network network = must(Network::open(kSamplePackage));
+  Session session = must(device.prepare(network));
+  const SampleRun run(device, network);
+  const long before = allocations;
+  const Status in_order = run.on(session);
+  const Status named = session.run_named({{"tokens", run.tokens}, {"image", run.image}},
+                                         {{kBest, run.best}, {"scores", run.scores}});
+  const long after = allocations;
+  BOOST_CHECK(in_order && named && run.is_right());
+  BOOST_CHECK_EQUAL(after, before);
+}
+
+BOOST_AUTO_TEST_CASE(a_devices_database_wins_over_the_packages_choices) {
+  const Stored stored;
+  const Network bare = must(Network::open(kSamplePackage));
+  const auto step_of = [](const Network& network, const Database& database) {
+    Device device = must(Device::open(Backend::cpu, {.database = database, .threads = 4}));
+    const std::vector<Session::Step> steps = must(device.prepare(network)).steps();
+    const auto step =
+        std::ranges::find_if(steps, [](auto& each) { return each.key.starts_with("conv"); });
+    BOOST_CHECK_EQUAL(device.missed().find(step->key) == std::string::npos,
+                      step->selection.source == Source::exact);
+    return *step;
+  };
+  const std::string key = step_of(bare, {}).key;
+  internal::Package package = must(internal::Package::open(kSamplePackage));
+  package.choices =
+      must(internal::Choices::open(stored.store("a.db", key, "indirect threads=1", 1)));
+  put_bytes(stored.path("a.hone"), must(internal::Store::pack(package)));
+  const Network tuned = must(Network::open(stored.path("a.hone")));
+  BOOST_CHECK_EQUAL(step_of(tuned, {}).selection.seconds, 1);
+  BOOST_CHECK_EQUAL(step_of(bare, Database::open(stored.path("a.hone"))).selection.seconds, 1);
+  const Database later = Database::open(stored.store("b.db", key, "indirect threads=1", 2));
+  BOOST_CHECK_EQUAL(step_of(tuned, later).selection.seconds, 2);
+}
+
+BOOST_AUTO_TEST_CASE(the_c_api_gives_each_operand_its_own_type) {
+  hone_problem* problem = nullptr;
+  BOOST_REQUIRE_EQUAL(
+      hone_problem_parse("gather input=7x3 indices=2 axis=0", HONE_NCHW, HONE_F16, &problem),
+      HONE_OK);
+  BOOST_CHECK_EQUAL(hone_problem_input(problem, 0).bytes, 42);
+  BOOST_CHECK_EQUAL(hone_problem_input(problem, 1).bytes, 8);
+  BOOST_CHECK_EQUAL(hone_problem_input_dtype(problem, 1), HONE_I32);
+  BOOST_CHECK_EQUAL(hone_problem_output_dtype(problem), HONE_F16);
+  hone_problem_destroy(problem);
+}
+
+#ifdef TEST_ONNX
+BOOST_AUTO_TEST_CASE(an_onnx_file_opens_in_process) {
+  const std::string path = HONE_SOURCE_DIR "/results/tests/sample.onnx";
+  const Network network = must(open_onnx(path, {{"seq", 5}}));
+  for (const Backend backend : {Backend::cpu, Backend::gles}) {
+    Device device = must(Device::open(backend));
+    Session session = must(device.prepare(network));
+    const SampleRun run(device, network);
+    BOOST_CHECK(run.on(session) && run.is_right());
+  }
+  expect_error(open_onnx(path).status(), Code::bad_input, "seq");
+  expect_error(open_onnx(path, {{"seq", 5}, {"sq", 1}}).status(), Code::bad_input, "'sq'");
+}
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()
 

@@ -37,6 +37,8 @@ typedef struct hone_options hone_options;
 typedef struct hone_device hone_device;
 typedef struct hone_buffer hone_buffer;
 typedef struct hone_operator hone_operator;
+typedef struct hone_network hone_network;
+typedef struct hone_session hone_session;
 
 const char* hone_version(void);
 
@@ -45,7 +47,7 @@ const char* hone_error_message(void);
 
 /* Problems. */
 
-/* An operand that the problem doesn't have has rank 0 and no bytes. */
+/* `bytes` is in the operand's own type. One that the problem doesn't have has rank 0 and none. */
 typedef struct hone_shape {
   size_t rank;
   const int64_t* sizes;
@@ -61,6 +63,11 @@ hone_shape hone_problem_input(const hone_problem* problem, size_t index);
 hone_shape hone_problem_weights(const hone_problem* problem);
 hone_shape hone_problem_bias(const hone_problem* problem);
 hone_shape hone_problem_output(const hone_problem* problem);
+
+/* Most operands have the problem's type, but indices, conditions and casts differ. */
+hone_dtype hone_problem_dtype(const hone_problem* problem);
+hone_dtype hone_problem_input_dtype(const hone_problem* problem, size_t index);
+hone_dtype hone_problem_output_dtype(const hone_problem* problem);
 
 /* Options, with the databases. One set may open any number of devices, which don't need it after.
  */
@@ -153,6 +160,70 @@ int64_t hone_operator_workspace_bytes(const hone_operator* op);
 /* `workspace` is null for the operator's own. */
 hone_status hone_operator_run(hone_operator* op, const hone_view* inputs, size_t input_count,
                               hone_view output, const hone_view* workspace);
+
+/* Networks. */
+
+/* Past the last, the name is null. */
+typedef struct hone_port {
+  const char* name;
+  hone_shape shape;
+  hone_dtype dtype;
+} hone_port;
+
+typedef struct hone_dimension {
+  const char* name;
+  int64_t size;
+} hone_dimension;
+
+/* The bytes are not copied, and must outlive each network that comes of them. */
+enum { HONE_BORROW_BYTES = 1 };
+
+hone_status hone_network_open(const char* path, hone_network** network);
+hone_status hone_network_from_memory(const void* bytes, size_t size, unsigned flags,
+                                     hone_network** network);
+void hone_network_destroy(hone_network* network);
+size_t hone_network_input_count(const hone_network* network);
+size_t hone_network_output_count(const hone_network* network);
+hone_port hone_network_input(const hone_network* network, size_t index);
+hone_port hone_network_output(const hone_network* network, size_t index);
+
+/* Past the last, the name or the note is null. */
+hone_dimension hone_network_dimension(const hone_network* network, size_t index);
+const char* hone_network_note(const hone_network* network, size_t index);
+
+/* Another size from the same package: by its place, or the first with these dimensions. */
+size_t hone_network_size_count(const hone_network* network);
+hone_status hone_network_size(const hone_network* network, size_t index, hone_network** sized);
+hone_status hone_network_with_sizes(const hone_network* network, const hone_dimension* sizes,
+                                    size_t count, hone_network** sized);
+
+/* Sessions. */
+
+/* Past the last, the key is null. */
+typedef struct hone_step {
+  const char* key;
+  int64_t count;
+  const char* config;
+  const char* source;
+  const char* reason;
+} hone_step;
+
+typedef struct hone_binding {
+  const char* name;
+  hone_view view;
+} hone_binding;
+
+hone_status hone_session_prepare(hone_device* device, const hone_network* network,
+                                 hone_session** session);
+void hone_session_destroy(hone_session* session);
+hone_step hone_session_step(const hone_session* session, size_t index);
+int64_t hone_session_arena_bytes(const hone_session* session);
+int64_t hone_session_shared_bytes(const hone_session* session);
+hone_status hone_session_run(hone_session* session, const hone_view* inputs, size_t input_count,
+                             const hone_view* outputs, size_t output_count);
+hone_status hone_session_run_named(hone_session* session, const hone_binding* inputs,
+                                   size_t input_count, const hone_binding* outputs,
+                                   size_t output_count);
 
 #pragma GCC visibility pop
 

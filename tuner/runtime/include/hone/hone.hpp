@@ -1,24 +1,25 @@
-// libhone runs each layer of a network in the way that `hone tune` found fastest on the device.
+// libhone runs a network, or one layer, in the way that `hone tune` found fastest on the device.
 //
-//   auto device = hone::Device::open(hone::Backend::cpu, {.database = hone::Database::open(path)});
-//   auto problem = hone::Problem::parse("conv input=1x64x56x56 out=64 kernel=3 pad=1 act=relu");
-//   auto conv = device->prepare(*problem, {std::as_bytes(weights), std::as_bytes(bias)});
-//   hone::Status status = conv->run({*input}, *output);
+//   auto device = hone::Device::open(hone::Backend::cpu);
+//   auto network = hone::Network::open("app.hone");
+//   auto session = device->prepare(*network);
+//   hone::Status status = session->run({*input}, {*output});
 //
 // It never tunes, prints or aborts, holds no global state, and throws only std::bad_alloc.
 //
-// Problem and Database are immutable values, cheap to copy. Device, Buffer and Operator are
-// move-only handles, and one that was moved from may only be assigned to or destroyed. A buffer or
-// an operator keeps its device alive, so they may be destroyed in any order.
+// Network, Problem and Database are immutable values, cheap to copy. Device, Buffer, Session and
+// Operator are move-only handles, and one that was moved from may only be assigned to or destroyed.
+// Each keeps its device alive, so they may be destroyed in any order.
 //
-// Threads may share a device, and use separate operators and buffers at once. The exception is
-// GLES, where a device and all that it made belong to one thread.
+// Threads may share a device, and use separate sessions, operators and buffers at once. The
+// exception is GLES, where a device and all that it made belong to one thread.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -38,8 +39,10 @@ struct Access;
 struct BufferState;
 struct DatabaseState;
 struct DeviceState;
+struct NetworkState;
 struct OperatorState;
 struct ProblemState;
+struct SessionState;
 }  // namespace internal
 
 // Of the library that is linked: "0.1.0".
@@ -179,6 +182,100 @@ class HONE_API Operator {
   std::unique_ptr<internal::OperatorState> state_;
 };
 
+// An input or an output of a network. It is dense and row-major, in the model's own shape and type.
+struct Port {
+  std::string name;
+  Shape shape;  // Empty for a scalar.
+  DataType dtype = DataType::f32;
+  std::int64_t bytes = 0;
+};
+
+// The sizes of a model's symbolic dimensions, by name.
+using Dimensions = std::map<std::string, std::int64_t>;
+
+// A whole network at one set of input sizes, from a package that `hone pack` made. It needs no
+// device.
+class HONE_API Network {
+ public:
+  // Each gives the package's first size. A package that is damaged, foreign or too new gives
+  // Code::bad_input. Its weights are read and checked by Device::prepare(), so the file stays open
+  // while a Network from it lasts.
+  static Result<Network> open(const std::string& path);
+
+  // The first copies the bytes. The second reads them in place, and keeps `owner` meanwhile, which
+  // may be null for bytes that last.
+  static Result<Network> from_memory(std::span<const std::byte> bytes);
+  static Result<Network> from_memory(std::span<const std::byte> bytes,
+                                     std::shared_ptr<const void> owner);
+
+  // In the model's order.
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+
+  const Dimensions& dimensions() const;
+
+  // Every size that the package holds, or the first that has these dimensions or input shapes.
+  std::size_t size_count() const;
+  std::vector<Network> sizes() const;
+  Result<Network> with_sizes(const Dimensions& sizes) const;
+  Result<Network> for_inputs(const std::vector<Shape>& shapes) const;
+
+  // What a user should know of how the model was imported.
+  const std::vector<std::string>& notes() const;
+
+ private:
+  friend internal::Access;
+  Network() = default;
+  std::shared_ptr<const internal::NetworkState> state_;
+};
+
+// A network made ready on a device, with memory for one run at a time.
+class HONE_API Session {
+ public:
+  // A problem that the network runs.
+  struct Step {
+    std::string key;
+    std::int64_t count = 1;
+    Selection selection;
+  };
+
+  struct Binding {
+    std::string_view name;
+    View view;
+  };
+
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+  const std::vector<Step>& steps() const;
+
+  // The session's own memory, and that which it shares with the others of its network.
+  std::int64_t arena_bytes() const;
+  std::int64_t shared_bytes() const;
+
+  // One view for each port, in order. Allocates nothing. On a GPU it only enqueues, and later runs
+  // on the device see its outputs. A view that is too small, misaligned or of another device is
+  // refused, as is an output that overlaps anything else.
+  Status run(std::span<const View> inputs, std::span<const View> outputs);
+  Status run(std::initializer_list<View> inputs, std::initializer_list<View> outputs) {
+    return run(std::span(inputs), std::span(outputs));
+  }
+
+  // The same, with each port named once, in any order.
+  Status run_named(std::span<const Binding> inputs, std::span<const Binding> outputs);
+  Status run_named(std::initializer_list<Binding> inputs, std::initializer_list<Binding> outputs) {
+    return run_named(std::span(inputs), std::span(outputs));
+  }
+
+ private:
+  friend internal::Access;
+  Session();
+  std::unique_ptr<internal::SessionState> state_;
+};
+
 // An app's thread pool. It calls `task(context, slot)` for slot 0, and for as many of the other
 // slots below `threads` as it likes, each at most once, and returns when those calls have. Any one
 // call would do all the work, so a busy pool need not wait for a free thread.
@@ -254,11 +351,15 @@ class HONE_API Device {
   Result<Operator> prepare(const Problem& problem, const Weights& weights = {},
                            const PrepareOptions& options = {});
 
+  // The device's database is layered over the package's choices. While a session of this network,
+  // or of a copy of it, lasts on the device, a new one shares its packed weights and programs.
+  Result<Session> prepare(const Network& network);
+
   // Waits for all earlier runs.
   Status finish();
 
-  // The problems prepared so far that had no exact choice, as a workload for `hone tune`. The file
-  // is written atomically.
+  // The problems and steps prepared so far that had no exact choice, as a workload for `hone tune`.
+  // The file is written atomically.
   std::string missed() const;
   Status write_missed(const std::string& path) const;
 

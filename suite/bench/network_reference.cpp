@@ -1,0 +1,114 @@
+#include "suite/bench/network_reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "kernels/core/text.hpp"
+#include "kernels/graph/evaluate.hpp"
+
+namespace hone::internal {
+namespace {
+
+// The fewest rows among the tables that an input indexes, after any moves and casts. Zero for none.
+Index rows_indexed_by(const Graph& graph, TensorId input) {
+  std::vector<bool> holds(graph.tensors.size());
+  holds[input] = true;
+  Index rows = 0;
+  for (const Step& step : graph.steps) {
+    const Problem& problem = step.problem;
+    if (problem.op().name == "gather" && holds[step.inputs[1]]) {
+      const Index own = problem.input().shape[problem.attributes().integer("axis")];
+      rows = rows == 0 ? own : std::min(rows, own);
+    }
+    const bool is_cast =
+        problem.op().name == "pointwise" && problem.attributes().text("expr") == "x";
+    if (problem.op().moves_data() || is_cast) holds[step.outputs[0]] = holds[step.inputs[0]];
+  }
+  return rows;
+}
+
+Result<double> compare_floats(std::span<const float> got, std::span<const float> expected,
+                              double tolerance) {
+  double scale = 0;
+  for (const float value : expected) {
+    if (std::isfinite(value)) scale = std::max<double>(scale, std::abs(value));
+  }
+  double largest = 0;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    if (got[i] == expected[i] || (std::isnan(got[i]) && std::isnan(expected[i]))) continue;
+    const double error = std::abs(static_cast<double>(got[i]) - expected[i]) / scale;
+    if (std::isnan(error) || error > tolerance) {
+      return wrong_output("element {} is {}, but should be {}", i, got[i], expected[i]);
+    }
+    largest = std::max(largest, error);
+  }
+  return largest;
+}
+
+Result<double> compare_integers(std::span<const std::byte> got, std::span<const std::byte> expected,
+                                std::size_t size, double tolerance) {
+  Index wrong = 0;
+  for (std::size_t at = 0; at < got.size(); at += size) {
+    wrong += std::ranges::equal(got.subspan(at, size), expected.subspan(at, size)) ? 0 : 1;
+  }
+  const std::size_t count = got.size() / size;
+  const double share = wrong > 0 ? static_cast<double>(wrong) / static_cast<double>(count) : 0;
+  if (share <= tolerance) return share;
+  return wrong_output("{} of its {} elements differ", wrong, count);
+}
+
+}  // namespace
+
+std::vector<Bytes> seeded_inputs(const Graph& graph) {
+  std::mt19937_64 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same each time
+  std::vector<Bytes> inputs;
+  for (const Port& port : graph.inputs) {
+    const Tensor& tensor = graph.tensors[port.tensor];
+    Index bound = is_float(tensor.dtype) ? 0 : rows_indexed_by(graph, port.tensor);
+    if (tensor.dtype == DataType::u8 || tensor.dtype == DataType::i8) {
+      bound = std::min<Index>(bound > 0 ? bound : 256, tensor.dtype == DataType::u8 ? 256 : 128);
+    }
+    std::vector<float> values(tensor.elements);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const double share = std::ldexp(random() >> 40, -24);
+      if (is_float(tensor.dtype)) {
+        values[i] = static_cast<float>(kUnitVariance * (2 * share - 1));
+      } else if (bound > 0) {
+        values[i] = static_cast<float>(std::floor(share * static_cast<double>(bound)));
+      } else {
+        values[i] = i == 0 || share < 0.8 ? 1 : 0;
+      }
+    }
+    inputs.push_back(encode(values, tensor.dtype));
+  }
+  return inputs;
+}
+
+const std::vector<Bytes>& NetworkReference::inputs() {
+  if (!inputs_) inputs_ = seeded_inputs(*graph_);
+  return *inputs_;
+}
+
+Result<double> NetworkReference::compare(const std::vector<Bytes>& outputs) {
+  if (!expected_) {
+    HONE_ASSIGN(expected_, evaluate(*graph_, inputs()));
+  }
+  const bool has_halves = std::ranges::count(graph_->tensors, DataType::f16, &Tensor::dtype) > 0;
+  const double tolerance = has_halves ? 2e-2 : 1e-3;
+  double largest = 0;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Port& port = graph_->outputs[i];
+    const DataType dtype = graph_->tensors[port.tensor].dtype;
+    const Bytes& expected = (*expected_)[i];
+    const Result<double> error =
+        is_float(dtype)
+            ? compare_floats(decode(outputs[i], dtype), decode(expected, dtype), tolerance)
+            : compare_integers(outputs[i], expected, element_bytes(dtype), tolerance);
+    if (!error) return error.status().at("the output " + quote(port.name));
+    largest = std::max(largest, *error);
+  }
+  return largest;
+}
+
+}  // namespace hone::internal

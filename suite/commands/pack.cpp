@@ -1,0 +1,86 @@
+#include <set>
+
+#include "kernels/core/files.hpp"
+#include "kernels/graph/passes.hpp"
+#include "reports/output.hpp"
+#include "results/store.hpp"
+#include "suite/cli/options.hpp"
+#include "suite/commands/commands.hpp"
+
+namespace hone::internal {
+namespace {
+
+class PackCommand final : public Command {
+ public:
+  std::vector<Option> options() override {
+    std::vector<Option> options{
+        {"MODEL", "", "An .onnx model, or a package to pack again", &path_, true},
+        {"-o,--out", "NAME.hone", "The package to write", &output_, true},
+        {"--db", "FILE",
+         "Take the network's choices from this database; of several, the later wins", &databases_},
+        json_option(json_)};
+    arguments_.declare_dimensions(options);
+    return options;
+  }
+
+  Status run() override {
+    HONE_TRY(Store::check_replaceable(output_, true));
+    const DimensionLists& sizes = arguments_.loading.dimensions;
+    HONE_ASSIGN(LoadedModel model, load_model(path_, sizes));
+    HONE_TRY(check_dimensions_used(sizes, model.dimensions));
+    Package& package = model.package;
+    note_about(path_, package.notes);
+    HONE_TRY(add_choices(package));
+    HONE_ASSIGN(const std::string bytes, Store::pack(package));
+    HONE_TRY(write_output(output_, bytes));
+
+    const Index choices = std::ssize(package.choices.rows());
+    if (json_) {
+      Json::object({{"sizes", package.networks.size()},
+                    {"choices", choices},
+                    {"bytes", bytes.size()},
+                    {"out", output_}})
+          .print();
+    } else {
+      print_line(fmt::format("packed {} with {} in {}",
+                             counted(std::ssize(package.networks), "input size"),
+                             counted(choices, "choice"), format_bytes(std::ssize(bytes))));
+    }
+    return {};
+  }
+
+ private:
+  Status add_choices(Package& package) const {
+    std::set<std::string> keys;
+    for (const SizedGraph& network : package.networks) {
+      const Graph graph = lay_out(network.graph);
+      for (const Step& step : graph.steps) keys.insert(step.problem.key());
+    }
+    const auto matters = [&](const Setup& /*setup*/, const Choice& choice) {
+      return keys.contains(choice.problem);
+    };
+    package.choices.keep_if(matters);
+    for (const std::string& path : databases_) {
+      HONE_ASSIGN(Choices choices, Choices::open(path));
+      choices.keep_if(matters);
+      if (choices.rows().empty()) {
+        note(fmt::format("warning: {} has no choice for this network; `hone tune` makes them",
+                         path));
+      }
+      package.choices.overlay(choices);
+    }
+    return {};
+  }
+
+  std::string path_;
+  std::string output_;
+  std::vector<std::string> databases_;
+  WorkloadArguments arguments_{WorkloadArguments::Layouts::nchw};
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> pack_command() { return std::make_unique<PackCommand>(); }
+
+}  // namespace hone::internal
