@@ -217,24 +217,31 @@ Index default_planes(const Convolution& conv) {
 
 Work work_of(const Convolution& conv, const Blocking& b, Isa isa) {
   constexpr double kBandCall = 80;
+  constexpr double kStore = 4;
   constexpr Index kFirstCacheFloats = 16 << 10;
   const Index tile_rows = planar_tile_rows(b.planes);
   const double images = 1.0 * conv.batch * conv.groups;
   const double vectors = images * b.tiles * b.planes * divide_up(conv.output.width, b.lanes) *
                          (b.folds ? conv.output.height : round_up(conv.output.height, tile_rows));
-  // A tile loads a row for each product with all its planes, and one plane can't hide that.
-  const double products = vectors * conv.terms() * (conv.is_depthwise() ? 2 : 1.1);
+  // A tile loads a row for each product with all its planes, which one plane can't hide. The rows
+  // of many channels are more streams than the cache follows.
+  const bool is_planar = conv.layout == Layout::nchw;
+  const double each =
+      conv.is_depthwise() ? 1.5 : (is_planar && conv.group_channels() > 8 ? 1.5 : 1.1);
   const double inputs = 1.0 * element_count(conv.input_shape());
   const double outputs = 1.0 * element_count(conv.output_shape());
-  double moves = copying(isa, inputs + (conv.dtype == DataType::f16 ? outputs : 0));
-  if (conv.layout == Layout::nhwc) {
-    // Many channels are more streams than the cache follows.
-    moves = (conv.group_channels() > 128 ? 1 : 0.6) * inputs * conv.dilation.height +
-            transposing(isa, outputs);
-  } else if (b.band.elements() > kFirstCacheFloats) {
-    moves += b.tiles * copying(isa, inputs);
+  const bool is_half = conv.dtype == DataType::f16;
+  double moves = is_half ? copying(isa, outputs + (is_planar ? 0 : inputs)) : 0;
+  if (!is_planar) {
+    moves += (conv.group_channels() > 128 ? 1 : 0.6) * inputs * conv.dilation.height +
+             transposing(isa, outputs);
+  } else if (conv.output.width < std::min<Index>(b.lanes, is_half ? 16 : 10)) {
+    moves += copying(Isa::scalar, inputs);  // Rows too short for vectors.
+  } else {
+    moves += copying(isa, inputs) * (b.band.elements() > kFirstCacheFloats ? 1 + b.tiles : 1);
   }
-  return {products + moves + kBandCall * images * b.bands * b.tiles};
+  return {vectors * (conv.terms() * each + kStore) + moves +
+          kBandCall * images * b.bands * b.tiles};
 }
 
 Space space(const Problem& problem, const CpuDevice& device) {

@@ -218,12 +218,14 @@ Work work_of(const Convolution& conv, const Blocking& b, Isa isa) {
   constexpr double kRunCall = 4;
   const double rows = 1.0 * conv.batch * conv.groups * conv.input.height;
   const double step = step_operations(isa, conv.input.width, b.sizes.columns, b.tile);
+  const double product =
+      b.sizes.depth * step + copying(isa, 1.0 * b.sizes.depth * b.sizes.columns) +
+      kRowOperations * conv.input.width * divide_up(b.sizes.columns, b.tile.columns);
   const double run = round_up(conv.kernel.width * conv.group_outputs(), lanes_of(isa));
   const double adding =
       conv.input.width * conv.kernel.height * (kRunCall + 1.5 * copying(isa, run));
   const Shape input = conv.input_shape();
-  return {rows * (b.sizes.depth * step + adding) +
-          PixelView::operations(conv, conv.output_shape(), isa) +
+  return {rows * (product + adding) + PixelView::operations(conv, conv.output_shape(), isa) +
           (PixelView::is_plain(conv, input) ? 0 : PixelView::operations(conv, input, isa))};
 }
 

@@ -143,13 +143,14 @@ class Depthwise final : public NhwcKernel {
 };
 
 // Sliding loads each input once for each row of the kernel, and a tile once for each tap. Pixels
-// that are half a page apart share a few sets of the cache, and those loads miss it.
+// that are half a page apart share a few sets of the cache, and each row's loads miss it.
 Work work_of(const Convolution& conv, const Config& config, Isa isa) {
   const double vectors =
       1.0 * conv.batch * conv.output.area() * divide_up(conv.channels, lanes_of(isa));
   const double taps = 1.0 * conv.kernel.area() / (conv.transposed ? conv.stride.area() : 1);
   const double loads = config.word("method") == "slide" ? conv.kernel.height : taps;
-  return {vectors * (taps + loads * (conv.channels * conv.dilation.width >= 512 ? 4 : 1))};
+  const bool is_far = conv.channels * conv.dilation.width >= 512;
+  return {vectors * (taps + loads + (is_far ? 5.0 * conv.kernel.height : 0))};
 }
 
 Space space(const Problem& problem, const CpuDevice& device) {

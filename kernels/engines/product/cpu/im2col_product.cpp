@@ -267,11 +267,19 @@ Work work_of(const Convolution& conv, const Config& config, Isa isa) {
   const Index outputs = conv.group_outputs();
   const double step = b.planar ? step_operations(isa, outputs, pixels, b.tile)
                                : step_operations(isa, pixels, outputs, b.tile);
+  const double tile_rows = b.planar ? outputs * b.pixel_tiles : pixels * b.channel_tiles;
+  const Index readings = b.planar ? divide_up(pixels, 256) : b.strips;  // Of the weights.
+  const double products = conv.terms() * step +
+                          kRowOperations * tile_rows * divide_up(conv.terms(), b.depth) +
+                          readings * copying(isa, 1.0 * conv.terms() * outputs);
   // Patches are gathered in short runs, which cost what a transpose does.
   const double patches = 1.0 * pixels * conv.terms();
-  const double packing = conv.is_pointwise() ? copying(isa, patches) : transposing(isa, patches);
+  const double runs = b.planar ? (conv.is_pointwise() ? 0 : conv.output.height * conv.terms())
+                               : pixels * (conv.kernel.area() + 1);
+  const double packing = kRowOperations * runs +
+                         (conv.is_pointwise() ? copying(isa, patches) : transposing(isa, patches));
   const double narrowing = conv.dtype == DataType::f16 ? copying(isa, 1.0 * pixels * outputs) : 0;
-  return {1.0 * conv.batch * conv.groups * (conv.terms() * step + packing + narrowing)};
+  return {1.0 * conv.batch * conv.groups * (products + packing + narrowing)};
 }
 
 Space space(const Problem& problem, const CpuDevice& device) {

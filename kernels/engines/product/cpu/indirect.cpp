@@ -218,10 +218,15 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
       });
   add_threading(space, problem, device, [=](const Config& c) { return blocks(c) * panels(c); });
   add_estimate(space, problem, device, [=](const Config& c) {
-    const double steps = 1.0 * conv.groups * conv.terms() *
-                         (conv.transposed ? 1.0 * pixels / phase_pixels / conv.stride.area() : 1);
-    return staging +
-           Work{steps * step_operations(isa, phase_pixels, conv.group_outputs(), Tile::of(c))};
+    // A deconv's products are those of its inputs, since no tap that falls outside them is taken.
+    const Index rows =
+        conv.transposed ? std::min(phase_pixels, conv.batch * conv.input.area()) : pixels;
+    const Index outputs = conv.group_outputs();
+    const double products = 1.0 * conv.terms() * step_operations(isa, rows, outputs, Tile::of(c));
+    // The weights come from afar once for each large block, and again for the edges.
+    const Index readings = std::max<Index>(divide_up(pixels, 96), conv.pad == Padding{} ? 1 : 2);
+    const double weights = readings * copying(isa, 1.0 * depth * outputs);
+    return staging + Work{conv.groups * (products + weights) + kRowOperations * pixels * panels(c)};
   });
   return space;
 }

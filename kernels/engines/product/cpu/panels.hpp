@@ -22,6 +22,9 @@ struct Tile {
 // What each step of depth takes in a product of this many rows and columns, as Work counts.
 double step_operations(Isa isa, Index rows, Index columns, Tile tile);
 
+// And what the microkernel takes to start and to store each row of a tile.
+inline constexpr double kRowOperations = 16;
+
 // Adds the axis `tile`, for products of about this many rows and columns.
 void add_tile_axis(Space& space, Isa isa, Index rows, Index columns);
 

@@ -3,6 +3,8 @@
 namespace hone::internal::cpu {
 namespace {
 
+constexpr Index kPartFloats = 4096;
+
 // One tensor's way into or out of the workspace, in parts that fit the first-level cache.
 class Pass {
  public:
@@ -11,7 +13,8 @@ class Pass {
         channels_(shape[1]),
         pixels_(shape[2] * shape[3]),
         part_channels_(conv.layout == Layout::nhwc ? channels_ : std::min<Index>(channels_, 64)),
-        part_pixels_(round_up(divide_up(pixels_, divide_up(pixels_ * part_channels_, 4096)), 16)),
+        part_pixels_(
+            round_up(divide_up(pixels_, divide_up(pixels_ * part_channels_, kPartFloats)), 16)),
         schedule_(
             device, config,
             shape[0] * divide_up(pixels_, part_pixels_) * divide_up(channels_, part_channels_)),
@@ -98,8 +101,9 @@ Index staging_bytes(const Convolution& conv) {
 Work staging_work(const Convolution& conv, Isa isa) {
   Work work{.passes = 0};
   for (const Shape& shape : {conv.input_shape(), conv.output_shape()}) {
-    if (!PixelView::is_plain(conv, shape))
-      work = work + Work{PixelView::operations(conv, shape, isa)};
+    if (PixelView::is_plain(conv, shape)) continue;
+    work.operations += PixelView::operations(conv, shape, isa);
+    work.passes += element_count(shape) > kPartFloats ? 1 : 0;
   }
   return work;
 }
@@ -115,7 +119,8 @@ bool PixelView::is_channels_last(const Convolution& conv, const Shape& shape) {
 
 double PixelView::operations(const Convolution& conv, const Shape& shape, Isa isa) {
   const double elements = element_count(shape);
-  return is_channels_last(conv, shape) ? copying(isa, elements) : transposing(isa, elements);
+  if (is_channels_last(conv, shape)) return copying(isa, elements);
+  return transposing(isa, elements / shape[1] * round_up(shape[1], lanes_of(isa)));
 }
 
 PixelView::PixelView(const Convolution& conv, const Shape& shape, Isa isa)

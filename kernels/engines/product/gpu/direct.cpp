@@ -221,17 +221,19 @@ class Cutter {
   Region bias_;
 };
 
-// Each product waits for two loads of its own, and neighbours share only one of them. That pays
+// Each product waits for two loads of its own, of a word whatever the type. That pays
 // just where a group has a channel or two, and the other variants' tiles are mostly empty.
 Work work_of(const Problem& problem) {
   constexpr double kPlace = 40;  // In instructions, like the next two.
-  constexpr double kTap = 6;
+  constexpr double kTap = 4;
   constexpr double kProduct = 16;
   const Convolution c = Convolution::of(problem);
   const double outputs = problem.output().elements();
+  // A deconv skips the rows of its kernel that bring it nothing.
+  const double taps = 1.0 * c.kernel.area() / (c.transposed ? c.stride.height : 1);
   const double terms = 1.0 * c.terms() / (c.transposed ? c.stride.area() : 1);
-  return {.bytes = problem.bytes() + outputs * terms * element_bytes(c.dtype),
-          .instructions = outputs * (kPlace + kTap * c.kernel.area() + kProduct * terms),
+  return {.bytes = problem.bytes() + 2 * outputs * terms * sizeof(float),
+          .instructions = outputs * (kPlace + kTap * taps + kProduct * terms),
           .chain = 1 + terms};
 }
 

@@ -25,6 +25,7 @@ constexpr double kTurn = 20;
 constexpr double kCacheRate = 26;
 
 constexpr double kTexelAddressing = 1.05;
+constexpr double kEmulatedStaging = 1.75 * kEmulatedSharing;  // It has a barrier at every step.
 
 // Resources that are about equally busy also get in each other's way.
 double soft_max(double a, double b) { return std::cbrt(a * a * a + b * b * b); }
@@ -40,7 +41,7 @@ double caution(const Tiling& tiling, const Limits& limits) {
 // The fit is of staged tilings on a GPU that has shared memory. There, a tile that loads its own
 // factors takes longer than modelled; elsewhere staging does.
 double mismatch(const Tiling& tiling, const Limits& limits) {
-  if (tiling.buffers > 0) return limits.has_fast_shared_memory ? 1 : kEmulatedSharing;
+  if (tiling.buffers > 0) return limits.has_fast_shared_memory ? 1 : kEmulatedStaging;
   const bool could_stage = limits.has_fast_shared_memory && tiling.slices == 1;
   return (could_stage ? 2 : 1) * (tiling.uses_image ? kTexelAddressing : 1);
 }
