@@ -5,34 +5,8 @@
 # variant that is an engine as it stands is a line of the folder's variants.txt instead:
 #
 #   KIND NAME HEADER EXPRESSION
-#
-# A variant's source is its file and all that it names in quotes as "kernels/...", in turn: headers,
-# the .cpp beside each header, and GPU programs. kernels/core and kernels/include only describe
-# kernels, so they are left out, and a change there makes no choice stale.
 cmake_minimum_required(VERSION 3.25)
-
-function(hash_source first result)
-  set(pending ${first})
-  set(hashes "")
-  set(seen "")
-  while(pending)
-    list(POP_FRONT pending file)
-    if(file IN_LIST seen OR file MATCHES "^kernels/(core|include)/" OR NOT EXISTS ${ROOT}/${file})
-      continue()
-    endif()
-    list(APPEND seen ${file})
-    file(READ ${ROOT}/${file} text)
-    string(SHA256 hash "${text}")
-    list(APPEND hashes ${hash})
-    string(REGEX MATCHALL "\"kernels/[a-z0-9_/-]+\\.[a-z]+\"" named "${text}")
-    list(TRANSFORM named REPLACE "\"" "")
-    string(REGEX REPLACE "\\.hpp$" ".cpp" beside ${file})
-    list(APPEND pending ${named} ${beside})
-  endwhile()
-  string(SHA256 hash "${hashes} ${BUILD_OPTIONS}")
-  string(SUBSTRING ${hash} 0 16 hash)
-  set(${result} ${hash} PARENT_SCOPE)
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/source_hash.cmake)
 
 string(REPLACE "," "|" kinds "${KINDS}")
 
@@ -75,8 +49,8 @@ foreach(entry IN LISTS entries)
   if(source MATCHES "\\.hpp$")
     list(APPEND includes "#include \"${source}\"\n")
   endif()
-  hash_source(${source} hash)
   foreach(backend IN LISTS backends)
+    hash_source(${backend} ${source} "${expression}" hash)
     string(APPEND variants
       "      {\"${folder}\", Backend::${backend}, \"${name}\", \"${hash}\", ${expression}},\n")
   endforeach()

@@ -19,6 +19,7 @@ add_custom_command(
           "-DBUILD_OPTIONS=${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}"
           -P ${PROJECT_SOURCE_DIR}/cmake/generate_catalog.cmake
   DEPENDS ${hashed} ${PROJECT_SOURCE_DIR}/cmake/generate_catalog.cmake
+          ${PROJECT_SOURCE_DIR}/cmake/source_hash.cmake
   VERBATIM)
 
 # Debian's cpuinfo has a broken CMake package, and a -dev package that can't be installed for two

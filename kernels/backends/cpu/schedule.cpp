@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/cpu/thread_pool.hpp"
 #include "kernels/core/float_mode.hpp"
 
 namespace hone::internal::cpu {
