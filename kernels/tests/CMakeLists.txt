@@ -9,7 +9,7 @@ if(HONE_GLES)
 endif()
 hone_test(kernel_tests
   SOURCES kernel_test.cpp cpu_device_test.cpp movement_test.cpp reduction_test.cpp checks.cpp
-          pointwise_checks.cpp random_problem.cpp
+          host_process_test.cpp pointwise_checks.cpp random_problem.cpp
   LIBRARIES hone_verify SUITES ${suites})
 
 list(TRANSFORM suites PREPEND networks_ OUTPUT_VARIABLE network_suites)
@@ -23,6 +23,9 @@ if(HONE_TESTS AND HONE_OPENCL)
     ENVIRONMENT POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
 endif()
 
+if(HONE_TESTS AND NOT CMAKE_CROSSCOMPILING AND HONE_SUITE)
+  add_test(NAME source_hash COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/source_hash_test.py)
+endif()
 if(HONE_TESTS AND CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   add_test(NAME neon_loops COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_neon_loops.py
            $<FILTER:$<TARGET_OBJECTS:hone_kernels>,INCLUDE,simd/matmul>)

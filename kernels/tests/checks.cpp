@@ -1,6 +1,7 @@
 #include "kernels/tests/checks.hpp"
 
 #include <fstream>
+#include <set>
 #include <sstream>
 
 #include "kernels/core/syntax.hpp"
@@ -49,12 +50,71 @@ std::optional<Config> random_config(const Candidates::Entry& entry, std::mt19937
   return entry.space.closest(config);
 }
 
+// Random problems and legal configs of one variant. Each is the one of a few that has most that
+// those before it lacked: a value of an axis, a layout or a data type.
+class CaseSource {
+ public:
+  struct Case {
+    Problem problem;
+    Config config;
+    std::uint64_t seed;
+    std::vector<std::string> news;
+  };
+
+  // The same code draws the same cases, and any edit to a variant draws others.
+  CaseSource(const Operator& op, const Variant& variant, Device& device, Index salt)
+      : op_(op), variant_(variant), device_(device) {
+    const std::string text = fmt::format("{} {} {} {} {}", flag("--seed=", "1"), salt, op.name,
+                                         device.info().isa, variant.source_hash);
+    std::seed_seq seeds(text.begin(), text.end());
+    random_.seed(seeds);
+  }
+
+  // Nothing if the variant takes hardly any problem.
+  std::optional<Case> next() {
+    std::optional<Case> best;
+    for (int drawn = 0, legal = 0; drawn < 4000 && legal < (is_covered_ ? 1 : 12); ++drawn) {
+      std::optional<Case> each = draw();
+      if (!each) continue;
+      ++legal;
+      if (!best || each->news.size() > best->news.size()) best = std::move(each);
+    }
+    is_covered_ = !best || best->news.empty();
+    if (best) seen_.insert(best->news.begin(), best->news.end());
+    return best;
+  }
+
+ private:
+  std::optional<Case> draw() {
+    const Index most_flops = parse_integer(flag("--most-flops=", "40000000")).value();
+    Problem problem = random_problem(op_, random_, most_flops);
+    const Candidates::Entry entry{&variant_, variant_.algorithm.space(problem, device_)};
+    std::optional<Config> config = random_config(entry, random_);
+    if (!config || entry.space.footprint_of(*config).workspace > kDefaultMaxWorkspace / 2) {
+      return std::nullopt;
+    }
+    std::vector<std::string> news{
+        fmt::format("{} {}", to_string(problem.layout()), to_string(problem.dtype()))};
+    for (const auto& [name, value] : config->parameters) news.push_back(name + "=" + value.text());
+    std::erase_if(news, [&](const std::string& each) { return seen_.contains(each); });
+    return Case{std::move(problem), *std::move(config), random_(), std::move(news)};
+  }
+
+  const Operator& op_;
+  const Variant& variant_;
+  Device& device_;
+  std::mt19937_64 random_;
+  std::set<std::string> seen_;
+  bool is_covered_ = false;
+};
+
 }  // namespace
 
 void check_config(Device& device, const Candidates& candidates, const Config& config,
                   std::uint64_t seed) {
   const Problem& problem = candidates.problem();
-  BOOST_TEST_CONTEXT(problem.key() << " | " << config.text() << " | " << device.info().isa) {
+  BOOST_TEST_CONTEXT(problem.key() << " | " << config.text() << " | " << device.info().isa
+                                   << " | seed " << seed) {
     // f16 holds whole numbers exactly up to 2048, which these sums stay far below.
     const bool is_pointwise = problem.op().name == "pointwise";
     const bool signs = seed % 2 == 0 && !problem.op().moves_data() && !is_pointwise &&
@@ -118,20 +178,26 @@ void check_large_layer_space(Device& device) {
   for (const Layer& layer :
        must(parse_sweep("conv input=1x512x176x176 out=512 kernel=11 pad=1 layout=nchw,nhwc"))) {
     const Candidates candidates = must(Candidates::of(catalog, layer.problem, device));
-    Index largest = 0;
-    for (const Config& config : candidates.all()) {
-      largest =
-          std::max(largest, candidates.find(config.variant)->space.footprint_of(config).workspace);
+    const Index matrix = 4 * 168 * 168 * Index{512 * 11 * 11};
+    int usable = 0;
+    for (const auto& [variant, limited] : candidates.entries()) {
+      // As the variant declares it, since the workspace limit would hide a large buffer.
+      const Space declared = variant->algorithm.space(layer.problem, device);
+      Index largest = 0;
+      for (const Config& config : declared.configs(variant->name)) {
+        largest = std::max(largest, declared.footprint_of(config).workspace);
+      }
+      BOOST_TEST(largest < matrix / 4, variant->name << " takes " << largest << " bytes");
+      usable += limited.closest({.variant = variant->name}) ? 1 : 0;
     }
-    BOOST_TEST(largest <= kDefaultMaxWorkspace);
+    BOOST_TEST(usable >= 2, "only the variant of last resort takes " << layer.problem.key());
   }
 }
 
-void check_random_configs(Device& device, int cases) {
+void check_random_configs(Device& device, int cases, Coverage coverage) {
   const Catalog catalog = builtin_variants();
   const Index wanted = cases * parse_integer(flag("--rounds=", "1")).value();
-  const Index most_flops = parse_integer(flag("--most-flops=", "40000000")).value();
-  std::mt19937_64 random(parse_integer(flag("--seed=", "1")).value() * 1000 + cases);
+  Index total = 0;
   for (const Operator& op : operators()) {
     int variants = 0;
     for (const Variant& variant : catalog) {
@@ -139,20 +205,19 @@ void check_random_configs(Device& device, int cases) {
       ++variants;
       const std::string name = fmt::format("{}/{}", op.name, variant.name);
       if (name.find(flag("--only=", "")) == std::string::npos) continue;
-      Index done = 0;
-      for (Index drawn = 0; done < wanted && drawn < 1000 * wanted; ++drawn) {
-        const Problem problem = random_problem(op, random, most_flops);
-        if (variant.algorithm.space(problem, device).refusal()) continue;
-        const Candidates candidates = must(Candidates::of(catalog, problem, device));
-        const std::optional<Config> config = random_config(*candidates.find(variant.name), random);
-        if (!config) continue;
-        check_config(device, candidates, *config, random());
-        ++done;
+      CaseSource source(op, variant, device, cases);
+      for (Index done = 0; done < wanted || coverage == Coverage::every_value; ++done, ++total) {
+        const std::optional<CaseSource::Case> each = source.next();
+        BOOST_CHECK_MESSAGE(each || done >= wanted, name << " took only " << done << " problems");
+        if (!each || (done >= wanted && each->news.empty())) break;
+        check_config(device, must(Candidates::of(catalog, each->problem, device)), each->config,
+                     each->seed);
       }
-      BOOST_CHECK_MESSAGE(done == wanted, name << " took only " << done << " of the problems");
     }
     BOOST_CHECK_MESSAGE(variants > 0, op.name << " has no variant");
   }
+  BOOST_CHECK_MESSAGE(total > 0, "--only names no variant");
+  BOOST_TEST_MESSAGE(total << " cases, with --seed=" << flag("--seed=", "1"));
 }
 
 }  // namespace hone::internal

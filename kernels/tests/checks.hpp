@@ -18,11 +18,16 @@ void check_known_answers(Device& device);
 // Runs the default config on each line of cases/reported.txt, in both layouts.
 void check_reported_shapes(Device& device);
 
-// No config for a very large layer needs more than the workspace limit.
+// Several variants take a very large layer, and none would hold much of its im2col matrix at once.
 void check_large_layer_space(Device& device);
 
+enum class Coverage {
+  sample,
+  every_value,  // Goes on while the draws show a value of an axis that has not been run.
+};
+
 // For each variant, runs `cases` random legal configs, each on a random problem.
-void check_random_configs(Device& device, int cases);
+void check_random_configs(Device& device, int cases, Coverage coverage = Coverage::sample);
 
 // Each operation of an expression, and each conversion, from the smallest numbers to NaN.
 void check_each_operation(Device& device);

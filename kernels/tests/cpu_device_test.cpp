@@ -69,6 +69,22 @@ BOOST_AUTO_TEST_CASE(the_instruction_set_is_the_best_that_the_machine_has) {
   expect_error(open_device({.isa = "mmx"}).status(), Code::unavailable, "no instruction set 'mmx'");
 }
 
+BOOST_AUTO_TEST_CASE(an_extension_is_no_part_of_the_identity) {
+  Topology topology{"server", {{"cpuid-000806f8", {0, 1}}}, {Isa::avx512, Isa::avx2}};
+  const auto before = must(CpuDevice::open({}, topology));
+  topology.extensions = {{Isa::avx512, "vnni"}, {Isa::avx2, "avx_vnni"}};
+  const auto after = must(CpuDevice::open({}, topology));
+  BOOST_TEST(after->info().extensions == std::vector<std::string>{"vnni"});
+  // As databases have it. With the name, it keys their choices and histories.
+  BOOST_TEST(before->info().traits == "avx512 cpuid-000806f8");
+  BOOST_TEST(after->info().traits == before->info().traits);
+  BOOST_TEST(after->info().name == before->info().name);
+
+  const std::string traits = must(open_device({}))->info().traits;
+  const std::set<std::string> stored{"avx512", "avx2", "neon", "scalar"};
+  BOOST_TEST(stored.contains(traits.substr(0, traits.find(' '))), traits);
+}
+
 BOOST_AUTO_TEST_CASE(a_large_buffer_can_get_huge_pages_whatever_was_freed_before) {
   constexpr Index kBytes = Index{6} << 20;
   for (int i = 0; i < 3; ++i) {
@@ -188,7 +204,7 @@ BOOST_AUTO_TEST_CASE(the_default_variant_is_one_that_fills_its_vectors) {
   for (const auto& [line, variant] : {
            std::pair{"conv input=1x64x48x48 out=64 kernel=3 pad=1 groups=32 layout=nhwc", "direct"},
            {"conv input=1x64x48x48 out=1 kernel=3 pad=1 layout=nhwc", "direct"},
-           {"conv input=1x64x48x48 out=4 kernel=3 pad=12 dilation=12 layout=nhwc", "indirect"},
+           {"conv input=1x64x48x48 out=4 kernel=5 pad=24 dilation=12 layout=nhwc", "indirect"},
            {"conv input=1x64x1x1 out=4 kernel=1 layout=nhwc", "indirect"},
            {"conv input=1x64x1x999 out=64 kernel=1x7 groups=64", "direct"},
            {"conv input=1x64x1x20 out=64 kernel=1x7 groups=64", "depthwise"},

@@ -55,4 +55,44 @@ BOOST_AUTO_TEST_CASE(the_workspace_limit_trims_the_space_and_then_refuses_the_pr
   expect_error(Candidates::of(catalog, problem, *tight).status(), Code::bad_input, "limit of 199");
 }
 
+BOOST_AUTO_TEST_CASE(the_variant_whose_own_default_should_be_fastest_gives_the_default) {
+  const auto variant = [](const char* name, Space space) {
+    return Variant{.folder = "gemm",
+                   .name = name,
+                   .algorithm = {[space](const Problem&, const Device&) { return space; }}};
+  };
+  const auto taking = [](double seconds) {
+    return small_space().estimate(
+        [seconds](const Config& c) { return seconds * c.number("tile"); });
+  };
+  Catalog catalog{variant("never", Space::none("never")), variant("slow", taking(3)),
+                  variant("fast", taking(2).spreads())};
+  const Problem problem = must(parse_problem("gemm m=1000 n=1000 k=1000"));
+  const auto device = must(open_device(Backend::cpu));
+  const Candidates candidates = must(Candidates::of(catalog, problem, *device));
+  BOOST_TEST(candidates.default_config().text() == "fast tile=4 split=rows");
+  BOOST_TEST(candidates.estimate(candidates.default_config()) == 8);
+  BOOST_TEST(candidates.entries().back().variant->name == "never");
+
+  const auto strict = must(open_device(Backend::cpu, {.strict_math = true}));
+  const Candidates contained = must(Candidates::of(catalog, problem, *strict));
+  BOOST_TEST(contained.default_config().variant == "slow");
+  expect_error(contained.check(config("fast")).status(), Code::bad_input, "--strict-math");
+
+  catalog.push_back(variant("plain", small_space()));
+  const Rates& rates = device->info().rates;
+  BOOST_TEST(
+      must(Candidates::of(catalog, problem, *device)).estimate(config("plain tile=2 split=rows")) >=
+      2e9 / rates.flops);
+}
+
+BOOST_AUTO_TEST_CASE(a_problem_that_no_workspace_fits_says_so) {
+  const auto device = must(open_device(Backend::cpu, {.threads = 2}));
+  const Catalog catalog = builtin_variants();
+  const Status status =
+      Candidates::of(catalog, must(parse_problem("gemm m=1 n=1 k=70000000")), *device).status();
+  expect_error(status, Code::bad_input, "--max-workspace");
+  BOOST_TEST(status.message().find("too few units") == std::string::npos);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,5 +1,6 @@
 #include "kernels/backends/devices.hpp"
 
+#include "kernels/core/text.hpp"
 #include "reports/output.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
@@ -9,8 +10,9 @@ namespace {
 
 std::string details_of(const DeviceInfo& device) {
   if (device.backend == Backend::cpu) {
-    return fmt::format("{}; {} on {} cores", device.traits, counted(device.threads, "thread"),
-                       device.cores);
+    const std::string extensions = join(device.extensions, " ");
+    return fmt::format("{}; {} on {} cores{}", device.traits, counted(device.threads, "thread"),
+                       device.cores, extensions.empty() ? "" : "; has " + extensions);
   }
   return fmt::format("{}{}; driver {}", device.is_software ? "software; " : "", device.traits,
                      device.driver);
