@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "kernels/core/float_mode.hpp"
 #include "kernels/core/text.hpp"
 
 namespace hone::internal {
@@ -121,6 +122,7 @@ Result<std::vector<Layer>> expand(const Operator& op, const Phrase& phrase,
 
 Result<std::vector<Layer>> parse_sweep(std::string_view line, const LineDefaults& defaults,
                                        Index room) {
+  const FloatMode mode;  // Numbers are rounded as they are read.
   HONE_ASSIGN(const Phrase phrase, parse_phrase(line));
   HONE_ASSIGN(const Operator* op, find_operator(phrase.head));
   Result<std::vector<Layer>> layers = expand(*op, phrase, defaults, room);

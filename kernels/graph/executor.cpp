@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "kernels/core/float_mode.hpp"
 #include "kernels/core/text.hpp"
 
 namespace hone::internal {
@@ -136,6 +137,7 @@ Result<Session> Session::make(std::shared_ptr<const PreparedNetwork> network) {
 }
 
 Status Session::run(std::span<const BufferView> inputs, std::span<const BufferView> outputs) {
+  const FloatMode mode;  // Once, so that no step has to switch.
   const PreparedNetwork& network = *network_;
   const std::span ports(network.ports_);
   if (inputs.size() != network.inputs_ || inputs.size() + outputs.size() != ports.size()) {

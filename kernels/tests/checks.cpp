@@ -1,6 +1,7 @@
 #include "kernels/tests/checks.hpp"
 
 #include <fstream>
+#include <limits>
 #include <set>
 #include <sstream>
 
@@ -108,6 +109,19 @@ class CaseSource {
   bool is_covered_ = false;
 };
 
+// A NaN in the first input must reach the outputs that depend on it, and no other.
+void check_containment(Device& device, const Problem& problem, Prepared& prepared,
+                       Operands operands, std::uint64_t seed) {
+  const DataType dtype = problem.input().dtype;
+  std::vector<float> values = decode(operands[0], dtype);
+  values[(seed >> 16) % values.size()] = std::numeric_limits<float>::quiet_NaN();
+  operands[0] = encode(values, dtype);
+  const Reference reference(problem, operands);
+  Fixture fixture = must(Fixture::create(problem, device, std::move(operands)));
+  const Status status = fixture.check(prepared, reference).status();
+  BOOST_CHECK_MESSAGE(status.ok(), "with one NaN: " << status.message());
+}
+
 }  // namespace
 
 void check_config(Device& device, const Candidates& candidates, const Config& config,
@@ -129,11 +143,16 @@ void check_config(Device& device, const Candidates& candidates, const Config& co
     if (is_pointwise) reference.set_tolerance(0);  // Each output has a bound of its own.
     // Without guard zones, a sanitizer sees reads past the end too.
     const Index guard = seed % 3 == 0 ? 0 : Fixture::kGuardBytes;
-    Fixture fixture = must(Fixture::create(problem, device, std::move(operands), guard));
+    Fixture fixture = must(Fixture::create(problem, device, operands, guard));
     Result<Prepared> prepared = candidates.prepare(config, fixture.constants());
     const Status status =
         prepared ? fixture.check(*prepared, reference).status() : prepared.status();
     BOOST_CHECK_MESSAGE(status.ok(), status.message());
+    const bool is_small = problem.flops() + 20.0 * problem.bytes() < 1e7;
+    if (status.ok() && is_small && !problem.op().moves_data() && !is_pointwise &&
+        is_float(problem.input().dtype) && !candidates.find(config.variant)->space.is_spreading()) {
+      check_containment(device, problem, *prepared, std::move(operands), seed);
+    }
   }
 }
 
