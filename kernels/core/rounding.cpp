@@ -42,7 +42,9 @@ bool is_erratic(Operation operation, const Rounded* of) {
   if (operation == eq) return std::abs(a.value - b.value) <= a.error + b.error;
   if (operation == pow) return a.value <= a.error && b.error > 0;
   if (operation != mod && operation != fmod) return false;
-  return a.error + b.error * std::abs(a.value / b.value) > std::abs(b.value) / 4;
+  // Where the remainder starts again, it is zero between the ends.
+  const double reach = a.error + b.error * std::abs(a.value / b.value);
+  return reach > std::abs(b.value) / 4 || std::abs(std::remainder(a.value, b.value)) <= reach;
 }
 
 // The most that the errors of the arguments can move the result.

@@ -37,14 +37,14 @@ struct ReadyLayer {
 
 // An app's pool, whose own threads do all the work, and round upwards.
 struct UpwardPool final : cpu::Executor {
-  void run(int /*threads*/, Task task, void* context) override {
+  void run(int threads, Task task, void* context) override {
     std::thread([&] {
       std::fesetenv(FE_DFL_ENV);
       std::fesetround(FE_UPWARD);
-      task(context, 1);
+      task(context, threads - 1);
       has_its_mode = has_its_mode && std::fegetround() == FE_UPWARD;
     }).join();
-    task(context, 0);
+    if (threads > 1) task(context, 0);
   }
 
   bool has_its_mode = true;
