@@ -132,6 +132,8 @@ void DeviceArguments::declare(std::vector<Option>& options) {
                   {"--isa", "NAME", "avx512, avx2, neon or scalar (the best)", set_isa},
                   {"--max-workspace", "SIZE", "The most workspace plus growth in weights (256MiB)",
                    set_workspace},
+                  {"--strict-math", "", "Leave out variants that spread a NaN or an outlier",
+                   &device.strict_math},
                   {.name = "--target",
                    .value_name = "URL",
                    .help = "Run on ssh://[USER@]HOST[:PORT] or adb://SERIAL",
@@ -153,7 +155,8 @@ bool is_device_option(const std::string& name) {
 std::string device_options_in(const std::vector<GivenOption>& given) {
   std::vector<std::string> words;
   for (const GivenOption& each : given) {
-    if (is_device_option(each.name)) words.push_back(each.name + " " + shell_quote(each.value));
+    if (!is_device_option(each.name)) continue;
+    words.push_back(each.value.empty() ? each.name : each.name + " " + shell_quote(each.value));
   }
   return join(words, " ");
 }
