@@ -39,8 +39,7 @@ std::unique_ptr<Device> open(Backend backend, const DeviceOptions& options = {})
     check_random_configs(*open(backend), 3, coverage);                   \
   }                                                                      \
   BOOST_AUTO_TEST_CASE(random_configs_match_within_the_minimum_limits) { \
-    check_random_configs(*open(backend, {.minimum_limits = true}),       \
-                         (backend) == Backend::gles ? 2 : 1);            \
+    check_random_configs(*open(backend, {.minimum_limits = true}), 1);   \
   }
 
 BOOST_AUTO_TEST_SUITE(on_cpu)

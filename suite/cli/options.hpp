@@ -12,7 +12,8 @@
 
 namespace hone::internal {
 
-// --backend, --device, --threads, --cores, --isa, --max-workspace, --strict-math, --target and --bundle.
+// --backend, --device, --threads, --cores, --isa, --max-workspace, --strict-math, --target and
+// --bundle.
 struct DeviceArguments {
   std::vector<Backend> backends;  // Those named, each once. Empty if none was.
   DeviceOptions device;
