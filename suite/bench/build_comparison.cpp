@@ -60,11 +60,13 @@ Status run_side(std::vector<std::string> command, std::size_t side, const std::s
     missing = unavailable("a backend is unavailable; see `hone devices`");
   std::set<Key> seen;
   for (const auto& entry : output["benchmarks"]) {
-    const std::string name = entry.value("run_name", "");
-    const std::vector<std::string_view> parts = split(name, '/');
-    if (entry.value("run_type", "") != "iteration" || parts.size() < 2) continue;
-    HONE_ASSIGN(const Backend backend, parse_backend(parts[0]));
-    const Key key{backend, parts[1]};
+    // It is BACKEND/KEY and what Google Benchmark appends. A key may have slashes of its own.
+    std::string name = entry.value("run_name", "");
+    name = name.substr(0, std::min(name.rfind("/iterations:"), name.rfind("/manual_time")));
+    const std::size_t slash = name.find('/');
+    if (entry.value("run_type", "") != "iteration" || slash == std::string::npos) continue;
+    HONE_ASSIGN(const Backend backend, parse_backend(name.substr(0, slash)));
+    const Key key{backend, name.substr(slash + 1)};
     if (!open.empty() && !open.contains(key)) continue;
     Side& result = benchmarks[key][side];
     if (entry.value("error_occurred", false)) {

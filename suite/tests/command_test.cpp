@@ -83,6 +83,11 @@ BOOST_AUTO_TEST_CASE(a_mistake_is_shown_with_its_line) {
   refuse("verify .", "Is a directory");
 }
 
+BOOST_AUTO_TEST_CASE(a_problem_that_divides_is_not_taken_for_a_path) {
+  refuse("verify 'pointwise input=4 expr=x/y'", "uses y");
+  refuse("verify runs/batch=4.txt", "is not a file");
+}
+
 BOOST_AUTO_TEST_CASE(a_workload_past_a_limit_is_refused_by_name) {
   std::string numbers = "1";
   std::string inputs = "1";

@@ -196,9 +196,8 @@ Status WorkloadReader::add_source(const std::string& source, Workload& workload)
     HONE_ASSIGN(const std::string text, read_file(source, kMaxFileBytes, "a workload file"));
     return add_text(text, source);
   }
-  if (source.find('=') != std::string::npos && source.find('/') == std::string::npos) {
-    return add_line(source);
-  }
+  // A path may have an '=' too, but a problem divides only after one.
+  if (source.find('=') < source.find('/')) return add_line(source);
   return bad_input(
       "{} is not a file, a built-in workload ({}) or a problem in quotes, such as 'gemm m=1 n=8 "
       "k=8'",
