@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/core/float_mode.hpp"
 #include "kernels/core/text.hpp"
 #include "kernels/onnx/order.hpp"
 
@@ -319,6 +320,7 @@ Imported Walk::model(std::span<const std::optional<Shape>> shapes) {
 
 Result<Imported> walk(const File& file, std::span<const std::optional<Shape>> shapes,
                       const Options& options) {
+  const FloatMode mode;  // Rules and folding round numbers.
   Result<Imported> imported = guarded([&] { return Walk(file, options).model(shapes); });
   if (!imported) return imported.status().at(file.source->name());
   return imported;

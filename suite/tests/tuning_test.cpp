@@ -66,6 +66,18 @@ BOOST_AUTO_TEST_CASE(what_is_tuned_is_explained_and_a_second_run_changes_nothing
   BOOST_CHECK(explain(layer).prints(R"("source": "exact")"));
 }
 
+BOOST_AUTO_TEST_CASE(strict_math_leaves_winograd_out_of_spaces_trials_and_stored_choices) {
+  const std::string wide = "'conv input=1x32x24x24 out=32 kernel=3 pad=1' --layout nhwc ";
+  const std::string explain = "explain " + wide + "--backend cpu --threads 1 --json --db a.db";
+  BOOST_CHECK(succeed("space " + wide).prints("winograd outputs"));
+  BOOST_CHECK(!succeed("space " + wide + "--strict-math").prints("winograd outputs"));
+  tune_all(wide + "--db a.db --strict-math" + quick);
+  BOOST_CHECK(bytes_in(path("a.db")).find("winograd") == std::string::npos);
+  edit("a.db", "UPDATE choices SET config = 'winograd'");
+  BOOST_CHECK(succeed(explain).prints("winograd outputs"));
+  BOOST_CHECK(!succeed(explain + " --strict-math").prints("winograd outputs"));
+}
+
 BOOST_AUTO_TEST_CASE(every_backend_is_tuned_and_gpus_can_compile_ahead) {
   const std::string problem = "'depth_to_space input=1x4x8x8 block=2' --layout nhwc --db a.db ";
   const Outcome outcome = tune_all(problem + "--trials 3 --compilers 1 --json");

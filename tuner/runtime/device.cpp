@@ -38,6 +38,7 @@ Result<Device> open_with(const DeviceOptions& options, Open open) {
   if (options.thread_pool) state->executor = std::make_unique<AppExecutor>(options.thread_pool);
   const internal::DeviceOptions settings{.index = options.index,
                                          .max_workspace = options.max_workspace_bytes,
+                                         .strict_math = options.strict_math,
                                          .threads = options.threads,
                                          .cores = options.cores,
                                          .program_cache = options.program_cache};

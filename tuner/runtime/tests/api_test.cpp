@@ -185,6 +185,23 @@ BOOST_AUTO_TEST_CASE(the_later_database_wins_and_the_thread_limit_holds) {
               limited.config.find("threads=2") != std::string::npos);
 }
 
+BOOST_AUTO_TEST_CASE(strict_math_keeps_a_nan_to_its_own_outputs_whatever_is_stored) {
+  const Database database =
+      Database::open(store("a.db", kConv, "winograd outputs=6 block_tiles=12"));
+  const auto spoiled_pixels = [&](bool is_strict) {
+    Device device = must(
+        Device::open(Backend::cpu, {.database = database, .threads = 4, .strict_math = is_strict}));
+    Ones conv(device);
+    Floats input(32 * 24 * 24, 1);
+    input[6 * 24 + 6] = std::nanf("");
+    require_ok(conv.x.write(bytes_of(input)));
+    require_ok(conv.op.run({conv.x}, conv.y));
+    return std::ranges::count_if(floats_in(conv.y), [](float y) { return std::isnan(y); }) / 32;
+  };
+  BOOST_CHECK_GT(spoiled_pixels(false), 9);
+  BOOST_CHECK_EQUAL(spoiled_pixels(true), 9);
+}
+
 BOOST_AUTO_TEST_CASE(a_damaged_database_gives_a_warning_and_defaults) {
   const std::string good = exported(store("a.db", kConv, kFourThreads));
   std::vector<std::string> damaged{"", "not a database"};
@@ -239,6 +256,7 @@ BOOST_AUTO_TEST_CASE(the_c_api_gives_statuses_and_lets_no_exception_through) {
   hone_device* device = nullptr;
   BOOST_REQUIRE_EQUAL(hone_options_create(&options), HONE_OK);
   hone_options_set_threads(options, 4);
+  BOOST_CHECK_EQUAL(hone_options_set_strict_math(options, 1), HONE_OK);
   hone_options_add_database(options, store("a.db", kConv, kFourThreads).c_str());
   hone_options_set_thread_pool(
       options, [](void*, int, hone_task, void*) { throw std::runtime_error("no threads"); },

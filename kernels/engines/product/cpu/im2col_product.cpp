@@ -268,7 +268,7 @@ Work work_of(const Convolution& conv, const Config& config, Isa isa) {
   const double step = b.planar ? step_operations(isa, outputs, pixels, b.tile)
                                : step_operations(isa, pixels, outputs, b.tile);
   const double tile_rows = b.planar ? outputs * b.pixel_tiles : pixels * b.channel_tiles;
-  const Index readings = b.planar ? divide_up(pixels, 256) : b.strips;  // Of the weights.
+  const Index readings = b.planar ? divide_up(pixels, 160) : b.strips;  // Of the weights.
   const double products = conv.terms() * step +
                           kRowOperations * tile_rows * divide_up(conv.terms(), b.depth) +
                           readings * copying(isa, 1.0 * conv.terms() * outputs);

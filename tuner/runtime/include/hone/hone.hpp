@@ -298,6 +298,10 @@ struct DeviceOptions {
 
   // GPU: a folder in which compiled programs are kept. Empty for none.
   std::string program_cache = {};
+
+  // Leaves out the variants, such as Winograd, in which a NaN or an outlier can reach outputs that
+  // don't depend on it, even where a database has chosen one.
+  bool strict_math = false;
 };
 
 // Host memory, row-major whatever the layout, in the problem's data type. It is copied, so it may
