@@ -258,9 +258,12 @@ BOOST_AUTO_TEST_CASE(the_c_api_gives_statuses_and_lets_no_exception_through) {
   hone_options_set_threads(options, 4);
   BOOST_CHECK_EQUAL(hone_options_set_strict_math(options, 1), HONE_OK);
   hone_options_add_database(options, store("a.db", kConv, kFourThreads).c_str());
-  hone_options_set_thread_pool(
-      options, [](void*, int, hone_task, void*) { throw std::runtime_error("no threads"); },
-      nullptr);
+  bool is_broken = false;  // Preparing uses the pool too.
+  const auto pool = [](void* broken, int, hone_task task, void* context) {
+    if (*static_cast<bool*>(broken)) throw std::runtime_error("no threads");
+    task(context, 0);
+  };
+  hone_options_set_thread_pool(options, pool, &is_broken);
   BOOST_CHECK_EQUAL(hone_device_open(7, options, &device), HONE_BAD_INPUT);
   BOOST_REQUIRE_EQUAL(hone_device_open(HONE_BACKEND_CPU, options, &device), HONE_OK);
   hone_options_destroy(options);
@@ -279,6 +282,7 @@ BOOST_AUTO_TEST_CASE(the_c_api_gives_statuses_and_lets_no_exception_through) {
   hone_problem_destroy(problem);
   BOOST_CHECK_EQUAL(hone_operator_source(op), "exact");
   const hone_view input{buffer, 0};
+  is_broken = true;
   BOOST_CHECK_EQUAL(hone_operator_run(op, &input, 1, {buffer, bytes}, nullptr), HONE_FAILURE);
   BOOST_CHECK_EQUAL(hone_error_message(), "no threads");
   hone_operator_destroy(op);

@@ -391,7 +391,9 @@ Space tiles_space(const Problem& problem, const CpuDevice& device) {
   add_estimate(space, problem, device, [=](const Config& c) {
     const Tiled t = tiled(c);
     const Tiling::Tile tile = t.tile_at(t.block_at(0), 0);
-    const double sweeps = r.maps() ? 8 : 1;
+    // Widening a tile of columns is a copy from as many streams as it has rows.
+    const double widening = r.dtype == DataType::f16 && !t.along_rows ? 4 : 0;
+    const double sweeps = widening + (r.maps() ? 8 : 1);
     const double each = 40 + sweeps * tile.rows * divide_up(tile.columns, lanes_of(isa)) +
                         t.block * t.bundle * ((t.along_rows ? 8 : 0) + (t.tiles > 1 ? 10 : 0));
     return Work{each * t.tiles * t.units() / t.parts, 0, t.parts > 1 && r.maps() ? 2 : 1};
