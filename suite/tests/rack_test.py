@@ -136,6 +136,22 @@ class Rack(Terminal):
         self.assertEqual(dict(runs), {"sound": 1, "down": 3, "killed midway": 3, "arm": 1})
         self.assertEqual(list(self.folder.rglob("hit")), [])
 
+    def test_a_line_is_split_into_words_and_a_comment_as_a_shell_would(self):
+        self.environment["HONE"] = str(self.write("echo", '#!/bin/sh\nprintf "[%s]" "$@" >>said\n'))
+        for line, words in [
+            ('adb://a --unit "rack #3"', "[adb://a][--unit][rack #3]"),
+            (" adb://a --unit 'a \" #b' # it's \"", '[adb://a][--unit][a " #b]'),
+            ("adb://a --unit=a#b \\#c d\\ #e\t#f", "[adb://a][--unit=a#b][#c][d #e]"),
+        ]:
+            said = self.write("said", "")
+            self.write("devices.txt", f"  # it's a comment\n{line}\r\n")
+            self.finish(self.rack(), 2)  # No database was made.
+            self.assertIn(f"[--target]{words}[--db=", said.read_text())
+        self.write("devices.txt", "adb://a\nadb://b --unit 'rack #3\n")
+        said = self.write("said", "")
+        self.assertIn("adb://b --unit 'rack #3", self.finish(self.rack(), 2).stderr)
+        self.assertEqual(said.read_text(), "")
+
     def test_a_device_that_takes_too_long_is_given_up(self):
         port = self.reserve_port()
         self.serve(port)
