@@ -1,5 +1,6 @@
 #include "kernels/core/files.hpp"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,6 +59,12 @@ Result<std::string> read_file(const std::string& path, Index max_bytes, std::str
 }
 
 Status write_file_atomically(const std::string& path, std::string_view bytes) {
+  // Writing past this limit raises a signal, which would end an app.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur) {
+    return failure(
+        "{}: can't be written: its {} bytes are past the limit on file size (`ulimit -f`)", path,
+        bytes.size());
+  }
   const std::string temporary = fmt::format("{}.{:08x}.part", path, std::random_device{}());
   std::FILE* file = std::fopen(temporary.c_str(), "wbxe");
   if (file == nullptr) return bad_input("{}: can't be written: {}", path, std::strerror(errno));

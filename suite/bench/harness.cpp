@@ -3,16 +3,14 @@
 #include <benchmark/benchmark.h>
 
 #include <chrono>
-#include <cmath>
-#include <cstdlib>
 #include <map>
 #include <numeric>
 #include <set>
-#include <stdexcept>
+#include <sstream>
 #include <thread>
 
-#include "kernels/core/text.hpp"
-
+#include "kernels/core/files.hpp"
+#include "suite/bench/reporter.hpp"
 #include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
@@ -99,18 +97,17 @@ class Harness {
   std::map<const BenchmarkCase*, std::map<std::string, double>> costs_;  // Of those checked.
 };
 
-// Google Benchmark crashes, or never ends, on values that it parses but can't use.
-Status check_ranges(const std::string& flag) {
-  const std::vector<std::string_view> sides = split(flag, '=');
-  if (sides[0] == "--benchmark_repetitions" && parse_integer(sides.back()).value_or(0) < 1) {
-    return bad_input("{} takes a whole number from 1", quote(flag));
-  }
-  if (sides[0] == "--benchmark_min_time" || sides[0] == "--benchmark_min_warmup_time") {
-    const double seconds = std::strtod(std::string(sides.back()).c_str(), nullptr);
-    if (std::isnan(seconds) || seconds < 0 || seconds > 1e6)
-      return bad_input("{} takes seconds", quote(flag));
-  }
-  return {};
+// Runs what is registered, and reports it.
+Status run_registered() {
+  const BenchmarkFlags& flags = benchmark_flags();
+  std::ostringstream text;
+  Reporter display = Reporter::for_display(flags.format);
+  Reporter file = Reporter::into(text, flags.out_format);
+  const std::size_t matched =
+      benchmark::RunSpecifiedBenchmarks(&display, flags.out.empty() ? nullptr : &file);
+  benchmark::ClearRegisteredBenchmarks();
+  if (matched == 0) return bad_input("--benchmark_filter matches no benchmark");
+  return flags.out.empty() ? Status{} : write_output(flags.out, text.view());
 }
 
 }  // namespace
@@ -126,25 +123,6 @@ BenchmarkCase layer_case(std::string name, const Candidates& candidates, Device&
   };
   return {std::move(name), &device, fmt::format("{}: {}", source, config.text()), prepare,
           candidates.problem().bytes()};
-}
-
-Status configure_benchmarks(const std::vector<std::string>& flags) {
-  static std::string program = "hone";  // The library keeps this pointer.
-  std::vector<std::string> words = flags;
-  std::vector<char*> arguments{program.data()};
-  for (std::string& word : words) {
-    HONE_TRY(check_ranges(word));
-    arguments.push_back(word.data());
-  }
-  int count = static_cast<int>(arguments.size());
-  try {
-    // Left to itself, it answers a wrong value with its usage and exit status 0.
-    benchmark::Initialize(&count, arguments.data(), [] { throw std::invalid_argument(""); });
-  } catch (const std::invalid_argument&) {
-    return bad_input("Google Benchmark refuses a value in {}", quote(join(flags, " ")));
-  }
-  if (count > 1) return bad_input("Google Benchmark doesn't take {}", quote(arguments[1]));
-  return {};
 }
 
 Result<std::vector<Timing>> run_benchmarks(const std::vector<BenchmarkCase>& cases,
@@ -165,8 +143,9 @@ Result<std::vector<Timing>> run_benchmarks(const std::vector<BenchmarkCase>& cas
       state.SkipWithError(timing.status.message().c_str());
     };
     auto* added = benchmark::RegisterBenchmark(cases[i].name.c_str(), body)->UseManualTime();
-    if (cases[i].sample || options.call_pattern.pace > 0)
-      added->Iterations(cases[i].sample ? 1 : options.paced_calls);
+    Index iterations = cases[i].sample ? 1 : benchmark_flags().iterations;
+    if (iterations == 0 && options.call_pattern.pace > 0) iterations = options.paced_calls;
+    if (iterations > 0) added->Iterations(iterations);
     if (!devices.insert(cases[i].device).second) continue;
     const DeviceInfo& info = cases[i].device->info();
     benchmark::AddCustomContext(
@@ -174,9 +153,7 @@ Result<std::vector<Timing>> run_benchmarks(const std::vector<BenchmarkCase>& cas
         fmt::format("{} ({}; {})", info.name, info.traits,
                     info.threads > 0 ? fmt::format("threads={}", info.threads) : info.driver));
   }
-  const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
-  benchmark::ClearRegisteredBenchmarks();
-  if (matched == 0) return bad_input("--benchmark_filter matches no benchmark");
+  HONE_TRY(run_registered());
   return timings;
 }
 

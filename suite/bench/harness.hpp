@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "suite/bench/benchmark_flags.hpp"
 #include "suite/bench/prepared_case.hpp"
 
 namespace hone::internal {
@@ -55,11 +56,8 @@ struct BenchmarkOptions {
   std::function<void(std::size_t place, const Timing& so_far)> on_repetition;
 };
 
-// Takes --benchmark_* flags. Call it once, before anything slow, so that a mistake is found at
-// once.
-Status configure_benchmarks(const std::vector<std::string>& flags);
-
-// One timing for each case. A case that fails doesn't end the run.
+// One timing for each case. A case that fails doesn't end the run. configure_benchmarks() comes
+// first.
 Result<std::vector<Timing>> run_benchmarks(const std::vector<BenchmarkCase>& cases,
                                            const BenchmarkOptions& options);
 

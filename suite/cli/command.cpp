@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <csignal>
 #include <map>
 
 #include "kernels/core/text.hpp"
@@ -95,6 +96,13 @@ Status parse_and_run(const std::vector<CommandEntry>& entries, const Catalog& ca
 
 int run_command_line(const std::vector<CommandEntry>& commands, const Catalog& catalog, int argc,
                      char** argv) {
+  // A write past the limit on a file's size then fails, as on a full disk. Blocking, unlike
+  // ignoring, holds against a GPU driver's own handler, and leaves a trace.
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
   Status status;
   try {
     status = parse_and_run(commands, catalog, {argv + 1, argv + argc});
@@ -106,6 +114,9 @@ int run_command_line(const std::vector<CommandEntry>& commands, const Catalog& c
   const Status flushed = flush_results();
   for (const Status& each : {status, flushed}) {
     if (!each.message().empty()) note("hone: " + each.message());
+  }
+  if (!(status && flushed) && sigpending(&signals) == 0 && sigismember(&signals, SIGXFSZ) == 1) {
+    note("hone: a file reached this process's limit on file size; see `ulimit -f`");
   }
   return static_cast<int>(status.ok() ? flushed.code() : status.code());
 }

@@ -113,7 +113,6 @@ class TuneCommand final : public DeviceCommand {
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
       if (std::signal(number, on_signal) == SIG_IGN) std::signal(number, SIG_IGN);  // As by nohup.
     }
-    std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then reads as a full disk.
     tuning_.search.spent = monotonic_seconds() - start;
     tuning_.worker.interrupted = &interrupted;
     HONE_TRY(relay_.watch(store));
