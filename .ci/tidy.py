@@ -12,7 +12,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from unity import ROOT, batches, surroundings
@@ -55,48 +55,46 @@ def settings_of(source: Path) -> tuple[str, ...]:
     return (f"--config-file={config}", *(["--checks=-clang-analyzer-*"] if is_test else []))
 
 
-@dataclass
-class Batch:
-    sources: list[Path]
-    settings: tuple[str, ...]
+def findings_in(path: Path, settings: tuple[str, ...], flags: list[str]) -> list[str]:
+    """Each with its notes. A run that fails has at least one."""
+    command = ["clang-tidy-19", "--quiet", f"--load={PLUGIN}", *settings, str(path), "--", *flags]
+    command += ["-fno-caret-diagnostics", "-Wno-ignored-optimization-argument"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    found = re.split(r"^(?=.*: error: )", result.stdout, flags=re.M)
+    if result.returncode not in (0, 1) or (result.returncode == 1 and len(found) == 1):
+        found.append(f"{path}: clang-tidy ended with {result.returncode}\n{result.stderr}")
+    return list(filter(None, found))
 
-    def lint(self, flags: dict[Path, list[str]]) -> bool:
-        first = main = self.sources[0]
-        places = []
-        if len(self.sources) > 1:
-            main = FOLDER / f"{os.getpid()}-{'-'.join(first.relative_to(ROOT).parts)}"
-            before, after = surroundings(self.sources, main)
-            texts = [(path, SEPARATOR + path.read_text() + "\n") for path in self.sources]
-            texts = [(main, before), *texts, (main, after)]
-            main.write_text("".join(text for _, text in texts))
-            places = [f"{path}:{i}" for path, text in texts for i in range(text.count("\n"))]
-        searched = dict.fromkeys(
-            word
-            for path in self.sources
-            for word in [*flags[path], f"-iquote{path.parent}"]
-            if word.startswith(("-D", "-I", "-i")) and word not in flags[first]
-        )
-        result = subprocess.run(
-            ["clang-tidy-19", "--quiet", f"--load={PLUGIN}", *self.settings, str(main), "--"]
-            + [
-                *flags[first],
-                *searched,
-                "-fno-caret-diagnostics",
-                "-Wno-ignored-optimization-argument",
-            ],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
-        output = result.stdout
-        if places:
-            main.unlink()
-            output = re.sub(
-                rf"{re.escape(str(main))}:(\d+)", lambda at: places[int(at[1]) - 1], output
-            )
-        print(output, end="", flush=True)
-        return result.returncode == 0
+
+def lint(sources: list[Path], flags: dict[Path, list[str]]) -> list[str]:
+    first, settings = sources[0], settings_of(sources[0])
+    if len(sources) == 1:
+        return findings_in(first, settings, flags[first])
+
+    unit = FOLDER / f"{os.getpid()}-{'-'.join(first.relative_to(ROOT).parts)}"
+    before, after = surroundings(sources, unit)
+    texts = [(path, SEPARATOR + path.read_text() + "\n") for path in sources]
+    texts = [(unit, before), *texts, (unit, after)]
+    places = [f"{path}:{i}" for path, text in texts for i in range(text.count("\n"))]
+    searched = dict.fromkeys(
+        word
+        for path in sources
+        for word in [*flags[path], f"-iquote{path.parent}"]
+        if word.startswith(("-D", "-I", "-i")) and word not in flags[first]
+    )
+    unit.write_text("".join(text for _, text in texts))
+    found = [
+        re.sub(rf"{re.escape(str(unit))}:(\d+)", lambda at: places[int(at[1]) - 1], finding)
+        for finding in findings_in(unit, settings, [*flags[first], *searched])
+    ]
+    unit.unlink()
+
+    # The analyser follows calls into whatever shares the batch, so its verdict on a file is the one
+    # that it gives on the file alone.
+    leads = [finding for finding in found if "[clang-analyzer-" in finding]
+    suspects = [path for path in sources if any(f"{path}:" in lead for lead in leads)]
+    alone = [finding for path in suspects for finding in lint([path], flags)]
+    return [finding for finding in found if finding not in leads] + alone
 
 
 def main(names: list[str]) -> int:
@@ -107,11 +105,16 @@ def main(names: list[str]) -> int:
             alike[settings_of(path)].append(path)
         else:
             print(f"{name} is not in this build, so clang-tidy skips it", file=sys.stderr)
-    work = [Batch(each, key) for key, paths in alike.items() for each in batches(paths, MOST_LINES)]
-    work.sort(key=lambda batch: -len(batch.sources))
+    work = [batch for paths in alike.values() for batch in batches(paths, MOST_LINES)]
+    work.sort(key=len, reverse=True)
     build_plugin()
+    seen = set()
     with ThreadPoolExecutor(int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))) as pool:
-        return 0 if all(list(pool.map(lambda batch: batch.lint(flags), work))) else 1
+        for finding in chain.from_iterable(pool.map(lambda batch: lint(batch, flags), work)):
+            if (headline := finding.partition("\n")[0]) not in seen:
+                seen.add(headline)
+                print(finding, end="", flush=True)
+    return 1 if seen else 0
 
 
 if __name__ == "__main__":

@@ -50,6 +50,7 @@ class Indirect final : public NhwcKernel {
         const auto [block, column] = place_of(unit);
         if (block != located) locate(*block, offsets);
         located = block;
+        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): every unit has a block
         compute(*block, offsets, column, input, output);
       }
     });
