@@ -21,6 +21,11 @@ struct Closer {
 };
 using File = std::unique_ptr<std::FILE, Closer>;
 
+File open_stream(const std::string& path, const char* mode) {
+  // NOLINTNEXTLINE(clang-analyzer-unix.Stream): File closes it
+  return File(std::fopen(path.c_str(), mode));
+}
+
 }  // namespace
 
 bool is_regular_file(const std::string& path) {
@@ -40,7 +45,7 @@ Result<std::string> read_file(const std::string& path, Index max_bytes, std::str
     return bad_input("{}: it is past the limit of {} MiB for {}", path,
                      divide_up(max_bytes, 1 << 20), kind);
   };
-  const File file(std::fopen(path.c_str(), "rb"));
+  const File file = open_stream(path, "rb");
   struct stat facts{};
   if (file == nullptr || fstat(fileno(file.get()), &facts) != 0) {
     return bad_input("{}: {}", path, std::strerror(errno));
@@ -86,7 +91,7 @@ Status write_output(const std::string& path, std::string_view bytes) {
     std::array<char, PATH_MAX> real{};
     return write_file_atomically(realpath(path.c_str(), real.data()) ? real.data() : path, bytes);
   }
-  const File file(std::fopen(path.c_str(), "wb"));
+  const File file = open_stream(path, "wb");
   if (file != nullptr && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
       std::fflush(file.get()) == 0) {
     return {};

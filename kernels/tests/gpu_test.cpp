@@ -1,4 +1,6 @@
 // What only GPUs have: limits that cut a problem up, compiled programs, and apps' own contexts.
+#include <sys/resource.h>
+
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -181,6 +183,20 @@ BOOST_AUTO_TEST_CASE(keeps_to_its_size_and_drops_the_least_lately_used) {
   }
   BOOST_TEST(cache.find("39").has_value());
   BOOST_TEST(!cache.find("0").has_value());
+}
+
+BOOST_AUTO_TEST_CASE(leaves_out_an_entry_that_is_past_the_limit_on_file_size) {
+  const CacheFolder folder;
+  gpu::ProgramCache cache(folder.path);
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit lowered{1000, before.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &lowered);
+  cache.store("large", std::string(2000, 'b'));
+  cache.store("small", "binary");
+  setrlimit(RLIMIT_FSIZE, &before);
+  BOOST_TEST(folder.files().size() == 1);
+  BOOST_TEST((cache.find("small") == "binary"));
 }
 
 BOOST_AUTO_TEST_CASE(refuses_an_entry_under_another_name) {

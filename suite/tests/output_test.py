@@ -61,9 +61,9 @@ class Benchmarks(Terminal):
 
 
 class FileSizeLimit(Terminal):
-    def limited(self, kibibytes, *words, program=HONE, status=1, to=""):
+    def limited(self, kibibytes, *words, to=""):
         script = f'ulimit -f {kibibytes}; exec "$@" {to}'
-        result = self.hone("-c", script, "-", program, *words, program="bash", status=status)
+        result = self.hone("-c", script, "-", HONE, *words, program="bash", status=1)
         self.assertEqual(list(self.folder.rglob("*.part")), [])
         return result
 
@@ -94,12 +94,6 @@ class FileSizeLimit(Terminal):
         self.assertEqual({name: (self.folder / name).read_bytes() for name in kept}, kept)
         self.assertEqual(self.json("db", "list", "old.db"), listed)
         self.assertTrue(json.loads(kept["b.json"])["benchmarks"])
-
-    def test_an_app_goes_on_without_its_program_cache(self):
-        self.environment["MESA_SHADER_CACHE_MAX_SIZE"] = "1K"
-        self.write("layers.txt", GEMM)
-        words = ["layers.txt", "--backend", "gles", "--cache", "cache"]
-        self.limited(1, *words, program=BUILD / "bin/hone-example-layers", status=0)
 
 
 if __name__ == "__main__":
