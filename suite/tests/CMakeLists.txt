@@ -12,6 +12,13 @@ if(HONE_ONNX)
     SUITES onnx_models onnx_cases_pass_on_the_cpu onnx_cases_pass_on_opencl onnx_cases_pass_on_gles)
   target_compile_definitions(onnx_tests PRIVATE
     HONE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" HONE_ONNX_CASES="${HONE_ONNX_CASES}")
+
+  # The current package's cases, which `make test-slow` writes.
+  foreach(backend the_cpu opencl gles)
+    add_test(NAME onnx_package.${backend} COMMAND onnx_tests --run_test=onnx_cases_pass_on_${backend})
+    set_tests_properties(onnx_package.${backend} PROPERTIES
+      LABELS slow ENVIRONMENT HONE_ONNX_CASES=${PROJECT_BINARY_DIR}/onnx-cases)
+  endforeach()
 endif()
 
 hone_test(suite_tests SOURCES ${sources} SUITES ${suites}

@@ -31,13 +31,20 @@ BOOST_AUTO_TEST_CASE(every_activation_folds_after_scales_and_shifts) {
                     " act=hardswish\n");
 }
 
-BOOST_AUTO_TEST_CASE(nothing_folds_where_an_app_could_not) {
-  BOOST_CHECK_EQUAL(after_conv("r = Sigmoid(c) y = Mul(r, c)"), "\n");
-  BOOST_CHECK_EQUAL(after_conv("y = Relu(c)", "float[] y, float[] c"), "\n");
-  BOOST_CHECK_EQUAL(after_conv("y = Clip(c, lo, lo)"), "\n");
-  BOOST_CHECK_EQUAL(after_conv("h = HardSigmoid(c) y = Mul(c, h)"), "\n");
-  BOOST_CHECK_EQUAL(after_conv("r = Relu(c) y = Sigmoid(r)"), " act=relu\n");
-  BOOST_CHECK(succeed("import m.onnx").says("1 Sigmoid"));
+BOOST_AUTO_TEST_CASE(nothing_folds_over_an_output) {
+  BOOST_CHECK_EQUAL(after_conv("y = Relu(c)", "float[] y, float[] c"),
+                    "\npointwise input=1x2x8x8 expr=relu(x)\n");
+}
+
+BOOST_AUTO_TEST_CASE(the_layers_round_a_node_that_hone_cannot_run_are_listed) {
+  BOOST_CHECK_EQUAL(after_conv("d = Det(c) y = Softmax(d)"), "\nsoftmax input=1x2 axis=1\n");
+  BOOST_CHECK(succeed("import m.onnx").says("skipped 1 Det"));
+
+  const std::string nodes = "o = app.Odd(x) y = Softmax(o)";
+  write("float[batch,4] x", nodes, 17, "float[batch,5] o");
+  BOOST_CHECK_EQUAL(succeed("import m.onnx --dim batch=3").out, "softmax input=3x5 axis=1\n");
+  write("float[batch,4] x", nodes, 17, "float[1,5] o");
+  refuse("import m.onnx --dim batch=3", "the shape after the app.Odd that gives 'o'");
 }
 
 BOOST_AUTO_TEST_CASE(a_residual_sum_takes_the_activation_and_its_convolution_does_not) {
@@ -58,13 +65,12 @@ BOOST_AUTO_TEST_CASE(automatic_padding_allows_for_dilation_and_stride) {
 
 BOOST_AUTO_TEST_CASE(the_printed_workload_is_the_model_with_its_counts) {
   write("float[2,5,4] x, float[4,4] w, float[1,2,2,2] z",
-        "a = MatMul(x, w) b = MatMul(a, w) t = Transpose<perm=[0,2,1]>(b) y = MatMul(b, t) f = "
-        "Flatten(z)");
+        "a = MatMul(x, w) b = MatMul(a, w) y = Transpose<perm=[0,2,1]>(b) f = Flatten(z)", 17, "",
+        "float[] y, float[] f");
   const Outcome outcome = succeed("import m.onnx");
   BOOST_CHECK_EQUAL(
       outcome.out,
       "gemm m=10 n=4 k=4 count=2\npermute input=2x5x4 order=0x2x1\nflatten input=1x2x2x2\n");
-  BOOST_CHECK(outcome.says("the MatMul that gives 'y': its second operand is computed"));
   put_bytes(path("w.txt"), outcome.out);
   BOOST_CHECK_EQUAL(succeed("verify w.txt --backend cpu").out,
                     succeed("verify m.onnx --backend cpu").out);
@@ -91,7 +97,8 @@ BOOST_AUTO_TEST_CASE(padding_that_the_model_computes_is_followed) {
         17,
         "int64[4] given = {1, 2, 3, 4}, int64[1] first = {0}, int64[1] eight = {8}, "
         "int64[2] pairs = {-1, 2}, int64[1] last = {-1}, int64[1] least = {-9223372036854775807}");
-  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "conv input=1x3x15x11 out=2 kernel=3\n");
+  BOOST_CHECK_EQUAL(succeed("import m.onnx").out,
+                    "conv input=1x3x8x8 out=2 kernel=3 pad=3x1x4x2\n");
 }
 
 // As PyTorch exports x.expand(4, -1, -1, -1).
@@ -100,7 +107,8 @@ BOOST_AUTO_TEST_CASE(an_expansion_that_the_model_computes_is_followed) {
         "s = Shape(given) o = ConstantOfShape<value=int64[1] {1}>(s) m = Mul(o, minus) "
         "q = Equal(given, m) t = Where(q, o, given) e = Expand(x, t) y = Conv(e, w)",
         17, "int64[4] given = {4, -1, -1, -1}, int64 minus = {-1}");
-  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "conv input=4x3x8x8 out=2 kernel=3\n");
+  BOOST_CHECK_EQUAL(succeed("import m.onnx").out,
+                    "tile input=1x3x8x8 repeats=4x1x1x1\nconv input=4x3x8x8 out=2 kernel=3\n");
 }
 
 BOOST_AUTO_TEST_CASE(a_shape_that_depends_on_data_names_the_node_and_the_remedy) {
@@ -123,33 +131,25 @@ BOOST_AUTO_TEST_CASE(a_spectrogram_has_its_frames_and_bins) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(new_opsets_give_the_right_shape_or_name_the_node) {
-  write("float[1,3,8,8] x",
-        "g = Gelu(x) p = AveragePool<kernel_shape=[3,3], dilations=[2,2]>(g) a = Flatten(p) "
-        "m = ReduceMean(g, axes) y = Flatten(m)",
-        20, "int64[2] axes = {-1, -2}");
-  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "flatten input=1x3x4x4\nflatten input=1x3x1x1\n");
-
-  write("float[1,3,8,8] x", "p = Pad(x, pads, zero, axes) y = Flatten(p)", 18,
-        "int64[4] pads = {1, 0, 2, 5}, float zero = {0}, int64[2] axes = {-1, 1}");
-  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "flatten input=1x8x8x11\n");
-
-  const std::string resize = "r = Resize<axes=[3,2]>(x, none, scales) y = Flatten(r)";
-  const std::string constants = "float[0] none = {}, float[2] scales = {2, 3}";
-  write("float[1,3,8,8] x", resize, 18, constants);
-  refuse("import m.onnx", "the Resize that gives 'r' is not certain");
-  write("float[1,3,8,8] x", resize, 18, constants + ", float[1,3,24,16] r");
-  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "flatten input=1x3x24x16\n");
+BOOST_AUTO_TEST_CASE(libonnx_serves_a_new_opset_only_where_its_rule_still_holds) {
+  const std::string constants =
+      "float[0] none = {}, float[4] all = {1,1,0.5,0.5}, float[1] one = {0.5}";
+  write("float[1,3,8,8] x", "r = Resize<mode=\"linear\", antialias=1>(x, none, all) y = Softmax(r)",
+        18, constants);
+  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "softmax input=1x3x4x4 axis=3\n");
+  const std::string nodes =
+      "r = Resize<mode=\"linear\", antialias=1, axes=[3]>(x, none, one) y = Softmax(r)";
+  write("float[1,3,8,8] x", nodes, 18, constants);
+  refuse("import m.onnx", "the shape after the Resize that gives 'r'");
+  write("float[1,3,8,8] x", nodes, 18, constants + ", float[1,3,8,4] r");
+  BOOST_CHECK_EQUAL(succeed("import m.onnx").out, "softmax input=1x3x8x4 axis=3\n");
 }
 
 BOOST_AUTO_TEST_CASE(weights_stored_elsewhere_are_not_needed) {
   write("float16[1,3,8] x", "y = Conv<strides=[2]>(x, w)");
-  onnx::TensorProto& weights = *model.mutable_graph()->add_initializer();
-  weights.set_name("w");
-  weights.set_data_type(onnx::TensorProto::FLOAT16);
+  onnx::TensorProto& weights = add_weights("w", {2, 3, 3}, onnx::TensorProto::FLOAT16);
   weights.set_data_location(onnx::TensorProto::EXTERNAL);
-  for (const int size : {2, 3, 3}) weights.add_dims(size);
-  put_bytes(path("m.onnx"), model.SerializeAsString());
+  save();
   BOOST_CHECK_EQUAL(succeed("import m.onnx").out,
                     "conv input=1x3x1x8 out=2 kernel=1x3 stride=1x2 dtype=f16\n");
 }
@@ -165,8 +165,8 @@ BOOST_AUTO_TEST_CASE(a_broken_model_gives_status_2_and_names_the_node) {
   refuse("import m.onnx", "the LpPool that gives 'p'");
   write(kImage, "y = Conv(absent, w)");
   refuse("import m.onnx", "'absent'");
-  write(kImage, "y = Conv(x, w)", 17, "", "float[4,2,6,6] y");
-  refuse("import m.onnx", "stores 4x2x6x6");
+  write("float[1,1,4,4,4] x, float[1,1,1,1,1] w", "y = Conv<strides=[0,0,0]>(x, w)");
+  refuse("import m.onnx", "the Conv that gives 'y'");
   for (const std::string& bytes :
        {model.SerializeAsString().substr(0, 40), std::string("text"), std::string()}) {
     put_bytes(path("m.onnx"), bytes);

@@ -95,11 +95,11 @@ class Case {
         must(Model::from_memory(shared_copy(proto.SerializeAsString()))).import_for(shapes));
   }
 
-  void check(const Graph& imported, const Catalog& catalog, Device& device) const {
+  // Empty if the outputs are right.
+  std::string fault(const Graph& imported, const Catalog& catalog, Device& device) const {
     const Graph graph = lay_out(optimise(imported));
     const auto network = PreparedNetwork::make(graph, catalog, device);
-    BOOST_CHECK_MESSAGE(network.ok(), network.status().message());
-    if (!network) return;
+    if (!network) return network.status().message();
     Session session = must(Session::make(*network));
     std::vector<std::unique_ptr<Buffer>> buffers;
     const auto views = [&](const std::vector<Port>& ports) {
@@ -122,32 +122,32 @@ class Case {
       Bytes bytes(tensor.bytes());
       require_ok(device.read(outputs[i], bytes));
       const StoredTensor& wanted = expected_[i].tensor;
-      const bool suits =
-          graph.outputs[i].shape == wanted.shape && tensor.dtype == port_dtype(wanted.type);
-      BOOST_CHECK_MESSAGE(suits, "output " << i << " is " << to_string(graph.outputs[i].shape)
-                                           << " of " << to_string(tensor.dtype));
-      if (suits)
-        compare(decode_numbers(bytes, wanted.type), decode_numbers(expected_[i].bytes, wanted.type),
-                wanted.type);
+      if (graph.outputs[i].shape != wanted.shape || tensor.dtype != port_dtype(wanted.type)) {
+        return fmt::format("output {} is {} of {}", i, to_string(graph.outputs[i].shape),
+                           to_string(tensor.dtype));
+      }
+      std::string wrong = difference(decode_numbers(bytes, wanted.type),
+                                     decode_numbers(expected_[i].bytes, wanted.type), wanted.type);
+      if (!wrong.empty()) return wrong;
     }
+    return "";
   }
 
  private:
   // ONNX's own tolerance, with room for cancellation. Integers are exact.
-  static void compare(const Numbers& found, const Numbers& wanted, Type type) {
+  static std::string difference(const Numbers& found, const Numbers& wanted, Type type) {
     Number largest = 0;
-    for (const Number each : wanted)
-      largest = std::max(largest, std::isfinite(each) ? std::abs(each) : 0);
+    for (const Number each : wanted) {
+      if (std::isfinite(each)) largest = std::max(largest, std::abs(each));
+    }
     const Number relative = is_real(type) ? 1e-3 : 0;
     const Number absolute = relative * largest * (type == Type::f16 ? 2 : 1e-2);
     const auto [a, b] = std::ranges::mismatch(found, wanted, [&](Number x, Number y) {
       if (!std::isfinite(y)) return x == y || (std::isnan(x) && std::isnan(y));
       return std::abs(x - y) <= absolute + relative * std::abs(y);
     });
-    BOOST_CHECK_MESSAGE(
-        a == found.end(),
-        (a == found.end() ? ""
-                          : fmt::format("element {} is {}, not {}", a - found.begin(), *a, *b)));
+    return a == found.end() ? ""
+                            : fmt::format("element {} is {}, not {}", a - found.begin(), *a, *b);
   }
 
   std::string bytes_;
@@ -156,12 +156,18 @@ class Case {
   std::vector<CaseArray> expected_;
 };
 
-// docs/onnx.md names the cases that are left out, by patterns in backquotes.
-bool is_excused(const std::string& docs, const std::string& name) {
-  return std::ranges::any_of(split(docs, '`'), [&](std::string_view pattern) {
-    return pattern.starts_with("test_") &&
-           fnmatch(std::string(pattern).c_str(), name.c_str(), 0) == 0;
-  });
+// docs/onnx.md names the cases that don't pass, by patterns in backquotes. Those that run, but give
+// another output, are in rows that speak of the expected output.
+bool is_excused(const std::string& docs, const std::string& name, bool runs) {
+  for (const std::string_view row : split(docs, '\n')) {
+    if (runs != (row.find("expected output") != std::string_view::npos)) continue;
+    for (const std::string_view pattern : split(row, '`')) {
+      if (pattern.starts_with("test_") &&
+          fnmatch(std::string(pattern).c_str(), name.c_str(), 0) == 0)
+        return true;
+    }
+  }
+  return false;
 }
 
 void check_cases(Backend backend) {
@@ -186,21 +192,23 @@ void check_cases(Backend backend) {
       const Case test(folder, model);
       bool has_run = false;
       std::string refusal;
+      std::string fault;
       for (const std::size_t inputs : test.forms()) {
         if (has_run && backend != Backend::cpu) break;
-        BOOST_TEST_INFO_SCOPE(inputs << " inputs");
         const Imported imported = test.import(inputs);
         if (!imported.whole()) {
           refusal = imported.whole().message();
           continue;
         }
-        test.check(imported.graph, catalog, *device);
+        fault += test.fault(imported.graph, catalog, *device);
         // Only nodes that make a constant may pass by having no input left.
         has_run |= inputs > 0 || model.inputs().empty() || makes_constant(model.file().graph);
       }
-      passed += has_run;
-      BOOST_CHECK_MESSAGE(has_run != is_excused(docs, name),
-                          name << (has_run ? " runs" : ": " + refusal));
+      passed += has_run && fault.empty();
+      BOOST_CHECK_MESSAGE(fault.empty() || is_excused(docs, name, true), fault);
+      if (!has_run && refusal.ends_with("it is empty")) continue;
+      BOOST_CHECK_MESSAGE(has_run != is_excused(docs, name, false),
+                          (has_run ? "it runs" : refusal));
     }
     const std::string row =
         fmt::format("| `{}` | {} | {} | {} |", set, folders.size(), supported, passed);

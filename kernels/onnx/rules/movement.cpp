@@ -120,16 +120,21 @@ Values split_to_sequence(Builder& b, const Node& node) {
 Value padded(Builder& b, Value x, Shape before, Shape after, const std::string& mode,
              const Value& value) {
   std::vector<Stretch> kept;
+  Shape whole;
   for (Index axis = 0; axis < x.rank(); ++axis) {
     for (const Index each : {before[axis], after[axis]}) {
-      if (each < -x.shape[axis] || each > kMaxElements)
+      if (each < -kMaxElements || each > kMaxElements)
         refuse("axis {} can't be padded by {}", axis, each);
     }
+    whole.push_back(before[axis] + x.shape[axis] + after[axis]);
     const Index start = std::max<Index>(-before[axis], 0);
     kept.push_back({start, x.shape[axis] - start + std::min<Index>(after[axis], 0)});
     before[axis] = std::max<Index>(before[axis], 0);
     after[axis] = std::max<Index>(after[axis], 0);
   }
+  const auto is_gone = [](const Stretch& each) { return each.count <= 0; };
+  if (mode == "constant" && std::ranges::any_of(kept, is_gone))
+    return b.expand(value, check_shape(whole));
   x = b.slice(x, kept);
   if (mode != "constant") return b.pad(x, before, after, mode);
   const Number number = value.numbers ? value.numbers->front() : NAN;

@@ -197,9 +197,11 @@ Values quantisation(Builder& b, const Node& node) {
   if (type < Type::u8 || type > Type::i16) skip("its tensors are {}", name_of(type));
   const Index levels = Index{1} << (8 * stored_bytes(type));
   const Index lowest = type == Type::i8 || type == Type::i16 ? -levels / 2 : 0;
-  return {b.pointwise(fmt::format("clip(round(x/y){},{},{})", node.has_input(2) ? "+z" : "", lowest,
+  // The quotient is rounded to f32 first, which decides ties.
+  operands[1] = b.pointwise("x/y", {node[0], operands[1]}, Type::f32);
+  return {b.pointwise(fmt::format("clip(round(x){},{},{})", node.has_input(2) ? "+y" : "", lowest,
                                   lowest + levels - 1),
-                      operands, type)};
+                      {operands.begin() + 1, operands.end()}, type)};
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // Matrix products.
 #include <algorithm>
 #include <cctype>
-#include <utility>
 
 #include "kernels/core/text.hpp"
 #include "kernels/onnx/node.hpp"
@@ -9,26 +8,31 @@
 namespace hone::internal::importer {
 namespace {
 
+Value transposed_if(Builder& b, const Value& x, bool is_transposed) {
+  if (!is_transposed || x.rank() < 2) return x;
+  return b.permute(x, joined({counting(0, x.rank() - 2), {-1, -2}}));
+}
+
 Values gemm(Builder& b, const Node& node) {
-  const Value a = b.permute(node[0].of_rank(2, 2), node.flag("transA") ? Shape{1, 0} : Shape{0, 1});
+  const Value a = transposed_if(b, node[0].of_rank(1, kMaxAxes), node.flag("transA"));
   const Value weights = b.as_weights(node[1].of_rank(2, 2));
   const bool is_transposed = node.flag("transB");
   const Index n = weights.shape[is_transposed ? 0 : 1];
+  const Index k = weights.shape[is_transposed ? 1 : 0];
   const float alpha = node.real("alpha", 1);
   const float beta = node.real("beta", 1);
   std::optional<Value> c;
-  if (node.has_input(2) && beta != 0) c = node[2].of_rank(0, 2);
+  if (node.has_input(2) && beta != 0) c = node[2].of_rank(0, a.rank());
   Value y;
-  if (weights.is_constant) {
-    const Value matrix = b.scaled(is_transposed ? b.permute(weights, {1, 0}) : weights, alpha);
+  if (weights.is_constant && a.shape.back() == k && a.elements() * n > 0) {
+    const Value matrix = b.scaled(transposed_if(b, weights, is_transposed), alpha);
     Value bias;
-    if (c && b.as_weights(*c).is_constant && c->as_rank(2).shape[0] == 1) {
-      bias = b.expand(b.scaled(b.as_weights(*std::exchange(c, {})), beta), {1, n});
+    if (c && b.as_weights(*c).is_constant && (c->rank() == 0 || c->elements() == c->shape.back())) {
+      bias = b.expand(b.scaled(b.as_weights(*c), beta).as({c->elements()}), {n});
+      c.reset();
     }
-    if (a.shape[1] != matrix.shape[0]) {
-      refuse("{} can't be multiplied by {}", to_string(a.shape), to_string(matrix.shape));
-    }
-    y = b.step(fmt::format("gemm m={} n={} k={}", a.shape[0], n, a.shape[1]), {a}, {matrix, bias});
+    y = b.step(fmt::format("gemm m={} n={} k={}", a.elements() / k, n, k), {a}, {matrix, bias})
+            .as(joined({part_of(a.shape, 0, a.rank() - 1), {n}}));
   } else {
     y = b.scaled(b.matmul(a, weights, is_transposed), alpha);
   }
@@ -41,9 +45,7 @@ Values fused_matmul(Builder& b, const Node& node) {
     if (!is_batch_moved || x.rank() < 3) return x;
     return b.permute(x, joined({counting(1, x.rank() - 1), {0, x.rank() - 1}}));
   };
-  Value a = operand(node[0], node.flag("transBatchA"));
-  if (node.flag("transA") && a.rank() > 1)
-    a = b.permute(a, joined({counting(0, a.rank() - 2), {-1, -2}}));
+  const Value a = transposed_if(b, operand(node[0], node.flag("transBatchA")), node.flag("transA"));
   const Value product =
       b.matmul(a, operand(node[1], node.flag("transBatchB")), node.flag("transB"));
   return {b.scaled(product, node.real("alpha", 1))};
