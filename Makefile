@@ -21,7 +21,7 @@ AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libbenchmark-dev:arm64 libbo
   libcpuinfo0:arm64 libepoxy0:arm64 libfmt-dev:arm64 libsqlite3-dev:arm64 libsqlitecpp-dev:arm64
 TEST_PACKAGES := libbenchmark-tools libonnx-testdata python3-scipy
 SLOW_TEST_PACKAGES := chromium chromium-driver dpkg-dev file fonts-dejavu-core git llvm-19 oclgrind \
-  openssh-client openssh-server parallel python3-selenium
+  openssh-client openssh-server parallel python3-selenium python3-venv
 LINT_PACKAGES := clang-format-19 clang-tidy-19 git libclang-19-dev llvm-19-dev python3-venv
 
 JOBS ?= $(shell nproc)
@@ -55,6 +55,7 @@ test: configure
 
 test-slow: configure bundle-aarch64
 	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES) $(TEST_PACKAGES) $(SLOW_TEST_PACKAGES)
+	$(MAKE) build/onnx-cases
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --label-regex slow
 	for preset in aarch64 sanitize; do \
@@ -66,6 +67,14 @@ test-slow: configure bundle-aarch64
 	$(CONFIGURE) sanitize-threads $(CMAKE_FLAGS)
 	cmake --build build-sanitize-threads -j $(JOBS) --target concurrency_tests
 	setarch -R build-sanitize-threads/tests/concurrency_tests
+
+# docs/onnx.md counts the cases of these versions.
+build/onnx-cases: suite/tests/write_onnx_cases.py
+	python3 -m venv build/onnx-venv
+	build/onnx-venv/bin/pip install --quiet onnx==1.24.0 onnxruntime==1.32.0 numpy==2.4.6
+	rm -rf $@ $@.part
+	build/onnx-venv/bin/python $< $@.part
+	mv $@.part $@
 
 # ONEDNN may name any installation of oneDNN 3 that uses OpenMP. Without one, this needs micromamba.
 ONEDNN ?= $(CURDIR)/build/onednn

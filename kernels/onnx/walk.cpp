@@ -30,6 +30,12 @@ struct Scope {
 
 Value in_doubt(std::string why) { return {.doubt = std::make_shared<std::string>(std::move(why))}; }
 
+// An edge that is cut is no real port, so it needs no cast.
+Value as_computed(Value value) {
+  if (value.type == Type::i64) value.type = Type::i32;
+  return value;
+}
+
 Index expanded_size(const StoredGraph& graph) {
   Index size = 0;
   const auto add = [&](const std::vector<std::string>& names) {
@@ -128,7 +134,7 @@ Outputs Walk::go_round(Scope& scope, const StoredNode& stored, const Node& node)
     for (const std::string& name : *names) {
       if (name.empty() || !find(scope, name)) continue;
       const Value& value = *find(scope, name);
-      if (!value.is_constant) b_.output(name, value);
+      if (!value.is_constant && !value.may_be_weights) b_.output(name, as_computed(value));
       if (!doubt) doubt = value.doubt;
       is_constant &= value.is_constant;
     }
@@ -150,10 +156,10 @@ Outputs Walk::go_round(Scope& scope, const StoredNode& stored, const Node& node)
       if (shape && !has_old_batch) value = {declared->second.type, *shape};
     }
     if (value.type != Type::unknown) {
-      outputs[i] = is_constant
-                       ? b_.absent(value.type, value.shape, bad_input("it can't be run"))
-                       : b_.input(fmt::format("{}#{}", stored.outputs[i], b_.graph.inputs.size()),
-                                  value.type, value.shape);
+      const std::string name = fmt::format("{}#{}", stored.outputs[i], b_.graph.inputs.size());
+      outputs[i] = is_constant ? b_.absent(value.type, value.shape, bad_input("it can't be run"))
+                               : b_.input(name, as_computed(value).type, value.shape);
+      outputs[i]->type = value.type;
     } else if (doubt) {
       outputs[i] = Value{.doubt = doubt};
     } else {

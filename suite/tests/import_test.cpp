@@ -48,8 +48,9 @@ BOOST_AUTO_TEST_CASE(the_layers_round_a_node_that_hone_cannot_run_are_listed) {
 }
 
 BOOST_AUTO_TEST_CASE(a_residual_sum_takes_the_activation_and_its_convolution_does_not) {
-  BOOST_CHECK_EQUAL(after_conv("a = Add(c, c) r = Relu(a) y = GlobalAveragePool(r)"),
-                    "\nadd input=1x2x8x8 act=relu\npool input=1x2x8x8 mode=average\n");
+  BOOST_CHECK_EQUAL(after_conv("m = Softmax(c) a = Add(c, m) r = Relu(a) y = GlobalAveragePool(r)"),
+                    "\nsoftmax input=1x2x8x8 axis=3\nadd input=1x2x8x8 act=relu\npool "
+                    "input=1x2x8x8 mode=average\n");
 }
 
 BOOST_AUTO_TEST_CASE(automatic_padding_allows_for_dilation_and_stride) {
