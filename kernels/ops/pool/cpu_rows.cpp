@@ -86,12 +86,8 @@ class Rows final : public Kernel, Blocking {
     const Index pitch = p.dilation.height * p.input.width * p.depth;
     const Box shape = box(p.input.width, channels, p.depth, channels);
     if (dtype_ == DataType::f32) {
-      for (Index x = 0; x < shape.rows.size; ++x) {
-        fold_(
-            {reinterpret_cast<const float*>(input) + x * p.depth, count, shape.columns.size, pitch},
-            reduced + x * channels);
-      }
-      return;
+      return fold_({reinterpret_cast<const float*>(input), count, shape.columns.size, pitch},
+                   reduced, 1, {shape.rows.size, p.depth, channels});
     }
     if (count == 1) return moves_.widen(shape, input, reduced);
     Index step = 1;
@@ -110,7 +106,12 @@ class Rows final : public Kernel, Blocking {
       const float* from = reduced + first * channels;
       const Index step = p.dilation.width * channels;
       if (channels > 1) {
-        fold_({from, count, channels, step}, output + x * pitch, 1.0F / p.divisor(rows * count));
+        // The windows that lie wholly within the input go in one call.
+        const Index room = count < p.kernel.width ? 0 : p.input.width - first - p.extent().width;
+        const Index alike = room / p.stride.width + 1;
+        fold_({from, count, channels, step}, output + x * pitch, 1.0F / p.divisor(rows * count),
+              {alike, p.stride.width * channels, pitch});
+        x += alike - 1;
         continue;
       }
       double total = from[0];
@@ -135,12 +136,14 @@ Space space(const Problem& problem, const CpuDevice& device) {
   space.footprint([=](const Config& c) {
     return Footprint{4 * Blocking(problem, c).scratch_floats() * c.number("threads")};
   });
-  // A unit reduces its rows in one call, and then makes a call or a loop for each window.
+  // A unit reduces its rows in one call, and then loops over each window.
   add_estimate(space, problem, device, [=, lanes = lanes_of(device.isa())](const Config& c) {
     const Blocking b(problem, c);
     const double window = 20.0 + 2.0 * b.p.kernel.width * divide_up(b.block, lanes);
-    return Work{b.units() *
-                (40.0 + b.p.kernel.height * divide_up(b.row, lanes) + b.p.output.width * window)};
+    // A narrow block takes only some of each stretch of memory that is fetched.
+    return Work{b.units() * (40.0 + b.p.kernel.height * divide_up(b.row, lanes) +
+                             b.p.output.width * window),
+                b.blocks > 1 ? 16.0 * lanes * b.units() * b.p.input.width * b.p.kernel.height : 0};
   });
   add_threading(space, problem, device,
                 [=](const Config& c) { return Blocking(problem, c).units(); });

@@ -10,11 +10,16 @@ namespace hone::internal::cpu {
 class RunFolder {
  public:
   RunFolder(Isa isa, bool is_max)
-      : fold_(is_max ? sweeps_for(isa, false).largest : sweeps_for(isa, false).sum) {}
+      : fold_(is_max ? sweeps_for(isa, false).sliding_largest
+                     : sweeps_for(isa, false).sliding_sum) {}
 
   // The largest, or the sum times `scale`, of any number of runs. Two may be folded in place.
-  void operator()(const Sheet& runs, float* to, float scale = 1) const {
-    runs.rows <= kMostSweepSteps ? fold_(runs, {scale}, to) : fold_halves(runs, to, scale);
+  void operator()(const Sheet& runs, float* to, float scale = 1, const Slide& slide = {}) const {
+    if (runs.rows <= kMostSweepSteps) return fold_(runs, slide, scale, to);
+    for (Index i = 0; i < slide.count; ++i) {
+      fold_halves({runs.data + i * slide.step, runs.rows, runs.columns, runs.pitch},
+                  to + i * slide.target_step, scale);
+    }
   }
 
  private:
@@ -27,11 +32,11 @@ class RunFolder {
       const float* const first = runs.data + at;
       (*this)({first, half, count, runs.pitch}, halves);
       (*this)({first + half * runs.pitch, runs.rows - half, count, runs.pitch}, halves + kStrip);
-      fold_({halves, 2, count, kStrip}, {scale}, to + at);
+      fold_({halves, 2, count, kStrip}, {}, scale, to + at);
     }
   }
 
-  Sweeps::Fold fold_;
+  Sweeps::Sliding fold_;
 };
 
 }  // namespace hone::internal::cpu

@@ -1,7 +1,6 @@
 #include "kernels/engines/reduction/cpu/tiles.hpp"
 
 #include <array>
-#include <bit>
 #include <cstring>
 
 #include "kernels/backends/cpu/memory.hpp"
@@ -34,22 +33,24 @@ struct Tiled : Tiling {
 
 class Tiles final : public Kernel, Tiled {
  public:
-  Tiles(const Problem& problem, const Config& config, CpuDevice& device, const Constants& constants)
+  Tiles(const Problem& problem, const Config& config, CpuDevice& device)
       : Tiled(Reduction::of(problem), device.isa(), config),
         sweeps_(sweeps_for(device.isa(), along_rows)),
         moves_(moves_for(device.isa())),
         line_length_(r.view.length()),
         states_at_(4 * slot() * config.number("threads")),
-        schedule_(device, config, units()) {
-    if (!r.has_weights()) return;
-    weights_ = in_line_order(problem, as_floats(problem, constants, 0));
-    bias_ = in_line_order(problem, as_floats(problem, constants, 1));
-    while (r.channel_stride == 1 && std::ssize(weights_) < kLeastWeights) {
-      for (Index i = 0; i < r.channels; ++i) {
-        weights_.push_back(weights_[i]);
-        bias_.push_back(bias_[i]);
-      }
+        schedule_(device, config, units()) {}
+
+  Status pack(const Problem& problem, const Constants& constants) {
+    const Index count = problem.constants()[0].elements();
+    turn_ = r.channel_stride == 1 ? round_up(kLeastWeights, count) : count;
+    for (const int which : {0, 1}) {
+      const std::vector<float> given = in_line_order(problem, as_floats(problem, constants, which));
+      HONE_ASSIGN(factors_[which], HostBuffer::allocate(4 * turn_));
+      for (Index i = 0; i < turn_; i += count)
+        std::ranges::copy(given, factors_[which]->floats() + i);
     }
+    return {};
   }
 
   Status run(const Arguments& arguments) override {
@@ -173,7 +174,7 @@ class Tiles final : public Kernel, Tiled {
       if (centres) sweeps_.deviations(sheet, {share, pivot}, job.mean.data());
       sweeps_.squares(sheet, {1, pivot, job.mean.data()}, job.total.data());
     } else if (r.kind == Kind::softmax || r.kind == Kind::log_softmax) {
-      sweeps_.largest(sheet, {}, pivot);
+      sweeps_.peak(sheet, {}, pivot);
       sweeps_.exponentials(sheet, {.pivot = pivot, .kept = kept}, job.total.data());
     } else {
       plain_fold()(sheet, {}, pivot);
@@ -304,8 +305,8 @@ class Tiles final : public Kernel, Tiled {
     } else {
       if (r.has_weights()) {
         const Index first = r.channels > 0 ? tile.offset % r.channels : tile.first;
-        terms.weights = &weights_[first];
-        terms.bias = &bias_[first];
+        terms.weights = factors_[0]->floats() + first;
+        terms.bias = factors_[1]->floats() + first;
         terms.weighs = along_rows || r.channels > 0 ? Along::columns : Along::rows;
       }
       sweeps_.affine(sheet, terms, to);
@@ -319,19 +320,19 @@ class Tiles final : public Kernel, Tiled {
   // In stretches of a row that lie within one channel, or in NHWC within one turn of the weights.
   void weigh_channels(const Tile& tile, const Sheet& sheet, const Sweeps::Affine& terms,
                       float* to) const {
-    const Index turn = std::ssize(weights_);
     const bool is_planar = r.channel_stride > 1;
-    const Index period = is_planar ? r.channel_stride : turn;
+    const Index period = is_planar ? r.channel_stride : turn_;
     for (Index row = 0; row < sheet.rows; ++row) {
       for (Index done = 0, count = 0; done < sheet.columns; done += count) {
         const Index offset = tile.offset + row * pitch + done;
-        const Index weight = offset / r.channel_stride % turn;
+        const Index weight = offset / r.channel_stride % turn_;
         const Index at = row * sheet.pitch + done;
         count = std::min(period - offset % period, sheet.columns - done);
-        sweeps_.affine({sheet.data + at, 1, count},
-                       {terms.pivot + row, terms.mean + row, terms.scale + row, &weights_[weight],
-                        &bias_[weight], is_planar ? Along::rows : Along::columns},
-                       to + at);
+        sweeps_.affine(
+            {sheet.data + at, 1, count},
+            {terms.pivot + row, terms.mean + row, terms.scale + row, factors_[0]->floats() + weight,
+             factors_[1]->floats() + weight, is_planar ? Along::rows : Along::columns},
+            to + at);
       }
     }
   }
@@ -340,8 +341,8 @@ class Tiles final : public Kernel, Tiled {
   Moves moves_;
   Index line_length_;
   Index states_at_;
-  std::vector<float> weights_;
-  std::vector<float> bias_;
+  std::array<std::unique_ptr<HostBuffer>, 2> factors_;  // The weights and the bias.
+  Index turn_ = 0;                                      // How many of each.
   Schedule schedule_;
 };
 
@@ -355,17 +356,9 @@ Space tiles_space(const Problem& problem, const CpuDevice& device) {
   const Index threads = default_threads(problem, device);
   const auto tiled = [=](const Config& c) { return Tiled(r, isa, c); };
 
-  // Rows should stay in the first cache from sweep to sweep. Columns are best wide, for long
-  // streams, while they stay in the second and there are blocks for every thread.
-  const Index width = plane.lines * plane.bundle;
-  const Index shares = divide_up(threads, plane.outer.lines());
-  Index block = plane.along_rows ? std::min(4096 / plane.length, width / shares)
-                                 : std::max<Index>(r.maps() ? 32768 / plane.length : 512, 64);
-  if (!plane.along_rows && shares > 1 && width >= 64 * shares) {
-    block = std::min(block, width / shares / (std::has_single_bit<std::size_t>(width) ? 1 : 2));
-  }
-  block = std::bit_floor<std::size_t>(std::clamp<Index>(block, 1, kWidestTile));
+  const Index block = plane.best_width(r.maps(), threads);
   const Index blocks = Tiling(r, isa, block, 1).units();
+  const bool is_uneven = blocks < 2 * threads && blocks % threads != 0 && r.view.length() >= 256;
   std::vector<Index> widths{1, 2, 4, 8, 16, 32, 64, 128, 256, kWidestTile};
   std::erase_if(widths, [&](Index each) {
     return each < (plane.along_rows ? 1 : std::max<Index>(plane.bundle, 16));
@@ -374,8 +367,8 @@ Space tiles_space(const Problem& problem, const CpuDevice& device) {
   for (Index parts = 2; parts < 4 * device.info().threads; parts *= 2) splits.emplace_back(parts);
 
   Space space;
-  space.axis("block", up_to(width, widths), block)
-      .launch_axis("parts", splits, blocks < 2 * threads && blocks % threads != 0 ? threads : 1)
+  space.axis("block", up_to(plane.lines * plane.bundle, widths), block)
+      .launch_axis("parts", splits, is_uneven ? threads : 1)
       .require("a line is too short for so many parts",
                [=](const Config& c) {
                  const Index parts = c.number("parts");
@@ -405,10 +398,13 @@ Space tiles_space(const Problem& problem, const CpuDevice& device) {
 }  // namespace
 
 Algorithm reduction_algorithm() {
-  return algorithm(tiles_space, [](const Problem& problem, const Config& config, CpuDevice& device,
-                                   const Constants& constants) {
-    return make_kernel<Tiles>(problem, config, device, constants);
-  });
+  return algorithm(tiles_space,
+                   [](const Problem& problem, const Config& config, CpuDevice& device,
+                      const Constants& constants) -> KernelResult {
+                     auto kernel = std::make_unique<Tiles>(problem, config, device);
+                     if (!problem.constants().empty()) HONE_TRY(kernel->pack(problem, constants));
+                     return std::unique_ptr<Kernel>(std::move(kernel));
+                   });
 }
 
 }  // namespace hone::internal::cpu

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/engines/reduction/cpu/simd/sweeps.hpp"
 #include "kernels/geometry/reduction.hpp"
@@ -36,6 +37,22 @@ struct TilePlane {
     bundle = along_rows ? 1 : innermost;
     length = along_rows ? innermost : take(true);
     pitch = along_rows ? length : lines * bundle;
+  }
+
+  // Rows should stay in the first cache from sweep to sweep. Columns are best wide, for long
+  // streams. Short ones should stay in the second cache and leave blocks for every thread, while
+  // threads had better share long ones, for which merging costs little.
+  Index best_width(bool maps, Index threads) const {
+    const Index width = lines * bundle;
+    const Index share = width / divide_up(threads, outer.lines());
+    Index best = std::min(4096 / length, share);
+    if (!along_rows && length >= 256 * threads) {
+      best = std::bit_ceil<std::size_t>(width);
+    } else if (!along_rows) {
+      best = std::min(maps ? 32768 / length : kWidestTile, share < width ? share / 4 : kWidestTile);
+      best = std::max<Index>(best, 64);
+    }
+    return std::bit_floor<std::size_t>(std::clamp<Index>(best, 1, kWidestTile));
   }
 
   Reduction::View outer;

@@ -90,6 +90,11 @@ struct Extreme : Adding {
   HWY_INLINE Vector finish(Vector extreme) const { return extreme; }
 };
 
+struct Peak : Extreme<true> {
+  static HWY_INLINE Vector join(Vector a, Vector b) { return hn::Max(a, b); }
+  static HWY_INLINE Vector across(Vector all) { return hn::MaxOfLanes(Floats{}, all); }
+};
+
 struct Places : Extreme<true> {
   static constexpr int kGiven = 1;
   HWY_INLINE Vector term(Vector x, Vector place) const {
@@ -122,10 +127,11 @@ void fold_rows(const Sheet& given, const Terms& given_terms, float* to) {
   const Vector start = splat(Fold::kStart);
   for (Index row = 0; row < rows; ++row) {
     const Fold fold = fold_for<Fold, true>(terms, row, 1);
-    const auto term = [&, first = row * pitch, from = data](Index i, Index count) HWY_ATTR {
-      const Vector place = hn::Add(hn::Iota(Floats{}, 0), splat(static_cast<float>(i)));
-      return term_at(fold, from, terms.kept, first + i, count, place);
-    };
+    const auto term = [&, first = row * pitch, from = data](Index i, Index count) HWY_ATTR
+        __attribute__((always_inline)) {
+          const Vector place = hn::Add(hn::Iota(Floats{}, 0), splat(static_cast<float>(i)));
+          return term_at(fold, from, terms.kept, first + i, count, place);
+        };
     Vector total = start;
     Index i = 0;
     if (columns >= kChains * kLanes) {
@@ -153,7 +159,7 @@ HWY_INLINE void fold_band(const Sheet& tile, const Terms& terms, Index first, In
   const Index end = std::min(first + kBand, tile.rows);
   Fold folds[kVectors];
   Vector totals[kVectors];
-  const auto term = [&](Index row, int k) HWY_ATTR {
+  const auto term = [&](Index row, int k) HWY_ATTR __attribute__((always_inline)) {
     return term_at(folds[k], tile.data, terms.kept, row * tile.pitch + column + k * kLanes, count,
                    splat(static_cast<float>(row)));
   };
@@ -175,10 +181,8 @@ HWY_INLINE void fold_band(const Sheet& tile, const Terms& terms, Index first, In
 }
 
 template <typename Fold>
-void fold_columns(const Sheet& given, const Terms& given_terms, float* to) {
+HWY_INLINE void fold_bands(const Sheet tile, const Terms terms, float* to) {
   constexpr int kVectors = Fold::kKeeps ? 1 : kChains;
-  const Sheet tile = given;
-  const Terms terms = given_terms;
   for (Index first = 0; first < tile.rows; first += kBand) {
     Index i = 0;
     for (; i + kVectors * kLanes <= tile.columns; i += kVectors * kLanes) {
@@ -187,6 +191,21 @@ void fold_columns(const Sheet& given, const Terms& given_terms, float* to) {
     for (; i < tile.columns; i += kLanes) {
       fold_band<Fold, 1>(tile, terms, first, i, tile.columns - i, to);
     }
+  }
+}
+
+template <typename Fold>
+void fold_columns(const Sheet& tile, const Terms& terms, float* to) {
+  fold_bands<Fold>(tile, terms, to);
+}
+
+template <typename Fold>
+void slide_columns(const Sheet& first, const Slide& given, float factor, float* to) {
+  Sheet tile = first;
+  const Slide slide = given;
+  for (Index i = 0; i < slide.count; ++i) {
+    tile.data = first.data + i * slide.step;
+    fold_bands<Fold>(tile, {factor}, to + i * slide.target_step);
   }
 }
 
@@ -202,8 +221,9 @@ void affine_as(const Sheet& given, const Sweeps::Affine& given_terms, float* to)
     const Vector scale = of_row(kRows, terms.scale);
     const Vector weight = of_row(kWeighs == Along::rows, terms.weights);
     const Vector bias = of_row(kWeighs == Along::rows, terms.bias);
-    const auto map = [&](Index i, Index count) HWY_ATTR {
-      const auto own = [&](const float* values) HWY_ATTR { return load_first(values + i, count); };
+    const auto map = [&](Index i, Index count) HWY_ATTR __attribute__((always_inline)) {
+      const auto own = [&](const float* values) HWY_ATTR
+          __attribute__((always_inline)) { return load_first(values + i, count); };
       Vector x = own(tile.data + row * tile.pitch);
       if (kShifts) {
         x = hn::Sub(hn::Sub(x, kRows ? pivot : own(terms.pivot)), kRows ? mean : own(terms.mean));
@@ -263,14 +283,19 @@ void invert(float* values, Index count, float factor, float epsilon) {
 
 template <bool kRows, typename... Folds>
 Sweeps sweeps_of() {
-  return {(kRows ? fold_rows<Folds> : fold_columns<Folds>)..., affine<kRows>, accumulate<kRows>,
-          invert, activate_rows};
+  return {(kRows ? fold_rows<Folds> : fold_columns<Folds>)...,
+          affine<kRows>,
+          accumulate<kRows>,
+          invert,
+          activate_rows,
+          slide_columns<Adding>,
+          slide_columns<Extreme<true>>};
 }
 
 template <bool kRows>
 Sweeps sweeps_along() {
   return sweeps_of<kRows, Adding, Deviations, Squares, Exponentials, Multiplying, Extreme<true>,
-                   Extreme<false>, Places>();
+                   Extreme<false>, Peak, Places>();
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // The vector loops of the reduction engine. Each passes once over a tile of floats, and touches
-// nothing outside it. A NaN in a line comes out of every one.
+// nothing outside it. A NaN in a line comes out in its result.
 #pragma once
 
 #include "kernels/backends/cpu/topology.hpp"
@@ -17,6 +17,13 @@ struct Sheet {
   Index rows = 1;
   Index columns = 1;
   Index pitch = 0;
+};
+
+// Moves a tile, and its results, from place to place.
+struct Slide {
+  Index count = 1;
+  Index step = 0;
+  Index target_step = 0;
 };
 
 struct Sweeps {
@@ -47,6 +54,7 @@ struct Sweeps {
   Fold product;
   Fold largest;
   Fold least;
+  Fold peak;    // As `largest` and faster, but it may be anything if the line has a NaN.
   Fold places;  // The largest of factor * place, over the places of a NaN or of the pivot.
 
   // `to` is shaped as the tile, and may be the tile.
@@ -60,6 +68,11 @@ struct Sweeps {
 
   void (*activate)(float* first, Index pitch, Index rows, Index columns,
                    const Epilogue& activation);
+
+  // As `sum` and `largest` of columns, for each of a row of a pool's windows.
+  using Sliding = void (*)(const Sheet& first, const Slide& slide, float factor, float* to);
+  Sliding sliding_sum;
+  Sliding sliding_largest;
 };
 
 Sweeps sweeps_for(Isa isa, bool along_rows);
