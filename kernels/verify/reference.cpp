@@ -5,22 +5,12 @@
 #include <cstring>
 #include <mutex>
 #include <numeric>
-#include <thread>
 
 #include "kernels/core/rounding.hpp"
+#include "kernels/graph/references.hpp"
 
 namespace hone::internal {
 namespace {
-
-void in_parallel(Index count, double cost, const std::function<void(Index, Index)>& work) {
-  const Index parts = cost < 1e6 ? 1 : std::max(1U, std::thread::hardware_concurrency());
-  std::vector<std::thread> threads;
-  for (Index part = 1; part < parts; ++part) {
-    threads.emplace_back(work, count * part / parts, count * (part + 1) / parts);
-  }
-  work(0, count / parts);
-  for (std::thread& thread : threads) thread.join();
-}
 
 // An activation that can magnify an error without limit, unlike those that networks are made of.
 bool is_steep(const Activation& activation) {
@@ -42,40 +32,15 @@ Expected::Expected(const Problem& problem, std::size_t output, const Operands& o
     : operand_(problem.output(output)) {
   for (const Operand& earlier : problem.outputs().first(output)) first_ += earlier.elements();
   if (problem.op().moves_data()) {
-    compute_movement(problem, operands);
+    exact_ = reference_output(problem, output, operands);
   } else {
     compute_arithmetic(problem, operands, max_products);
   }
 }
 
-void Expected::compute_movement(const Problem& problem, const Operands& operands) {
-  const Gather gather = problem.op().gather(problem);
-  const Index size = element_bytes(operand_.dtype);
-  const std::vector<std::span<const std::byte>> inputs(operands.begin(), operands.end());
-  const Index count = operand_.elements();
-  Bytes logical(count * size);
-  in_parallel(count, 30.0 * count, [&](Index begin, Index end) {
-    gather_elements(gather, inputs, first_ + begin, size,
-                    std::span(logical).subspan(begin * size, (end - begin) * size));
-  });
-  exact_ = to_layout(std::move(logical), operand_.shape, operand_.layout);
-}
-
 void Expected::compute_arithmetic(const Problem& problem, const Operands& operands,
                                   double max_products) {
-  std::vector<std::vector<float>> values;
-  std::vector<std::vector<std::int32_t>> integers;
-  for (const Operand& operand : problem.given()) {
-    const Bytes& bytes = operands[values.size()];
-    integers.emplace_back();
-    if (!is_float(operand.dtype) && element_bytes(operand.dtype) > 1) {
-      for (const double each : decode_exactly(bytes, operand.dtype)) {
-        integers.back().push_back(to_integer(each));
-      }
-    }
-    values.push_back(decode(bytes, operand.dtype));
-    values.back().resize(operand.elements());  // An absent constant is zeros.
-  }
+  const DecodedOperands decoded(problem, operands);
   const Index count = operand_.elements();
   const double products = problem.flops() / 2;
   // A step that shares no factor with a dimension visits every channel, row and column.
@@ -89,7 +54,7 @@ void Expected::compute_arithmetic(const Problem& problem, const Operands& operan
   in_parallel(std::ssize(values_), products + 30.0 * count, [&](Index begin, Index end) {
     double scale = 0;
     for (Index i = begin; i < end; ++i) {
-      const Sum sum = arithmetic({values, integers}, first_ + logical_index(i * step_));
+      const Sum sum = arithmetic(decoded.values(), first_ + logical_index(i * step_));
       values_[i] = sum.value;
       slacks_[i] = static_cast<float>(sum.slack);
       if (!std::isfinite(sum.value + sum.squares + sum.slack)) continue;

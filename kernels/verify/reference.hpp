@@ -25,7 +25,6 @@ class Expected {
 
  private:
   void compute_arithmetic(const Problem& problem, const Operands& operands, double max_products);
-  void compute_movement(const Problem& problem, const Operands& operands);
 
   void apply(const Activation& activation);
   bool admits(double got, Index sample) const;

@@ -99,10 +99,13 @@ FUNCTION float op_hardswish(float a) {
   return or_nan(a, max(a, -3.0f) * clamp(a * (1.0f / 6.0f) + 0.5f, 0.0f, 1.0f));
 }
 
-// A GPU's quotient may be a little off, and floor(6/3) must not be 1.
+// A GPU's quotient may be a little off, and floor(6/3) must not be 1. GLSL divides only by up to
+// 2^126: past that, NVIDIA's reciprocal is zero. So both are quartered there.
 FUNCTION float op_divide(float a, float b) {
-  float whole = rint(a / b);
-  return is_true(whole) && op_eq(whole * b, a) > 0.0f ? whole : a / b;
+  bool is_huge = magnitude_of(b) > 0x7e800000u && is_bounded(b);
+  float ratio = (is_huge ? a * 0.25f : a) / (is_huge ? as_float(as_uint(b) - 0x1000000u) : b);
+  float whole = rint(ratio);
+  return is_true(whole) && op_eq(whole * b, a) > 0.0f ? whole : ratio;
 }
 
 #endif
