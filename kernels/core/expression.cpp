@@ -88,7 +88,10 @@ class ExpressionParser {
   Status chain(int level, int depth) {
     if (level == kTightest) return operand(depth);
     HONE_TRY(chain(level + 1, depth));
-    for (int sign = 2 * level; take(kSigns[sign]) || take(kSigns[++sign]); sign = 2 * level) {
+    while (true) {
+      const bool is_first = take(kSigns[2 * level]);
+      if (!is_first && !take(kSigns[2 * level + 1])) break;
+      const int sign = 2 * level + (is_first ? 0 : 1);
       HONE_TRY(chain(level + 1, depth));
       HONE_TRY(
           append_node(nodes_, {static_cast<Operation>(static_cast<int>(Operation::add) + sign)}));
@@ -121,7 +124,8 @@ class ExpressionParser {
     for (; length < rest_.size(); ++length) {
       const char c = rest_[length];
       const bool in_exponent = length > 0 && is_digit(rest_[0]) && rest_[length - 1] == 'e';
-      if (!is_digit(c) && !is_letter(c) && !(in_exponent && (c == '+' || c == '-'))) break;
+      const bool is_exponent_sign = in_exponent && (c == '+' || c == '-');
+      if (!is_digit(c) && !is_letter(c) && !is_exponent_sign) break;
     }
     const std::string_view word = rest_.substr(0, length);
     rest_.remove_prefix(length);

@@ -34,6 +34,7 @@ std::vector<Reduction::Dimension> marked_dimensions(const Problem& problem, Layo
     if (attributes.declares(name)) axes = attributes.list(name);
   }
   std::vector<Reduction::Dimension> all;
+  all.reserve(shape.size());
   for (Index i = 0; i < std::ssize(shape); ++i) {
     all.push_back({shape[i], strides[i], std::ranges::count(axes, i) > 0});
   }

@@ -66,7 +66,7 @@ Bytes reference_output(const Problem& problem, std::size_t output,
     });
   } else {
     const Arithmetic arithmetic = problem.op().arithmetic(problem);
-    const Activation activation = problem.activation();
+    const Activation& activation = problem.activation();
     const DecodedOperands operands(problem, logical);
     in_parallel(count, cost, [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i) {

@@ -107,7 +107,7 @@ Value Builder::slice(const Value& x, const std::vector<Stretch>& stretches) {
     shape.push_back(count);
     steps.push_back(count > 1 ? step : 1);
   }
-  if (shape == x.shape && steps == Shape(x.rank(), 1)) return x;
+  if (shape == x.shape && std::ranges::count(steps, 1) == std::ssize(steps)) return x;
   if (is_small({x}, shape)) {
     const Shape strides = strides_of(x.shape);
     return picked(x, shape, [&](Index axis, Index i) {

@@ -33,8 +33,9 @@ bool agree_everywhere(const Expression& a, const Expression& b) {
     return std::abs(a({&x, 1}) - expected) <= 1e-6 * std::abs(expected) + 2e-7;
   };
   double size = 1.0 / 64;
-  for (; size < 1e38; size *= size < 16 ? 1.25 : size) {
+  while (size < 1e38) {
     if (!agree_at(size) || !agree_at(-size)) return false;
+    size *= size < 16 ? 1.25 : size;
   }
   return agree_at(0) && agree_at(1e38) && agree_at(-1e38);
 }

@@ -113,8 +113,8 @@ class NormMatch {
     const auto variance_at = [&](double x) { return std::pow(root({&x, 1}), is_inverse ? -2 : 2); };
     const double epsilon = variance_at(0);
     for (const double x : {1e-12, 1e-6, 1e-3, 1.0, 37.0, 1e12}) {
-      if (!(root({&x, 1}) > 0 && std::abs(variance_at(x) / (x + epsilon) - 1) < 1e-9))
-        return std::nullopt;
+      const bool fits = root({&x, 1}) > 0 && std::abs(variance_at(x) / (x + epsilon) - 1) < 1e-9;
+      if (!fits) return std::nullopt;
     }
     const Step& variance = *mean(read);
     const std::optional<Formula> square = formula(variance.inputs[0]);
@@ -125,7 +125,7 @@ class NormMatch {
     Norm norm{square->inputs[0].tensor, variance.problem.input().shape,
               variance.problem.attributes().list("axes"), epsilon, true};
     for (const auto& [whole, centre] : sides(norm.input, '-')) {
-      const Norm centred{whole.tensor, norm.shape, norm.axes, epsilon};
+      Norm centred{whole.tensor, norm.shape, norm.axes, epsilon};
       if (is_input_of(whole, centred) && is_mean_of(centre, centred)) return centred;
     }
     return norm;

@@ -45,7 +45,9 @@ void look_up(const Lookup& lookup, const Arguments& arguments, Piece piece) {
     }
     done += count;
     at[inner] = 0;
-    for (std::size_t i = inner; i-- > 0 && ++at[i] == sizes[i];) at[i] = 0;
+    for (std::size_t i = inner; i-- > 0; at[i] = 0) {
+      if (++at[i] < sizes[i]) break;
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/engines/pointwise/gpu/vectors.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "kernels/backends/gpu/plan.hpp"
@@ -67,8 +68,8 @@ class PointwisePlanner {
     }
     for (StridedCopy& walk : box) {
       Index stride = 1;
-      for (auto each = walk.dimensions.rbegin(); each != walk.dimensions.rend(); ++each) {
-        each->target_stride = std::exchange(stride, stride * each->size);
+      for (StridedCopy::Dimension& each : std::views::reverse(walk.dimensions)) {
+        each.target_stride = std::exchange(stride, stride * each.size);
       }
       walk = walk.merged();
     }
