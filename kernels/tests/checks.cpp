@@ -1,5 +1,6 @@
 #include "kernels/tests/checks.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <limits>
 #include <set>
@@ -43,14 +44,6 @@ Operands counting_operands(const Problem& problem) {
   return operands;
 }
 
-std::optional<Config> random_config(const Candidates::Entry& entry, std::mt19937_64& random) {
-  Config config{.variant = entry.variant->name};
-  for (const Axis& axis : entry.space.axes()) {
-    config.parameters.push_back({axis.name, axis.values[random() % axis.values.size()]});
-  }
-  return entry.space.closest(config);
-}
-
 // Random problems and legal configs of one variant. Each is the one of a few that has most that
 // those before it lacked: a value of an axis, a layout or a data type.
 class CaseSource {
@@ -74,7 +67,8 @@ class CaseSource {
   // Nothing if the variant takes hardly any problem.
   std::optional<Case> next() {
     std::optional<Case> best;
-    for (int drawn = 0, legal = 0; drawn < 4000 && legal < (is_covered_ ? 1 : 12); ++drawn) {
+    const auto enough = [&] { return is_covered_ ? 1 : (best && best->news.empty() ? 48 : 8); };
+    for (int drawn = 0, legal = 0; drawn < 4000 && legal < enough(); ++drawn) {
       std::optional<Case> each = draw();
       if (!each) continue;
       ++legal;
@@ -89,9 +83,18 @@ class CaseSource {
   std::optional<Case> draw() {
     const Index most_flops = parse_integer(flag("--most-flops=", "40000000")).value();
     Problem problem = random_problem(op_, random_, most_flops);
-    const Candidates::Entry entry{&variant_, variant_.algorithm.space(problem, device_)};
-    std::optional<Config> config = random_config(entry, random_);
-    if (!config || entry.space.footprint_of(*config).workspace > kDefaultMaxWorkspace / 2) {
+    const Space space = variant_.algorithm.space(problem, device_);
+    Config aim{.variant = variant_.name};
+    for (const Axis& axis : space.axes()) {
+      // A value that has not been run, if there is one.
+      std::vector<Value> values = axis.values;
+      std::ranges::shuffle(values, random_);
+      aim.parameters.push_back({axis.name, std::ranges::min(values, {}, [&](const Value& value) {
+                                  return seen_.contains(axis.name + "=" + value.text());
+                                })});
+    }
+    std::optional<Config> config = space.closest(aim);
+    if (!config || space.footprint_of(*config).workspace > kDefaultMaxWorkspace / 2) {
       return std::nullopt;
     }
     std::vector<std::string> news{
