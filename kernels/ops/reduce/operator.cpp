@@ -76,6 +76,8 @@ Arithmetic reference(const Problem& problem) {
         sum.add(line(i) / divisor);
       }
     }
+    // Each multiplication rounds the whole product, in whatever order they are done.
+    if (multiplies) sum.slack = std::abs(sum.value) * 0x1p-24 * static_cast<double>(length);
     return sum;
   };
 }
