@@ -3,7 +3,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED) # Only xxHash's header is used.
 
 # The reader, which apps link.
 add_library(hone_choices STATIC choices.cpp connection.cpp format.cpp package.cpp records.cpp
-  schema.cpp)
+  problem_index.cpp schema.cpp)
 target_link_libraries(hone_choices PUBLIC hone_kernels PRIVATE SQLite::SQLite3)
 target_include_directories(hone_choices SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 

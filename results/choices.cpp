@@ -5,6 +5,7 @@
 #include <map>
 
 #include "results/format.hpp"
+#include "results/problem_index.hpp"
 
 namespace hone::internal {
 namespace {
@@ -72,6 +73,17 @@ Result<Choices> Choices::read(sqlite3* connection) {
   return choices;
 }
 
+std::vector<Choices::Match> Choices::nearest(const Problem& problem,
+                                             std::span<const std::optional<double>> setup_distances,
+                                             std::size_t count) const {
+  std::unique_lock lock(indexes_->mutex);
+  std::shared_ptr<const ProblemIndex>& index =
+      indexes_->by_operator[std::string(problem.op().name)];
+  if (index == nullptr) index = std::make_shared<ProblemIndex>(problem.op(), rows_);
+  lock.unlock();
+  return index->nearest(problem.key(), setup_distances, count);
+}
+
 std::span<const Choices::Row> Choices::rows_of(std::string_view problem_key) const {
   const auto found = std::ranges::equal_range(rows_, id_of(problem_key), {}, &Row::problem);
   return {found.begin(), found.end()};
@@ -90,6 +102,7 @@ void Choices::overlay(const Choices& later) {
 }
 
 void Choices::keep_if(const std::function<bool(const Setup&, const Choice&)>& is_kept) {
+  indexes_ = std::make_shared<Indexes>();
   std::erase_if(rows_, [&](const Row& row) { return !is_kept(setup_of(row), row.choice); });
 }
 

@@ -4,6 +4,10 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +17,9 @@
 struct sqlite3;
 
 namespace hone::internal {
+
+class Problem;
+class ProblemIndex;
 
 class Choices {
  public:
@@ -39,9 +46,27 @@ class Choices {
   // Adds the rows of `later`, which replace those of the same problem and setup.
   void overlay(const Choices& later);
 
+  struct Match {
+    double distance;  // Of its problem and its setup together.
+    std::size_t row;
+    auto operator<=>(const Match&) const = default;
+  };
+
+  // The `count` rows that are most like `problem`, nearest first. Each of setups() adds its
+  // distance, or with none is left out. The first call for an operator indexes its rows.
+  std::vector<Match> nearest(const Problem& problem,
+                             std::span<const std::optional<double>> setup_distances,
+                             std::size_t count) const;
+
   void keep_if(const std::function<bool(const Setup&, const Choice&)>& is_kept);
 
  private:
+  struct Indexes {
+    std::mutex mutex;
+    std::map<std::string, std::shared_ptr<const ProblemIndex>> by_operator;
+  };
+
+  std::shared_ptr<Indexes> indexes_ = std::make_shared<Indexes>();  // Anew when the rows change.
   std::vector<Setup> setups_;
   std::vector<Row> rows_;  // By rising `problem`.
 };

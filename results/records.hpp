@@ -16,7 +16,7 @@ Id id_of(std::string_view content);
 // Microseconds since 1970.
 using Timestamp = std::int64_t;
 
-// A device model under one driver and, on the CPU, one limit on threads and cores. Trials and
+// A device class under one driver and, on the CPU, one limit on threads and cores. Trials and
 // choices belong to a setup.
 struct Setup {
   Backend backend = Backend::cpu;
@@ -28,7 +28,7 @@ struct Setup {
 
   static Setup of(const DeviceInfo& device);
 
-  bool has_model_of(const DeviceInfo& device) const {
+  bool has_class_of(const DeviceInfo& device) const {
     return backend == device.backend && name == device.name && traits == device.traits;
   }
   bool has_limits_of(const DeviceInfo& device) const {

@@ -14,15 +14,15 @@ Id identity(const Fields&... fields) {
   return id_of(content);
 }
 
-Id model_id(const Setup& setup) {
+Id device_class_id(const Setup& setup) {
   return identity(to_string(setup.backend), setup.name, setup.traits);
 }
 
 void insert_keys(SQLite::Database& database, const Setup& setup, const std::string& problem) {
-  execute(database, "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?)", model_id(setup),
+  execute(database, "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?)", device_class_id(setup),
           std::string(to_string(setup.backend)), setup.name, setup.traits);
   execute(database, "INSERT OR IGNORE INTO setups VALUES (?, ?, ?, ?, ?)", id_of(setup),
-          model_id(setup), setup.driver, setup.threads, setup.cores);
+          device_class_id(setup), setup.driver, setup.threads, setup.cores);
   execute(database, "INSERT OR IGNORE INTO problems VALUES (?, ?)", id_of(problem), problem);
 }
 
@@ -72,7 +72,7 @@ std::vector<std::string> columns_of(SQLite::Database& database, const char* tabl
 Id id_of(const Run& run) { return identity(run.unit, run.started_at); }
 
 Id id_of(const Setup& setup) {
-  return identity(model_id(setup), setup.driver, setup.threads, setup.cores);
+  return identity(device_class_id(setup), setup.driver, setup.threads, setup.cores);
 }
 
 void insert(SQLite::Database& database, const Setup& setup, Choice choice) {

@@ -107,12 +107,15 @@ Result<std::vector<Trial>> Store::trials(const Setup& setup, const std::string& 
 Result<std::vector<BestTrial>> Store::best_trials(const Setup& setup, const std::string& problem) {
   return guarded(path_, [&]() -> Result<std::vector<BestTrial>> {
     SQLite::Statement row(*database_,
-                          "SELECT config, source_hash, seconds FROM trials"
+                          "SELECT config, source_hash, seconds, outcome, message FROM trials"
                           " WHERE problem = ? AND setup = ? ORDER BY tried_at DESC");
     SQLite::bind(row, id_of(problem), id_of(setup));
     std::map<std::string, std::string> newest;
     std::map<std::string, double> best;
     while (row.executeStep()) {
+      if (is_machine_fault(parse_outcome(row.getColumn(3).getText()), row.getColumn(4).getText())) {
+        continue;
+      }
       const std::string config = row.getColumn(0).getString();
       const std::string hash = row.getColumn(1).getString();
       if (newest.try_emplace(config.substr(0, config.find(' ')), hash).first->second != hash)
@@ -125,6 +128,15 @@ Result<std::vector<BestTrial>> Store::best_trials(const Setup& setup, const std:
     trials.reserve(best.size());
     for (const auto& [config, seconds] : best) trials.push_back({config, seconds});
     return trials;
+  });
+}
+
+Result<bool> Store::has_failed_trials(const Setup& setup, const std::string& problem) {
+  return guarded(path_, [&]() -> Result<bool> {
+    SQLite::Statement row(
+        *database_, "SELECT 1 FROM trials WHERE problem = ? AND setup = ? AND outcome != 'ok'");
+    SQLite::bind(row, id_of(problem), id_of(setup));
+    return row.executeStep();
   });
 }
 
@@ -149,6 +161,15 @@ Result<std::optional<Search>> Store::search(const Setup& setup, const std::strin
     if (!row.executeStep()) return std::optional<Search>();
     return std::optional(Search{strategy, row.getColumn(0).getString(), row.getColumn(1).getInt64(),
                                 row.getColumn(2).getDouble(), row.getColumn(3).getInt64()});
+  });
+}
+
+Status Store::add_search(const Setup& setup, const std::string& problem, const Search& search) {
+  return guarded(path_, [&] {
+    WriteTransaction transaction(*database_);
+    insert(*database_, setup, problem, search);
+    transaction.commit();
+    return Status{};
   });
 }
 

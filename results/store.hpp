@@ -35,7 +35,8 @@ struct RowCounts {
   Index runs = 0;
 };
 
-// A config's best trial, among those of its variant's newest source.
+// A config's best trial, among those of its variant's newest source. Faults of the machine don't
+// count.
 struct BestTrial {
   std::string config;
   double seconds = 0;  // Zero if it failed.
@@ -62,10 +63,13 @@ class Store {
   // Oldest first.
   Result<std::vector<Trial>> trials(const Setup& setup, const std::string& problem);
   Result<std::vector<BestTrial>> best_trials(const Setup& setup, const std::string& problem);
+  Result<bool> has_failed_trials(const Setup& setup, const std::string& problem);
   Status add(const Setup& setup, const std::string& problem, std::span<const Trial> trials);
 
   Result<std::optional<Search>> search(const Setup& setup, const std::string& problem,
                                        const std::string& strategy);
+
+  Status add_search(const Setup& setup, const std::string& problem, const Search& search);
 
   // Replaces the standing choice, and records the search that led to it if that has ended.
   Status choose(const Setup& setup, const Choice& choice, const std::optional<Search>& search = {});

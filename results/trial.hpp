@@ -23,6 +23,13 @@ enum class Outcome {
 std::string_view to_string(Outcome outcome);
 Outcome parse_outcome(std::string_view text);  // An unknown one reads as `failed`.
 
+// Whether a failure says nothing of its config: the machine lacked memory, disk or processes, or
+// someone killed the worker. It goes by the message, so that it serves for rows of any age.
+bool is_machine_fault(Outcome outcome, std::string_view message);
+
+// In the message of a failure that is known by other means to be the machine's.
+inline constexpr std::string_view kMachineFault = "the machine is the likely cause";
+
 Timestamp timestamp_now();
 
 // One config tried. A row never changes: a repeat is another row.
@@ -38,6 +45,7 @@ struct Trial {
 
   // The least sample, since a busy machine only ever adds time. Infinite for a failure.
   double seconds() const;
+  bool is_machine_fault() const { return internal::is_machine_fault(outcome, message); }
 };
 
 // How far a search went before it made its choice, so that one which would go no further is
@@ -54,6 +62,9 @@ struct Search {
   double budget_seconds = kNoBudget;  // The command's budget, over its number of problems.
 
   Timestamp ended_at = 0;
+
+  // A limit of zero marks a problem that had the whole budget, and still got no choice.
+  bool came_to_nothing() const { return trial_limit == 0; }
 
   bool covers(const Search& other) const {
     return strategy == other.strategy && space_hash == other.space_hash &&

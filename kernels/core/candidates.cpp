@@ -77,7 +77,6 @@ Result<Candidates> Candidates::of(const Catalog& catalog, const Problem& problem
   Candidates candidates(catalog, problem, device);
   struct Ranked {
     Entry entry;
-    Config untuned;  // The variant's default if there is memory for it.
     double seconds;
   };
   std::vector<Ranked> ranking;
@@ -88,19 +87,18 @@ Result<Candidates> Candidates::of(const Catalog& catalog, const Problem& problem
     const std::optional<Config> untuned = space.closest(bare);
     const double seconds =
         untuned ? space.estimate_of(*untuned) : std::numeric_limits<double>::infinity();
-    ranking.push_back({{&variant, within_memory(std::move(space), problem, info)},
-                       untuned.value_or(bare),
-                       seconds});
+    ranking.push_back({{&variant, within_memory(std::move(space), problem, info)}, seconds});
   }
   std::ranges::stable_sort(ranking, {}, &Ranked::seconds);
   for (Ranked& each : ranking) candidates.entries_.push_back(std::move(each.entry));
   std::vector<std::string> reasons;
-  for (const Ranked& each : ranking) {
-    if (std::optional<Config> config = candidates.closest({.variant = each.untuned.variant})) {
+  for (const Entry& entry : candidates.entries_) {
+    const Config bare{.variant = entry.variant->name};
+    if (std::optional<Config> config = entry.space.closest(bare)) {
       candidates.default_ = *std::move(config);
       return candidates;
     }
-    reasons.push_back(candidates.check(each.untuned).status().message());
+    reasons.push_back(candidates.check(bare).status().message());
   }
   return bad_input("{}: no config is legal on {} ({})", problem.key(), info.name,
                    join(reasons, "; "));
@@ -130,8 +128,15 @@ Result<Config> Candidates::check(const Config& config) const {
                      problem_.op().name, to_string(device_->info().backend), join(names, ", "));
   }
   Result<Config> complete = entry->space.check(config);
-  if (!complete) return complete.status().at(config.variant);
-  return complete;
+  if (complete) return complete;
+  // Where only memory rules a variant out, what else its preferred values break is beside the
+  // point.
+  if (config.parameters.empty() && !entry->space.closest(config)) {
+    const Space declared = declared_space(*entry->variant, problem_, *device_);
+    if (const std::optional<Config> legal = declared.closest(config))
+      complete = entry->space.check(*legal);
+  }
+  return complete.status().at(config.variant);
 }
 
 std::optional<Config> Candidates::closest(const Config& config) const {

@@ -9,8 +9,6 @@
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
 #include "suite/commands/nightly_benchmarks.hpp"
-#include "tuner/runtime/lookup.hpp"
-#include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
 namespace {
@@ -143,31 +141,20 @@ class NightlyCommand final : public DeviceCommand {
                            {"hone_commit", run_.commit},
                            {"hone_compiler", run_.compiler}};
     benchmarks_.check_heat = [&] { return cooling.check(); };
-    HONE_TRY(night.measure(benchmarks_));
+    HONE_TRY(night.measure(benchmarks_, tuning_.worker.lock_timeout));
     cooling.note_conditions();
     return {};
   }
 
   // A problem that can't be tuned is left for the benchmarks to report.
   Status retune(Store& store, const Devices& devices, const std::vector<Job>& jobs) {
-    const double end = monotonic_seconds() + retune_;
-    HONE_ASSIGN(const Choices choices, store.choices());
-    std::vector<std::vector<Job>> due(devices.size());
-    Index left = 0;
-    for (std::size_t i = 0; i < devices.size(); ++i) {
-      for (const Job& job : jobs) {
-        const Result<Candidates> candidates = Candidates::of(*catalog, job.problem, *devices[i]);
-        if (!candidates) continue;
-        const auto own = own_choice({&choices, 1}, devices[i]->info(), *candidates);
-        if (!own || own->source != ChoiceSource::exact) due[i].push_back(job);
-      }
-      left += due[i].empty() ? 0 : 1;
-    }
-    for (std::size_t i = 0; i < devices.size() && monotonic_seconds() < end; ++i) {
-      if (due[i].empty()) continue;
-      tuning_.search.budget = (end - monotonic_seconds()) / static_cast<double>(left--);
-      HONE_TRY(tuning_.run(*catalog, store, relay_, {devices[i].get()}, due[i]).status());
-    }
+    std::vector<Device*> tuned;
+    for (const auto& device : devices) tuned.push_back(device.get());
+    tuning_.search.budget = retune_;
+    tuning_.search.keeps_exact_choices = true;
+    HONE_ASSIGN(const auto reports, tuning_.run(*catalog, store, relay_, tuned, jobs));
+    for (std::size_t i = 0; i < tuned.size(); ++i)
+      warn_if_nothing_was_tuned(tuned[i]->info(), reports[i]);
     return {};
   }
 

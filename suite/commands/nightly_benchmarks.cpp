@@ -43,18 +43,22 @@ Result<peers::Peer> fastest_ceiling(const Problem& problem, Device& device) {
 }
 
 // Holds every device of the cases against the tuners and other runs on this machine.
-std::vector<std::unique_ptr<DeviceLock>> take_turns(const std::vector<BenchmarkCase>& cases) {
-  std::map<std::string, const DeviceInfo*> locks;
+Result<std::vector<DeviceLock>> lock_devices(const std::vector<BenchmarkCase>& cases,
+                                             double timeout) {
+  std::map<std::string, const DeviceInfo*> devices;
   for (const BenchmarkCase& each : cases)
-    locks[DeviceLock::name_of(each.device->info())] = &each.device->info();
-  std::vector<std::unique_ptr<DeviceLock>> turns;
-  for (const auto& [name, device] : locks) {
-    DeviceLock& turn = *turns.emplace_back(std::make_unique<DeviceLock>(*device));
-    if (turn.try_take()) continue;
-    note(fmt::format("waiting for another hone to leave {}", device->name));
-    while (!turn.try_take()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    devices[DeviceLock::name_of(each.device->info())] = &each.device->info();
+  std::vector<DeviceLock> locks;
+  for (const auto& [name, device] : devices) {
+    DeviceLock& lock = locks.emplace_back(
+        *device, timeout, [](const std::string& line) { note("warning: " + line); });
+    HONE_TRY(lock.take([] {
+                   std::this_thread::sleep_for(std::chrono::milliseconds(10));
+                   return true;
+                 })
+                 .status());
   }
-  return turns;
+  return locks;
 }
 
 }  // namespace
@@ -188,9 +192,9 @@ void NightlyBenchmarks::add_calibrations(Device& device) {
   }
 }
 
-Status NightlyBenchmarks::measure(BenchmarkOptions options) {
+Status NightlyBenchmarks::measure(BenchmarkOptions options, double lock_timeout) {
   if (cases_.empty()) return {};
-  const auto turns = take_turns(cases_);
+  HONE_ASSIGN(const auto locks, lock_devices(cases_, lock_timeout));
   Status stored;
   options.on_repetition = [&](std::size_t place, const Timing& timing) {
     Measurement& measurement = measurements_[place];

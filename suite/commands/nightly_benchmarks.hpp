@@ -27,8 +27,9 @@ class NightlyBenchmarks {
                       const Workload& workload);
   void add_calibrations(Device& device);
 
-  // It fails only if the store does, or if no benchmark matches a filter.
-  Status measure(BenchmarkOptions options);
+  // It fails if the store does, if another process keeps a device, or if no benchmark matches a
+  // filter.
+  Status measure(BenchmarkOptions options, double lock_timeout);
 
   // The gravest code among the benchmarks that failed, each of which has been reported.
   const Status& outcome() const { return outcome_; }

@@ -29,9 +29,11 @@ void on_signal(int number) {
 }
 
 // A problem that no device can take is a mistake in the input, to be found before a file is made.
+// Those that aren't reached by `end` are found when their turn comes.
 Status check_jobs(const Catalog& catalog, const std::vector<Job>& jobs,
-                  const std::vector<std::unique_ptr<Device>>& devices) {
+                  const std::vector<std::unique_ptr<Device>>& devices, double end) {
   for (const Job& job : jobs) {
+    if (monotonic_seconds() > end) break;
     Status status;
     for (const auto& device : devices) {
       status = Candidates::of(catalog, job.problem, *device).status();
@@ -101,7 +103,8 @@ class TuneCommand final : public DeviceCommand {
     TuningJobs work(workloads, devices);
     std::vector<Job>& jobs = work.all;
     if (shards_ > 1) jobs = shard_of(std::move(jobs), shard_, shards_);
-    HONE_TRY(check_jobs(*catalog, jobs, devices));
+    HONE_TRY(
+        check_jobs(*catalog, jobs, devices, monotonic_seconds() + tuning_.search.survey_seconds()));
 
     TuneSummary summary{workloads, jobs};
     std::vector<Device*> tested_devices;
@@ -121,6 +124,7 @@ class TuneCommand final : public DeviceCommand {
 
     json_ ? summary.print_json() : summary.print_tables();
     for (std::size_t device = 0; device < devices.size(); ++device) {
+      warn_if_nothing_was_tuned(summary.devices[device], summary.reports[device]);
       for (std::size_t i = 0; i < jobs.size(); ++i) {
         Status error = summary.reports[device][i].error;
         if (error.ok()) continue;

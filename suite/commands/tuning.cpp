@@ -100,6 +100,25 @@ TuningJobs::TuningJobs(std::span<const Workload> workloads,
   }
 }
 
+void warn_if_nothing_was_tuned(const DeviceInfo& device, std::span<const JobReport> reports) {
+  Index left = 0;
+  Index trials = 0;
+  for (const JobReport& report : reports) {
+    if (report.state == JobReport::State::tuned) return;
+    left += report.state == JobReport::State::left ? 1 : 0;
+    trials += report.trials;
+  }
+  if (left == 0) return;
+  note(
+      fmt::format("warning: nothing was tuned on {}, after {} and with {} left; run it again, or "
+                  "with a larger budget",
+                  device.name, counted(trials, "trial"), counted(left, "problem")));
+}
+
+Tuning::Tuning(const DeviceArguments& devices) : devices_(devices) {
+  worker.warn = [](const std::string& line) { note("warning: " + line); };
+}
+
 void Tuning::declare_worker(std::vector<Option>& options) {
   options.insert(
       options.end(),
@@ -107,6 +126,8 @@ void Tuning::declare_worker(std::vector<Option>& options) {
         duration_setter(worker.compile_timeout)},
        {"--run-timeout", "TIME", "For verifying and timing one config (30 times the default's)",
         duration_setter(worker.run_timeout)},
+       {"--lock-timeout", "TIME", "For another hone to leave a device (30m)",
+        duration_setter(worker.lock_timeout)},
        {"--program-cache", "DIR", "Keep compiled GPU programs here for later runs",
         &program_cache_}});
 }

@@ -22,13 +22,16 @@ struct TuningJobs {
   std::set<std::string> steps;  // The keys of all that the networks run.
 };
 
+// Says so on standard error, if problems are left on the device and none was tuned.
+void warn_if_nothing_was_tuned(const DeviceInfo& device, std::span<const JobReport> reports);
+
 class Tuning {
  public:
   using Reports = std::vector<std::vector<JobReport>>;  // For each device and job.
 
-  explicit Tuning(const DeviceArguments& devices) : devices_(devices) {}
+  explicit Tuning(const DeviceArguments& devices);
 
-  // --compile-timeout, --run-timeout and --program-cache.
+  // --compile-timeout, --run-timeout, --lock-timeout and --program-cache.
   void declare_worker(std::vector<Option>& options);
 
   Result<std::unique_ptr<Tester>> tester_for(const DeviceInfo& device);

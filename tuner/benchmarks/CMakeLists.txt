@@ -2,7 +2,7 @@ add_library(hone_tuner_harness OBJECT harness.cpp)
 target_link_libraries(hone_tuner_harness PUBLIC hone_search hone_verify)
 
 # Each measures a claim of docs/tuning.md, database.md or runtime.md, which give the commands.
-foreach(name database nearest repeatability replay runtime)
+foreach(name database lookup nearest repeatability replay runtime)
   add_executable(${name}_benchmark ${name}.cpp)
   target_link_libraries(${name}_benchmark PRIVATE hone_tuner_harness)
 endforeach()

@@ -31,6 +31,10 @@ struct ConfirmationPlan {
   Config probe;
   Effort effort;
   double end = kForever;  // Past this, the final rounds stop once some were steady.
+
+  // Past this it decides as soon as it can, on any rounds. Pairs cancel most of the drift.
+  double hurry_at = kForever;
+  bool must_decide = false;  // Likewise if the device never settles.
 };
 
 struct Verdict {
@@ -38,7 +42,8 @@ struct Verdict {
   double seconds = 0;
   double default_seconds = 0;
   Gain gain;
-  bool is_steady = true;  // If not, nothing could be confirmed, and the config is the incumbent.
+  bool is_steady = true;    // If not, nothing could be confirmed, and the config is the incumbent.
+  bool is_hurried = false;  // It will do, but should be confirmed again.
 };
 
 // Gives the least of a config's samples, and keeps it prepared.

@@ -27,11 +27,11 @@ double DriftMonitor::judge_block(std::span<const double, kSamples> samples) {
   return judge(paces_.empty() ? rising[0] : std::clamp(usual(), rising[0], rising[kSamples / 2]));
 }
 
-Status DriftMonitor::settle(const TakePace& take_pace) {
+Status DriftMonitor::settle(const TakePace& take_pace, double until) {
   for (double pause = kFirstPause;; pause *= 2) {
     const double start = tester_->now();
     // The pauses double, so this keeps some patience for the next time.
-    const bool is_last = pause > std::min(patience_ / 2, kLongestPause);
+    const bool is_last = pause > std::min({patience_ / 2, kLongestPause, until - start});
     if (!is_last) tester_->pause(pause);
     HONE_ASSIGN(const double pace, take_pace());
     patience_ -= tester_->now() - start;
@@ -43,11 +43,11 @@ Status DriftMonitor::settle(const TakePace& take_pace) {
   }
 }
 
-Status DriftMonitor::recover(const TakePace& take_pace) {
+Status DriftMonitor::recover(const TakePace& take_pace, double until) {
   patience_ = std::max(patience_, 0.0) + std::exchange(reserve_, 0);
   if (paces_.empty() || usual() <= kTolerance * lost_pace_) return {};
   paces_ = {lost_pace_};
-  return settle(take_pace);
+  return settle(take_pace, until);
 }
 
 void DriftMonitor::forget() {

@@ -37,11 +37,11 @@ class DriftMonitor {
   double usual() const { return paces_[paces_.size() / 2]; }
 
   // After a slow pace: pauses for longer and longer until the usual one is back. If patience ends
-  // first, the device has a new usual pace.
-  Status settle(const TakePace& take_pace);
+  // first, or the time `until`, the device has a new usual pace.
+  Status settle(const TakePace& take_pace, double until);
 
   // Before confirming: if it has settled for a slower pace than it once had, waits for that again.
-  Status recover(const TakePace& take_pace);
+  Status recover(const TakePace& take_pace, double until);
 
   // The seconds that it may still pause for, once the device has been disturbed.
   double likely_pauses() const {

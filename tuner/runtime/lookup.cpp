@@ -41,7 +41,7 @@ std::optional<Selection> find_own(std::span<const Choices> layers, const DeviceI
     for (const Choices::Row& row : layer.rows_of(candidates.problem().key())) {
       const Setup& setup = layer.setup_of(row);
       const Choice& choice = row.choice;
-      if (!setup.has_model_of(device) || !setup.has_limits_of(device)) continue;
+      if (!setup.has_class_of(device) || !setup.has_limits_of(device)) continue;
       Result<Config> config = legal_config(choice, candidates);
       if (!config) {
         refusal = fmt::format("; its own choice is not legal here ({})", config.status().message());
@@ -69,15 +69,12 @@ std::optional<Selection> find_own(std::span<const Choices> layers, const DeviceI
 std::vector<Neighbour> neighbours(std::span<const Choices> layers, const DeviceInfo& device,
                                   const Problem& problem) {
   std::vector<Neighbour> found;
-  ProblemDistance from_problem(problem);
   for (const Choices& layer : std::views::reverse(layers)) {
     std::vector<std::optional<double>> apart;
     for (const Setup& setup : layer.setups()) apart.push_back(setup_distance(device, setup));
-    for (const Choices::Row& row : layer.rows()) {
-      if (!apart[row.setup]) continue;
-      if (const std::optional<double> distance = from_problem.to(row.choice.problem)) {
-        found.push_back({*distance + *apart[row.setup], &layer.setup_of(row), &row.choice});
-      }
+    for (const auto& [distance, place] : layer.nearest(problem, apart, kMostNeighbours)) {
+      const Choices::Row& row = layer.rows()[place];
+      found.push_back({distance, &layer.setup_of(row), &row.choice});
     }
   }
   std::ranges::stable_sort(found, {}, &Neighbour::distance);
@@ -90,7 +87,7 @@ std::string origin_of(const Neighbour& neighbour, const DeviceInfo& device,
   const Setup& setup = *neighbour.setup;
   const std::string& key = neighbour.choice->problem;
   std::string text = "from the choice for " + (key == problem.key() ? "this problem" : key);
-  if (!setup.has_model_of(device))
+  if (!setup.has_class_of(device))
     return fmt::format("{} on {} ({})", text, setup.name, setup.traits);
   if (setup.has_limits_of(device)) return text;
   return fmt::format("{} with threads limited to {} and cores to {}", text, setup.threads,

@@ -26,12 +26,15 @@ double rough_weight(const Job& job) {
   return rough_cost(job.problem) * static_cast<double>(job.count);
 }
 
+Budget::Budget(std::span<const Job> jobs) : jobs_(jobs), needs_(jobs.size()) {
+  for (const Job& job : jobs) rough_weights_.push_back(rough_weight(job));
+}
+
 // In seconds. The time of a problem that has not been measured is scaled from those that have.
 double Budget::weight(std::size_t job) const {
   const double seconds = needs_[job].default_seconds;
   if (seconds > 0) return seconds * static_cast<double>(jobs_[job].count);
-  return rough_weight(jobs_[job]) *
-         (measured_cost_ > 0 ? measured_seconds_ / measured_cost_ : 1e-11);
+  return rough_weights_[job] * (measured_cost_ > 0 ? measured_seconds_ / measured_cost_ : 1e-11);
 }
 
 double Budget::total_weight(std::span<const std::size_t> jobs) const {

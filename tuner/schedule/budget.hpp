@@ -18,7 +18,7 @@ double rough_weight(const Job& job);
 // Jobs are named by their places in `jobs`.
 class Budget {
  public:
-  explicit Budget(std::span<const Job> jobs) : jobs_(jobs), needs_(jobs.size()) {}
+  explicit Budget(std::span<const Job> jobs);
 
   // The first of `pending` gets this much of the seconds that are `left`.
   double first_share(std::span<const std::size_t> pending, TimeNeeded need, double left);
@@ -39,6 +39,7 @@ class Budget {
   double total_weight(std::span<const std::size_t> jobs) const;
 
   std::span<const Job> jobs_;
+  std::vector<double> rough_weights_;
   std::vector<TimeNeeded> needs_;
   int shares_ = 0;
   double usual_least_ = 0;

@@ -6,12 +6,10 @@
 #include <iterator>
 #include <map>
 
-#include "kernels/verify/fixture.hpp"
-#include "tuner/runtime/lookup.hpp"
 #include "tuner/schedule/budget.hpp"
+#include "tuner/schedule/worklist.hpp"
 #include "tuner/search/problem_search.hpp"
 #include "tuner/search/strategy.hpp"
-#include "tuner/search/trial_log.hpp"
 
 namespace hone::internal {
 namespace {
@@ -41,14 +39,6 @@ struct Pass {
   double aim = kForever;    // Rechecks share the time until this, and may run past it.
 };
 
-std::string space_hash(const Candidates& candidates, const DeviceInfo& device) {
-  std::string content = std::to_string(device.max_workspace);
-  for (const auto& [variant, space] : candidates.entries()) {
-    if (!space.refusal()) content += fmt::format(" {} {}", variant->name, variant->source_hash);
-  }
-  return fmt::format("{:016x}", static_cast<std::uint64_t>(id_of(content)));
-}
-
 // All the jobs of one device.
 class DeviceScheduler {
  public:
@@ -59,28 +49,14 @@ class DeviceScheduler {
         tested_(std::move(tested)),
         jobs_(jobs),
         options_(&options),
-        budget_for_each_(budget_for_each),
-        retry_before_(options.retry_failed ? timestamp_now() : 0),
-        reports_(jobs.size()),
+        worklist_(catalog, store, tested_, jobs, options, budget_for_each),
         budget_(jobs) {}
 
   double now() const { return tested_.tester->now(); }
   bool has_work() const { return !pending_.empty(); }
 
-  // Finds what is left to do: stale problems first, and then the costliest.
   Status survey() {
-    HONE_TRY(read_choices());
-    std::vector<bool> is_stale(jobs_.size());
-    for (std::size_t i = 0; i < jobs_.size(); ++i) {
-      HONE_ASSIGN(const std::optional<Pending> task, examine(i, false));
-      if (!task) continue;
-      pending_.push_back(i);
-      if (reports_[i].choice) incumbents_[i] = reports_[i].choice->config;
-      is_stale[i] = task->selection.source == ChoiceSource::stale;
-    }
-    std::ranges::stable_sort(pending_, std::greater{}, [&](std::size_t i) {
-      return std::pair<bool, double>(is_stale[i], rough_weight(jobs_[i]));
-    });
+    HONE_ASSIGN(pending_, worklist_.survey());
     return {};
   }
 
@@ -105,70 +81,35 @@ class DeviceScheduler {
   // Also ends the workers and gives up the device.
   std::vector<JobReport> finish() {
     tested_.tester.reset();
-    return std::move(reports_);
+    return std::move(worklist_.reports);
   }
 
  private:
-  struct Pending {
-    Candidates candidates;
-    Selection selection;
-    Search search;
-  };
-
   const DeviceInfo& device() const { return tested_.device->info(); }
 
-  Status read_choices() {
-    HONE_ASSIGN(choices_, store_->choices());
-    return {};
+  // A wait that the budget ends is an error only if the device was never free.
+  bool take_turn(JobReport& report) {
+    const Status status = tested_.tester->take_turn().status();
+    is_unavailable_ = !status.ok() && (!has_had_device_ || !tested_.tester->is_out_of_time());
+    if (is_unavailable_) report.error = status;
+    has_had_device_ = has_had_device_ || status.ok();
+    return status.ok();
   }
 
-  // Nothing if there is nothing to do, and then the report says why.
-  Result<std::optional<Pending>> examine(std::size_t i, bool is_second_pass) {
-    JobReport& report = reports_[i];
-    const Problem& problem = jobs_[i].problem;
-    Result<Candidates> candidates = Candidates::of(*catalog_, problem, *tested_.device);
-    report.error = candidates ? Fixture::check_host_memory(problem) : candidates.status();
-    if (!report.error.ok()) {
-      report.state = JobReport::State::failed;
-      return std::optional<Pending>();
-    }
-    Pending task{*std::move(candidates)};
-    task.selection = own_choice({&choices_, 1}, device(), task.candidates).value_or(Selection{});
-    task.search = {options_->strategy, space_hash(task.candidates, device()), options_->trial_limit,
-                   budget_for_each_};
-    if (task.selection.source != ChoiceSource::exact) return std::optional(std::move(task));
-
-    report.choice = *task.selection.choice;
-    const Setup setup = Setup::of(device());
-    HONE_ASSIGN(const std::optional<Search> earlier,
-                store_->search(setup, problem.key(), options_->strategy));
-    if (is_second_pass || !earlier || !earlier->covers(task.search)) {
-      return std::optional(std::move(task));
-    }
-    if (options_->retry_failed) {
-      TrialLog log(*store_, task.candidates, options_->strategy, retry_before_);
-      HONE_TRY(log.read());
-      if (!log.retries().empty()) return std::optional(std::move(task));
-    }
-    report.state = JobReport::State::kept;
-    report.was_cut_short = std::isfinite(earlier->budget_seconds);
-    return std::optional<Pending>();
-  }
-
-  bool was_cut_short(std::size_t i) const { return reports_[i].was_cut_short; }
+  bool was_cut_short(std::size_t i) const { return worklist_.reports[i].was_cut_short; }
 
   bool never_settled(std::size_t i) const {
-    const JobReport& report = reports_[i];
+    const JobReport& report = worklist_.reports[i];
     return !report.was_cut_short && report.state == JobReport::State::left &&
            report.disturbances > 0;
   }
 
   bool lacks_safe_gain(std::size_t i) const {
-    return !reports_[i].choice || reports_[i].choice->gain.low < kSafeGain;
+    return !worklist_.reports[i].choice || worklist_.reports[i].choice->gain.low < kSafeGain;
   }
 
   bool won_narrowly(std::size_t i) const {
-    const JobReport& report = reports_[i];
+    const JobReport& report = worklist_.reports[i];
     if (report.state != JobReport::State::tuned || !report.error.ok()) return false;
     const auto incumbent = incumbents_.find(i);
     return (incumbent == incumbents_.end() || incumbent->second != report.choice->config) &&
@@ -202,28 +143,27 @@ class DeviceScheduler {
     const Result<Candidates> candidates = Candidates::of(*catalog_, next, *tested_.device);
     if (!candidates) return;
     tested_.tester->anticipate(next, variant_defaults(*candidates));
-    if (options_->strategy != "guided") return;
-    tested_.tester->anticipate(
-        next, similar_configs({&choices_, 1}, device(), *candidates, kSimilarConfigs));
+    tested_.tester->anticipate(next, worklist_.similar_to(*candidates));
   }
 
   Status run_pass(const Pass& pass) {
     const bool is_recheck = pass.kind == Pass::recheck;
     Tester& tester = *tested_.tester;
     const double pass_start = now();
-    for (std::size_t place = 0; place < pending_.size(); ++place) {
+    for (std::size_t place = 0; place < pending_.size() && !is_unavailable_; ++place) {
       double deadline = pass.deadline;
       if (pass.kind == Pass::second)
         deadline -= std::min(recheck_reserve(place), pass.most_reserve);
       tester.set_deadline(deadline);
       if (now() + budget_.usual_least() / 2 > deadline || tester.is_out_of_time()) break;
-      if (!tester.take_turn().ok()) break;
       const std::size_t i = pending_[place];
-      JobReport& report = reports_[i];
+      JobReport& report = worklist_.reports[i];
+      if (!take_turn(report)) break;
       // Earlier problems, and other tuners, have added choices.
-      HONE_TRY(read_choices());
-      HONE_ASSIGN(const std::optional<Pending> task, examine(i, pass.kind != Pass::first));
-      if (!task) continue;
+      HONE_TRY(worklist_.refresh(place == 0 && pass.kind != Pass::first));
+      HONE_ASSIGN(const auto item, worklist_.examine(i, pass.kind != Pass::first));
+      if (!item) continue;
+      if (pass.kind == Pass::first && report.choice) incumbents_[i] = report.choice->config;
 
       const double start = now();
       const auto show = [&](Index trials, double gain, double seconds_left, bool is_finished) {
@@ -236,15 +176,16 @@ class DeviceScheduler {
                             std::clamp(run_deadline_ - now(), 0.0, std::max(estimate, 0.0)),
                             is_finished});
       };
-      SearchTask search{
+      SearchTask task{
           .store = store_,
           .tester = &tester,
-          .candidates = &task->candidates,
-          .search = task->search,
+          .candidates = &item->candidates,
+          .search = item->search,
           .seed = options_->seed,
-          .retry_before = retry_before_,
-          .similar = similar_configs({&choices_, 1}, device(), task->candidates, kSimilarConfigs),
-          .standing_is_stale = is_recheck || task->selection.source == ChoiceSource::stale,
+          .retry_before = worklist_.retry_before(),
+          .similar = worklist_.similar_to(item->candidates),
+          .standing_is_stale = is_recheck || item->own.source == ChoiceSource::stale,
+          .is_unconfirmed = item->is_unconfirmed,
           .is_recheck = is_recheck,
           .allot =
               [&](TimeNeeded need) {
@@ -266,13 +207,17 @@ class DeviceScheduler {
                 if (!is_recheck) anticipate(place + 1);
               },
           .warn = options_->warn};
-      if (task->selection.source <= ChoiceSource::stale) search.standing = task->selection.config;
-      HONE_TRY(search_problem(search, report));
+      if (item->own.source <= ChoiceSource::stale) task.standing = item->own.config;
+      HONE_TRY(search_problem(task, report));
       if (report.state == JobReport::State::tuned && !is_recheck) {
         show(report.trials, report.choice->gain.ratio, 0, true);
       }
       if (is_recheck && report.choice) incumbents_[i] = report.choice->config;
-      if (report.error.code() == Code::unavailable) break;
+      is_unavailable_ = report.error.code() == Code::unavailable;
+      if (pass.kind == Pass::first && place == 0 && std::isfinite(deadline) && !report.choice &&
+          report.error.ok() && now() > (start + deadline) / 2) {
+        HONE_TRY(worklist_.mark_too_costly(i, item->search));
+      }
     }
     return {};
   }
@@ -282,14 +227,13 @@ class DeviceScheduler {
   DeviceUnderTest tested_;
   std::span<const Job> jobs_;
   const TuneOptions* options_;
-  double budget_for_each_;
-  Timestamp retry_before_;
-  std::vector<JobReport> reports_;
+  Worklist worklist_;
   Budget budget_;
   std::vector<std::size_t> pending_;
   // The exact choices that the run began with, and those that have since had a recheck.
   std::map<std::size_t, std::string> incumbents_;
-  Choices choices_;
+  bool has_had_device_ = false;
+  bool is_unavailable_ = false;
   double run_deadline_ = kForever;
 };
 

@@ -1,6 +1,7 @@
 // Tuning a list of problems on some devices within a budget. docs/tuning.md describes what it does.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -35,9 +36,13 @@ struct TuneOptions {
   double budget = kForever;              // In seconds, for all devices.
   double spent = 0;                      // Of the budget, before tune() was called.
   bool retry_failed = false;
+  bool keeps_exact_choices = false;  // However little search they had.
 
   std::function<void(const Progress&)> progress;
   std::function<void(const std::string&)> warn = [](const std::string&) {};
+
+  // The longest to spend on looking at problems before any is tuned.
+  double survey_seconds() const { return std::max(0.03 * budget, 0.25); }
 };
 
 struct DeviceUnderTest {

@@ -46,7 +46,7 @@ Status DriftCorrection::check_if_due() {
 
 Status DriftCorrection::finish() {
   if (!find_probe()) return {};
-  const Status status = monitor_->recover(take_pace());
+  const Status status = monitor_->recover(take_pace(), last_pause());
   if (runner_.take_config_failure()) return {};
   HONE_TRY(status);
   return unpaced_.empty() && due_for_repeat().empty() ? Status{} : check();
@@ -67,8 +67,9 @@ Status DriftCorrection::check() {
     const double before = last_pace_;
     const Result<double> pace = take_pace()();
     pace_cost_ = tester_.now() - start;
+    if (pace) time_.add_request_cost(pace_cost_, *pace, DriftMonitor::kSamples);
     const bool is_slow = pace && monitor_->judge(*pace) > DriftMonitor::kTolerance;
-    const Status status = is_slow ? monitor_->settle(take_pace()) : pace.status();
+    const Status status = is_slow ? monitor_->settle(take_pace(), last_pause()) : pace.status();
     if (runner_.take_config_failure()) return {};
     HONE_TRY(status);
     paced_at_ = tester_.now();

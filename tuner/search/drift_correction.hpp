@@ -13,7 +13,7 @@ namespace hone::internal {
 class DriftCorrection {
  public:
   // All four outlive this. `on_adjusted` follows each change to a config's adjusted time.
-  DriftCorrection(Tester& tester, const TrialLog& log, TrialRunner& runner, const TimePlan& time,
+  DriftCorrection(Tester& tester, const TrialLog& log, TrialRunner& runner, TimePlan& time,
                   std::function<void(const Config&)> on_adjusted)
       : tester_(tester),
         log_(log),
@@ -52,13 +52,14 @@ class DriftCorrection {
   };
 
   DriftMonitor::TakePace take_pace();
+  double last_pause() const { return time_.hurry_at() - time_.least_confirmation(); }
   Status check();
   std::vector<Config> due_for_repeat() const;
 
   Tester& tester_;
   const TrialLog& log_;
   TrialRunner& runner_;
-  const TimePlan& time_;
+  TimePlan& time_;
   std::function<void(const Config&)> on_adjusted_;
 
   std::optional<DriftMonitor> monitor_;

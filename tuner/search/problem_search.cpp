@@ -1,5 +1,7 @@
 #include "tuner/search/problem_search.hpp"
 
+#include <cmath>
+
 #include "tuner/search/chooser.hpp"
 #include "tuner/search/proposal_queue.hpp"
 
@@ -13,6 +15,7 @@ class ProblemSearch {
 
   Status run() {
     Status status = begin();
+    if (status.ok() && !task_.is_recheck) status = confirm_earlier_trials();
     if (status.ok() && !task_.is_recheck) status = search();
     // A trial that the deadline cut off leaves the others to be confirmed.
     if (status.ok() ||
@@ -72,6 +75,16 @@ class ProblemSearch {
     time_.allot(start, seconds, trial_cost);
     drift_.start(default_);
     return {};
+  }
+
+  // Otherwise one short run after another could spend its budget on trials, and store no choice.
+  Status confirm_earlier_trials() {
+    if (!task_.is_unconfirmed || !std::isfinite(task_.deadline) || log_.trials() < 2 ||
+        log_.ranking().empty()) {
+      return {};
+    }
+    tester_.set_deadline(task_.deadline + task_.grace);
+    return chooser_.choose(SearchEnd::earlier_run);
   }
 
   // The first few trials may take from the problems that follow.

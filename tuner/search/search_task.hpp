@@ -31,6 +31,9 @@ struct SearchTask {
   std::optional<Config> standing;  // The exact or stale choice.
   bool standing_is_stale = false;
 
+  // Earlier trials, if there are any, have led to no sound choice, so they are confirmed first.
+  bool is_unconfirmed = false;
+
   // There is no search: the standing choice is only compared with the default again.
   bool is_recheck = false;
 

@@ -24,6 +24,11 @@ constexpr double kPausingShare = 0.2;
 constexpr double kMostConfirming = 20;
 constexpr double kMostPausing = 20;
 
+// Emptying a CPU's caches for a winner's cold rounds takes about this long. They may run past the
+// problem's share, but must fit before the deadline.
+constexpr double kColdSeconds = 0.5;
+constexpr double kMostColdShare = 0.25;
+
 // A sample is a batch and its warming.
 double sample_cost(double seconds) {
   return std::max(1.7 * Stopwatch::kBatchSeconds, seconds + std::min(seconds, 0.02));
@@ -38,11 +43,19 @@ void TimePlan::allot(double start, double default_seconds, double trial_cost) {
   const double least = opening + kLeastTrials * trial_cost + least_confirmation();
   end_ = task_.allot({default_seconds, least, std::min(least, opening + cost_of(kRecheckEffort))});
   share_ = end_ - start;
+  if (task_.setup().backend != Backend::cpu) return;
+  cold_reserve_ = std::min(kColdSeconds, kMostColdShare * share_);
+  end_ = std::min(end_, task_.deadline - cold_reserve_);
 }
 
 // The first replaces the default's figure, since that program may have been cached.
 void TimePlan::add_trial_cost(double seconds) {
   trial_cost_ += (seconds - trial_cost_) / std::min(++trials_, 8);
+}
+
+void TimePlan::add_request_cost(double cost, double seconds, int samples) {
+  const double latency = std::max(cost - samples * sample_cost(seconds), 0.0);
+  latency_ += (latency - latency_) / std::min(++requests_, 8);
 }
 
 double TimePlan::patience() const { return std::min(kPausingShare * share_, kMostPausing); }
@@ -68,7 +81,7 @@ Effort TimePlan::effort_within(double seconds, std::size_t finalists) const {
 // Each finalist is prepared and verified again first.
 double TimePlan::cost_of(const Effort& effort) const {
   const double fastest = std::isfinite(log_.best()) ? log_.best() : 0;
-  return (effort.finalists + 1.0) * trial_cost_ +
+  return (effort.finalists + 1.0) * trial_cost_ + effort.samples() * latency_ +
          (effort.samples() - effort.final_rounds) * sample_cost(fastest) +
          effort.final_rounds * sample_cost(default_seconds_);
 }

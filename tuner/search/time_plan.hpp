@@ -18,7 +18,15 @@ class TimePlan {
   // The seconds that another trial of a working config took.
   void add_trial_cost(double seconds);
 
+  // A request for so many `samples` of a config that runs in `seconds` took `cost`. On a busy
+  // machine, most of that is spent waiting for a core.
+  void add_request_cost(double cost, double seconds, int samples);
+
   double end() const { return end_; }
+
+  // When a confirmation must hurry, if it is to end before the deadline.
+  double hurry_at() const { return task_.deadline + task_.grace / 2 - cold_reserve_; }
+
   double trial_cost() const { return trial_cost_; }
   double default_seconds() const { return default_seconds_; }
 
@@ -42,6 +50,9 @@ class TimePlan {
   double default_seconds_ = 0;
   double trial_cost_ = 0;
   int trials_ = 0;
+  double latency_ = 0;  // Of a request to the worker.
+  int requests_ = 0;
+  double cold_reserve_ = 0;
 };
 
 }  // namespace hone::internal

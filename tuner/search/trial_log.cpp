@@ -15,6 +15,7 @@ TrialLog::TrialLog(Store& store, const Candidates& candidates, std::string strat
 Status TrialLog::read() {
   const Result<std::vector<Trial>> stored = store_->trials(setup_, candidates_->problem().key());
   if (!stored) return store_status_ = stored.status();
+  if (std::ranges::count(*stored, Outcome::ok, &Trial::outcome) == 0) retry_before_ = opened_at_;
   entries_.clear();
   retries_.clear();
   trials_ = 0;
@@ -26,7 +27,8 @@ Status TrialLog::read() {
     }
     note(*config, trial);
     std::erase(retries_, *config);
-    if (trial.outcome == Outcome::ok || trial.tried_at >= retry_before_) continue;
+    if (trial.outcome == Outcome::ok) continue;
+    if (trial.tried_at >= retry_before_ && !trial.is_machine_fault()) continue;
     trials_ -= find(*config)->is_counted ? 1 : 0;
     entries_.erase(config->text());
     retries_.push_back(*config);
@@ -41,7 +43,8 @@ Status TrialLog::record(const Config& config, Trial trial) {
   trial.tried_at = timestamp_now();
   note(config, trial);
   best_ = std::min(best_, trial.seconds());
-  if (!store_status_) return store_status_;
+  had_machine_fault_ = had_machine_fault_ || trial.is_machine_fault();
+  if (!store_status_ || trial.is_machine_fault()) return store_status_;
   return store_status_ = store_->add(setup_, candidates_->problem().key(), {&trial, 1});
 }
 

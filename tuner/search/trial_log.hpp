@@ -1,5 +1,6 @@
 // What is known of one problem's configs on one setup under today's sources: the stored trials, and
-// each new one, which it commits before anything else is done.
+// each new one, which it commits before anything else is done. A fault of the machine is
+// never stored, and one that an older hone stored is passed over.
 #pragma once
 
 #include <map>
@@ -28,7 +29,8 @@ class TrialLog {
     bool is_counted = false;  // As a trial of this strategy.
   };
 
-  // Failures from before `retry_before` are forgotten, so that they are tried again.
+  // Failures from before `retry_before` are forgotten, so that they are tried again. So are all
+  // earlier failures of a problem on which nothing has worked, which hardly tell configs apart.
   TrialLog(Store& store, const Candidates& candidates, std::string strategy,
            Timestamp retry_before);
 
@@ -49,6 +51,9 @@ class TrialLog {
 
   const std::vector<Config>& retries() const { return retries_; }
 
+  // Whether one has kept a config from being judged.
+  bool had_machine_fault() const { return had_machine_fault_; }
+
   // How many configs this strategy has tried, in any run.
   Index trials() const { return trials_; }
 
@@ -66,10 +71,12 @@ class TrialLog {
   const Candidates* candidates_;
   std::string strategy_;
   Timestamp retry_before_;
+  Timestamp opened_at_ = timestamp_now();
   std::map<std::string, Entry> entries_;
   std::vector<Config> retries_;
   double best_ = kForever;
   Index trials_ = 0;
+  bool had_machine_fault_ = false;
   Status store_status_;
 };
 

@@ -32,8 +32,18 @@ Status TrialRunner::record(const Config& config, const Trial& trial) {
   on_trial_(config);
   if (trial.outcome == Outcome::ok) return {};
   ++report_.failures;
-  task_.warn(fmt::format("{}: {}: {}: {}", task_.key(), trial.config, to_string(trial.outcome),
-                         trial.message.substr(0, trial.message.find('\n'))));
+  const std::string what = fmt::format("{}: {}: {}", trial.config, to_string(trial.outcome),
+                                       trial.message.substr(0, trial.message.find('\n')));
+  if (!trial.is_machine_fault()) {
+    task_.warn(fmt::format("{}: {}", task_.key(), what));
+    return {};
+  }
+  const std::string fault = what + " (a fault of the machine, so the next run tries it again)";
+  // A choice that was made without these two would outlast the fault.
+  if (config == task_.candidates->default_config() || config == task_.standing) {
+    return failure("{}", fault);
+  }
+  task_.warn(fmt::format("{}: {}", task_.key(), fault));
   return {};
 }
 

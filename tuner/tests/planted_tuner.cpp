@@ -3,7 +3,8 @@
 //   planted_tuner VARIANTS worker
 //   planted_tuner VARIANTS DATABASE PROBLEM [COMPILERS [MOST_FILE_BYTES]]
 //
-// VARIANTS is "faulty" or "sound". It prints "." once a trial is committed, and "!" on hanging.
+// VARIANTS is "sound", "faulty", or "unlucky" for faults of the machine. It prints "." once a trial
+// is committed, and "!" on hanging.
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -36,6 +37,10 @@ class PlantedKernel final : public Kernel {
     std::byte* output = cpu::address_of(arguments.outputs[0]);
     if (fault_ == "crash") std::raise(SIGSEGV);
     if (fault_ == "exit") _exit(0);
+    if (fault_ == "killed") std::raise(SIGKILL);
+    if (fault_ == "stopped") std::raise(SIGSTOP);
+    if (fault_ == "no_memory") throw std::bad_alloc();
+    if (fault_ == "no_disk") return failure("can't write a program: {}", std::strerror(ENOSPC));
     if (fault_ == "hang") hang();
     if (fault_ == "lose_device") return unavailable("the device was reset");
     if (fault_ == "no_time") return failure("{}", Stopwatch::kZeroTime);
@@ -52,7 +57,7 @@ class PlantedKernel final : public Kernel {
   Index bytes_;
 };
 
-Catalog planted_variants(bool with_faults, const std::string& log) {
+Catalog planted_variants(const std::string& kind, const std::string& log) {
   const auto prepare = [](const Problem& problem, const Config& config, Device&,
                           const Constants&) -> KernelResult {
     const std::string fault(config.word("fault"));
@@ -66,13 +71,15 @@ Catalog planted_variants(bool with_faults, const std::string& log) {
     std::ofstream(log, std::ios::app) << config.text() + "\n";
     return Status{};
   };
-  const auto sound = [with_faults](const Problem&, const Device&) {
+  const auto sound = [kind](const Problem&, const Device&) {
     std::vector<Value> values;
-    for (int i = 1; i <= (with_faults ? 2 : 60); ++i) values.emplace_back(i);
+    for (int i = 1; i <= (kind == "sound" ? 60 : 2); ++i) values.emplace_back(i);
     return Space{}.axis("grain", values).estimate([](const Config&) { return 1e-9; });
   };
-  const auto faulty = [with_faults](const Problem&, const Device&) {
-    if (!with_faults) return Space::none("not planted");
+  const auto faulty = [kind](const Problem&, const Device&) {
+    if (kind == "sound") return Space::none("not planted");
+    if (kind == "unlucky")
+      return Space{}.axis("fault", {"killed", "stopped", "no_memory", "no_disk"});
     return Space{}.axis("fault",
                         {"crash", "exit", "hang", "lose_device", "no_time", "do_nothing", "wrong",
                          "overrun", "underrun", "spoil_input", "bad_build", "slow_build"});
@@ -90,7 +97,7 @@ Status run_tuner(const Catalog& catalog, const std::vector<std::string>& argumen
   HONE_ASSIGN(const auto device, open_device(Backend::cpu));
   HONE_ASSIGN(const Problem problem, parse_problem(arguments[3]));
   HONE_ASSIGN(Store store, Store::open(arguments[2], Store::Access::create));
-  const double timeout = arguments[1] == "faulty" ? 3 : 60;
+  const double timeout = arguments[1] == "sound" ? 60 : 3;
   std::vector<DeviceUnderTest> tested_devices;
   tested_devices.push_back(
       {device.get(),
@@ -116,7 +123,7 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): a tes
   const std::vector<std::string> arguments(words, words + count);
   const char* folder = std::getenv("TMPDIR");
   const Catalog catalog = planted_variants(
-      arguments.at(1) == "faulty", fmt::format("{}/compiled", folder != nullptr ? folder : "."));
+      arguments.at(1), fmt::format("{}/compiled", folder != nullptr ? folder : "."));
   if (arguments.at(2) == "worker") return serve_tuner(catalog);
   const hone::Status status = run_tuner(catalog, arguments);
   std::fputs(status.message().c_str(), stdout);

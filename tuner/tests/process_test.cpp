@@ -111,6 +111,15 @@ BOOST_AUTO_TEST_CASE(compiling_ahead_survives_them_too) {
   BOOST_CHECK(bytes_in(path("compiled")).find("sound grain=2\n") != std::string::npos);
 }
 
+BOOST_AUTO_TEST_CASE(those_of_the_machine_are_not_recorded) {
+  Tuner tuner({"unlucky", database, kProblem}, path(""));
+  BOOST_REQUIRE_MESSAGE(tuner.finish() == 0, tuner.output);
+  BOOST_CHECK_EQUAL(tuner.committed(), 5);
+  const std::map<std::string, Outcome> sound{{"sound grain=1", Outcome::ok},
+                                             {"sound grain=2", Outcome::ok}};
+  BOOST_CHECK(outcomes() == sound);
+}
+
 BOOST_AUTO_TEST_CASE(a_hung_worker_dies_with_its_tuner) {
   Tuner tuner({"faulty", database, kProblem}, path(""));
   while (!tuner.output.ends_with('!')) BOOST_REQUIRE(tuner.read_more());
@@ -170,9 +179,9 @@ BOOST_AUTO_TEST_CASE(a_full_disk_ends_the_run_with_all_that_was_committed) {
 BOOST_AUTO_TEST_CASE(tuners_take_turns_on_a_device_and_one_that_waits_is_next) {
   const std::string folder = std::filesystem::temp_directory_path();
   setenv("TMPDIR", path("").c_str(), 1);
-  DeviceLock first(device->info());
-  DeviceLock software_gpu({.backend = Backend::gles, .is_software = true});
-  DeviceLock gpu({.backend = Backend::gles});
+  DeviceLock first(device->info(), 0, {});
+  DeviceLock software_gpu({.backend = Backend::gles, .is_software = true}, 0, {});
+  DeviceLock gpu({.backend = Backend::gles}, 0, {});
   setenv("TMPDIR", folder.c_str(), 1);
   BOOST_CHECK(first.try_take() && gpu.try_take() && !software_gpu.try_take());
   first.give_up();

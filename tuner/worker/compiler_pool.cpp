@@ -43,7 +43,9 @@ bool CompilerPool::advance(Compiler& compiler) {
     if (!reply) return true;
     // A driver may allow only so many processes.
     if (!compiler.is_open && reply->outcome != Outcome::ok) return false;
-    if (reply->outcome == Outcome::timeout) timed_out_.insert(compiler.config);
+    if (reply->outcome == Outcome::timeout && !reply->is_machine_fault()) {
+      timed_out_.insert(compiler.config);
+    }
     pending_.erase(compiler.config);
     compiler =
         compiler.process->is_alive() ? Compiler{std::move(compiler.process), true} : Compiler{};

@@ -3,30 +3,42 @@
 // process.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "kernels/core/device.hpp"
+#include "tuner/worker/child_process.hpp"
 
 namespace hone::internal {
 
 class DeviceLock {
  public:
-  explicit DeviceLock(const DeviceInfo& device);
-  DeviceLock(const DeviceLock&) = delete;
-  DeviceLock& operator=(const DeviceLock&) = delete;
-  ~DeviceLock();
+  // A holder that has been stopped, as by Ctrl-Z, is waited for no longer than this.
+  static constexpr double kStoppedHolderSeconds = 5;
 
-  // Devices of one name share a turn.
+  // `warn` is told of the first wait. Without lock files, the lock is always granted.
+  DeviceLock(const DeviceInfo& device, double timeout,
+             std::function<void(const std::string&)> warn);
+
+  // Devices of one name share a lock.
   static std::string name_of(const DeviceInfo& device);
 
-  // Never waits. A tuner that asks and is refused is next: it holds the gate, which the one that
-  // has the device must pass to take it again. Without lock files, the turn is always granted.
+  // Gives whether it had to wait. `pause` sleeps a moment, and gives whether there is time for
+  // more. If the time or the timeout runs out, it is Code::unavailable, and names the holder.
+  Result<bool> take(const std::function<bool()>& pause);
+
+  // Never waits. A process that asks and is refused is next: it holds the gate, which the one that
+  // has the device must pass to take it again.
   bool try_take();
   void give_up();
 
  private:
-  int gate_;
-  int device_;
+  std::string device_name_;
+  double timeout_;
+  std::function<void(const std::string&)> warn_;
+  bool has_warned_ = false;
+  Descriptor gate_;
+  Descriptor device_;
 };
 
 }  // namespace hone::internal

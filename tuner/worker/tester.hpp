@@ -37,6 +37,7 @@ class Tester {
   virtual bool is_out_of_time() { return now() >= deadline_; }
 
   // Waits for the device, or lets a waiting tuner have it first. Gives whether another had it.
+  // A wait that comes to nothing is Code::unavailable.
   virtual Result<bool> take_turn() { return false; }
 
   // Begins a problem, and drops all that was held or queued.
@@ -57,8 +58,9 @@ class Tester {
     return std::size_t{0};
   }
 
-  // Prepares and verifies the config unless it is held, then times it. A fault of the config is the
-  // trial's outcome. An error means that nothing was learnt: time is up, or the device is gone.
+  // Prepares and verifies the config unless it is held, then times it. A fault, of the config or of
+  // the machine, is the trial's outcome. An error means that nothing was learnt: time is up, or the
+  // device is gone.
   virtual Result<Trial> measure(const Config& config, const Sampling& sampling) = 0;
 
  private:
@@ -74,8 +76,10 @@ struct WorkerOptions {
   // For verifying and timing one config. Zero derives it from the default's time.
   double run_timeout = 0;
 
+  double lock_timeout = 1800;  // For another process to leave the device.
+
   const std::atomic<bool>* interrupted = nullptr;
-  std::function<void(const std::string&)> warn;
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
 
 // A tester that runs configs in worker processes. They start when first needed.

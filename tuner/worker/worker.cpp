@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <map>
+#include <system_error>
 
 #include "kernels/backends/devices.hpp"
 #include "kernels/core/candidates.hpp"
@@ -30,6 +31,17 @@ class Worker {
   explicit Worker(const Catalog& catalog) : catalog_(&catalog) {}
 
   Result<Message> answer(const Message& request) {
+    try {
+      return perform(request);
+    } catch (const std::bad_alloc&) {
+      return failure("out of memory");
+    } catch (const std::system_error& error) {  // Such as for a thread that can't start.
+      return failure("{}", error.what());
+    }
+  }
+
+ private:
+  Result<Message> perform(const Message& request) {
     const std::string verb = request.text("verb");
     const std::string text = request.text("config");
     if (verb == "open") return open(request);
@@ -59,7 +71,6 @@ class Worker {
     return failure("the worker can't do {} now", quote(verb));
   }
 
- private:
   struct Held {
     Prepared prepared;
     std::optional<Stopwatch> watch;  // Only once it has been verified.

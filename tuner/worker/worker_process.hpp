@@ -15,6 +15,9 @@ struct Reply {
   Outcome outcome = Outcome::ok;
   std::string error;
   Message fields;
+
+  void blame_machine(std::string_view why) { error += fmt::format("; {}: {}", kMachineFault, why); }
+  bool is_machine_fault() const { return internal::is_machine_fault(outcome, error); }
 };
 
 class WorkerProcess {
@@ -36,11 +39,15 @@ class WorkerProcess {
   bool is_alive() const { return child_.id() != 0; }
 
  private:
+  Reply time_out();
+
   ChildProcess child_;
   Channel channel_{child_.connection(0)};
   std::string verb_;
   double timeout_ = 0;
-  double sent_at_ = 0;
+  double elapsed_ = 0;
+  double polled_at_ = 0;
+  std::optional<double> queued_at_half_time_;
 };
 
 }  // namespace hone::internal

@@ -6,6 +6,7 @@
 
 #include "tuner/worker/compiler_pool.hpp"
 #include "tuner/worker/device_lock.hpp"
+#include "tuner/worker/machine_state.hpp"
 #include "tuner/worker/tester.hpp"
 #include "tuner/worker/timing.hpp"
 #include "tuner/worker/worker.hpp"
@@ -56,16 +57,12 @@ class WorkerTester final : public Tester {
 
   Result<bool> take_turn() override {
     if (now() < turn_ends_) return false;
-    if (!lock_) lock_.emplace(device_);
+    if (!lock_) lock_.emplace(device_, options_.lock_timeout, options_.warn);
     lock_->give_up();
-    bool waited = false;
-    for (; !lock_->try_take(); waited = true) {
-      if (is_out_of_time()) return out_of_time();
-      if (!std::exchange(has_waited_, true) && options_.warn) {
-        options_.warn(fmt::format("another tuner is using {}; taking turns", device_.name));
-      }
+    HONE_ASSIGN(const bool waited, lock_->take([this] {
       pause(0.01);
-    }
+      return !is_out_of_time();
+    }));
     turn_ends_ = now() + kTurnSeconds;
     return waited;
   }
@@ -78,17 +75,18 @@ class WorkerTester final : public Tester {
   }
 
   Status load() override {
-    if (worker_ == nullptr) HONE_TRY(start_worker());
-    if (is_loaded_) return {};
-    held_.clear();
-    HONE_ASSIGN(const Reply reply,
-                ask(request_to("load").add("problem", problem_), kPatientSeconds));
-    if (reply.outcome != Outcome::ok) {
+    for (bool is_first = true;; is_first = false) {
+      if (worker_ == nullptr) HONE_TRY(start_worker());
+      if (is_loaded_) return {};
+      held_.clear();
+      HONE_ASSIGN(const Reply reply,
+                  ask(request_to("load").add("problem", problem_), kPatientSeconds));
+      is_loaded_ = reply.outcome == Outcome::ok;
+      if (is_loaded_) return {};
       worker_.reset();
-      return failure("can't set it up: {}", reply.error);
+      if (!is_first || !reply.is_machine_fault())
+        return failure("can't set it up: {}", reply.error);
     }
-    is_loaded_ = true;
-    return {};
   }
 
   std::size_t queue_length() const override { return pool_.size() + 1 + pool_.size() / 4; }
@@ -118,9 +116,13 @@ class WorkerTester final : public Tester {
     HONE_TRY(load());
     const bool is_fresh = configs_run_ == 0;
     HONE_ASSIGN(Trial trial, attempt(text, sampling));
-    // An earlier config may have done the damage, so a crash counts only in a fresh worker.
-    if (trial.outcome == Outcome::crashed && !is_fresh) return measure(config, sampling);
-    return trial;
+    // An earlier config may have done the damage, so a crash counts only in a fresh worker. One
+    // also has all its memory, and whatever killed the last may have passed.
+    const bool is_crash =
+        trial.outcome == Outcome::crashed || trial.outcome == Outcome::lost_device;
+    if (!trial.is_machine_fault() && (!is_crash || is_fresh)) return trial;
+    HONE_TRY(load());
+    return attempt(text, sampling);
   }
 
  private:
@@ -189,9 +191,17 @@ class WorkerTester final : public Tester {
     }
     trial.outcome = reply.outcome;
     if (reply.outcome != Outcome::ok) {
+      if (reply.outcome != Outcome::wrong && !reply.is_machine_fault()) {
+        if (const auto shortage = resource_shortage(device_.backend, options_.device)) {
+          reply.blame_machine(*shortage);
+        }
+      }
       trial.message = reply.error;
       // A kernel that was wrong may have written anywhere.
-      if (reply.outcome == Outcome::wrong || reply.outcome == Outcome::lost_device) worker_.reset();
+      if (reply.outcome == Outcome::wrong || reply.outcome == Outcome::lost_device ||
+          reply.is_machine_fault()) {
+        worker_.reset();
+      }
       return trial;
     }
     trial.samples = reply.fields.numbers("seconds");
@@ -204,7 +214,6 @@ class WorkerTester final : public Tester {
   WorkerOptions options_;
   std::optional<DeviceLock> lock_;
   double turn_ends_ = 0;
-  bool has_waited_ = false;
   CompilerPool pool_;
 
   std::unique_ptr<WorkerProcess> worker_;

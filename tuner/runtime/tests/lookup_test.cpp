@@ -1,5 +1,7 @@
 #include "tuner/runtime/lookup.hpp"
 
+#include <random>
+
 #include "kernels/core/syntax.hpp"
 #include "results/store.hpp"
 #include "results/tests/scratch.hpp"
@@ -159,6 +161,52 @@ BOOST_AUTO_TEST_CASE(prefers_another_activation_to_another_device_and_that_to_an
   store(std::string(kLayer) + " act=relu", "tiled tile=8 threads=2");
   end_layer();
   BOOST_CHECK_EQUAL(answer(), "nearest: tiled tile=8 threads=2");
+}
+
+BOOST_AUTO_TEST_CASE(the_index_finds_what_weighing_every_choice_would) {
+  std::mt19937 random(1);
+  const auto draw = [&] {
+    const auto size = [&] { return 8 + random() % 60; };
+    return must(parse_problem(
+        fmt::format("conv input=1x{}x{}x{} out={} kernel={} pad={} act={} layout={}", size(),
+                    size(), size(), size(), std::array{"1", "3", "1x3"}[random() % 3],
+                    std::array{"0", "1", "0x0x1x1"}[random() % 3],
+                    std::array{"none", "relu", "relu6"}[random() % 3],
+                    std::array{"nchw", "nhwc"}[random() % 2])));
+  };
+  Store store = must(Store::open(path("many"), Store::Access::create));
+  require_ok(
+      store.add(laptop(), kLayer, {}));  // With a write-ahead log, no commit waits for the disk.
+  for (int i = 0; i < 1500; ++i) {
+    require_ok(store.choose(laptop(1 + i % 3), {draw().key(), "tiled", "today", 1e-3}));
+  }
+  const Choices choices = must(store.choices());
+  const std::vector<std::optional<double>> apart{0.5, std::nullopt, 0};
+  for (int i = 0; i < 20; ++i) {
+    const Problem problem = draw();
+    std::vector<Choices::Match> all = choices.nearest(problem, apart, 1500);  // It prunes nothing.
+    BOOST_REQUIRE(all.size() == 1000 && std::ranges::is_sorted(all));
+    all.resize(5);
+    BOOST_CHECK(choices.nearest(problem, apart, 5) == all);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(distances_are_in_doublings_and_follow_a_change_of_the_rows) {
+  store(kLayer, "tiled");
+  end_layer();
+  const auto matches = [&](const std::string& line) {
+    return layers[0].nearest(must(parse_problem(line)), std::array{std::optional(0.0)}, 1);
+  };
+  for (const auto& [line, distance] : std::map<std::string, double>{
+           {"conv input=1x64x56x56 out=256 kernel=3 pad=1", 2},
+           {"conv input=1x64x28x28 out=64 kernel=3 pad=1", 1},
+           {"conv input=1x64x56x56 out=64 kernel=3x6 pad=1 act=relu", 1.55},
+           {"conv input=1x64x56x56 out=64 kernel=3 pad=0x1x1x1 layout=nhwc", 8.025}}) {
+    BOOST_CHECK_CLOSE(matches(line).at(0).distance, distance, 1e-3);
+  }
+  BOOST_CHECK(matches("gemm m=1 n=1 k=1").empty());
+  layers[0].keep_if([](const Setup&, const Choice&) { return false; });
+  BOOST_CHECK(matches(kLayer).empty());
 }
 
 BOOST_AUTO_TEST_SUITE_END()
