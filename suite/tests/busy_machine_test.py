@@ -21,7 +21,8 @@ class BusyMachine(Terminal):
 
     def test_a_lack_of_memory_is_not_remembered(self):
         layer = ["conv input=1x64x512x512 out=64 kernel=3 pad=1", "--trials=1"]
-        limited = ["sh", "-c", 'ulimit -v 300000; exec "$@"', "sh", HONE]
+        # The operands fit within this, but not the workspace too.
+        limited = ["sh", "-c", 'ulimit -v 400000; exec "$@"', "sh", HONE]
         self.assertRegex(self.finish(self.start(*limited, *TUNE, DB, *layer), 1).stderr, "memory")
         self.assertEqual(self.query(FAILURES), [])
 
