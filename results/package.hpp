@@ -38,7 +38,7 @@ struct Package {
 
 // A weight's identity.
 inline Id checksum_of(std::span<const std::byte> bytes) {
-  return id_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  return id_of(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
 }
 
 }  // namespace hone::internal

@@ -43,7 +43,7 @@ struct DeviceInfo {
   std::string name;
 
   // What tells hardware of one name apart: core kinds and instruction set, or vendor, compute units
-  // and version. With the backend and the name, it is the device model. It doesn't change with the
+  // and version. With the backend and the name, it is the device class. It doesn't change with the
   // driver, the options, the cores that are online, or the extensions that hone knows of.
   std::string traits;
   std::string driver;  // Empty on the CPU.

@@ -29,8 +29,8 @@ struct Verdict {
 };
 
 // A problem's operands and their reference, which every device shares.
-struct Truth {
-  Truth(const Problem& problem, Inputs inputs)
+struct Expectation {
+  Expectation(const Problem& problem, Inputs inputs)
       : operands(random_operands(problem, 1, inputs)), reference(problem, operands) {}
 
   Operands operands;
@@ -70,11 +70,12 @@ class VerifyCommand final : public DeviceCommand {
     for (const Layer& layer : distinct_layers(workloads)) {
       std::vector<Verdict> verdicts(devices.size());
       for (const Inputs inputs : inputs_for(layer.problem)) {
-        std::optional<Truth> truth;
+        std::optional<Expectation> expectation;
         for (std::size_t i = 0; i < devices.size(); ++i) {
           Verdict& verdict = verdicts[i];
           if (inputs != Inputs::centered && verdict.passing.empty()) continue;
-          if (Status status = verify(layer.problem, *devices[i], inputs, truth, verdict); !status) {
+          if (Status status = verify(layer.problem, *devices[i], inputs, expectation, verdict);
+              !status) {
             verdict.passing.clear();
             verdict.failures.push_back({"", std::move(status)});
           }
@@ -118,12 +119,12 @@ class VerifyCommand final : public DeviceCommand {
     return {};
   }
 
-  Status verify(const Problem& problem, Device& device, Inputs inputs, std::optional<Truth>& truth,
-                Verdict& verdict) const {
+  Status verify(const Problem& problem, Device& device, Inputs inputs,
+                std::optional<Expectation>& expectation, Verdict& verdict) const {
     HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog, problem, device));
     HONE_TRY(Fixture::check_host_memory(problem));
-    if (!truth) truth.emplace(problem, inputs);
-    HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, truth->operands));
+    if (!expectation) expectation.emplace(problem, inputs);
+    HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, expectation->operands));
     std::vector<Config> configs = std::exchange(verdict.passing, {});
     if (inputs == Inputs::centered) {
       configs = all_configs_ ? candidates.all()
@@ -133,7 +134,7 @@ class VerifyCommand final : public DeviceCommand {
     for (const Config& config : configs) {
       Result<Prepared> prepared = candidates.prepare(config, fixture.constants());
       const Result<double> error =
-          prepared ? fixture.check(*prepared, truth->reference) : prepared.status();
+          prepared ? fixture.check(*prepared, expectation->reference) : prepared.status();
       if (error) {
         verdict.passing.push_back(config);
         verdict.error = std::max(verdict.error, *error);
