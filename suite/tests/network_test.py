@@ -108,7 +108,9 @@ class Networks(Terminal):
         self.save("x", np.broadcast_to(normal.astype("f").reshape(1, 3, 1, 1), (1, 3, 96, 96)))
         self.hone("run", "demo.hone", "--in=x.npy", "--out=y.npy")
         self.write("labels", "\n".join("abcdefghij"))
-        best = self.hone("demo.hone", "a.ppm", "labels", program=BUILD / "bin/hone-example-classify")
+        best = self.hone(
+            "demo.hone", "a.ppm", "labels", program=BUILD / "bin/hone-example-classify"
+        )
         self.assertEqual(
             [line.split()[2] for line in best.stdout.splitlines()],
             ["abcdefghij"[i] for i in np.argsort(-self.take("y")[0])[:5]],
