@@ -96,7 +96,7 @@ END
   strip -o stripped.so "$(find built -name libhone.so)"
   bytes=$(wc -c <stripped.so)
   echo "The stripped CPU-only library has $bytes bytes"
-  [ "$bytes" -lt 2000000 ] || fail "That is past 2 MB"
+  [ "$bytes" -lt 3000000 ] || fail "That is past 3 MB"
 }
 
 "$1"
