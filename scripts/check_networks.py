@@ -2,8 +2,10 @@
 """Checks that `hone run` gives ONNX Runtime's outputs, from each model and from its package.
 
 It prints each run's largest error, as a share of the output's largest magnitude, and fails past
-1e-3. Floats are drawn from a normal distribution. An integer input is tokens, or ones that end in
-zeros if its name has "mask" or "type" in it. It needs numpy and onnxruntime.
+1e-3. The input is NAME.input.npy if that lies beside the model, since a network may magnify
+rounding without bound on inputs unlike its own. Otherwise floats are drawn from a normal
+distribution, and an integer input is tokens, or ones that end in zeros if its name has "mask" or
+"type" in it. It needs numpy and onnxruntime.
 """
 
 import argparse
@@ -46,6 +48,8 @@ def check(model: Path, given: argparse.Namespace, folder: Path) -> bool:
     for point in itertools.product(*(sizes.split(",") for sizes in dims.values())):
         sizes = dict(zip(dims, map(int, point)))
         feeds = {port.name: drawn(port, sizes) for port in session.get_inputs()}
+        if (sample := model.with_suffix(".input.npy")).exists():
+            feeds[session.get_inputs()[0].name] = np.load(sample)
         expected = session.run(None, feeds)
         for i, array in enumerate(feeds.values()):
             np.save(folder / f"in{i}.npy", array)

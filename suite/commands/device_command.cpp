@@ -29,8 +29,8 @@ Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& s
       case Forwarding::stays:
         continue;
       case Forwarding::workload: {
-        HONE_ASSIGN(std::string bytes, workload->package ? Store::pack(*workload->package)
-                                                         : Result(workload->text));
+        HONE_ASSIGN(std::string bytes,
+                    workload->package ? Store::pack(*workload->package) : Result(workload->text));
         sent.value = remote.carry(each.value, std::move(bytes));
         if (workload->package) {
           remote.arguments.push_back("--name=" + workload->network_name);

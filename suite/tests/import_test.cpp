@@ -73,8 +73,10 @@ BOOST_AUTO_TEST_CASE(the_printed_workload_is_the_model_with_its_counts) {
       outcome.out,
       "gemm m=10 n=4 k=4 count=2\npermute input=2x5x4 order=0x2x1\nflatten input=1x2x2x2\n");
   put_bytes(path("w.txt"), outcome.out);
-  BOOST_CHECK_EQUAL(succeed("verify w.txt --backend cpu").out,
-                    succeed("verify m.onnx --backend cpu").out);
+  const std::string layers = succeed("verify w.txt --backend cpu").out;
+  const std::string whole = succeed("verify m.onnx --backend cpu").out;
+  BOOST_CHECK_EQUAL(whole.substr(0, layers.size()), layers);
+  BOOST_TEST(whole.substr(layers.size()).ends_with("network/m  [0 of 4 steps exact]\n"));
 }
 
 BOOST_AUTO_TEST_CASE(a_symbolic_dimension_needs_dim_and_then_flows_through_shape_arithmetic) {

@@ -141,7 +141,7 @@ class Boxes {
 // Into how many shares copies of so many boxes are cut. Every share visits every copy, so one large
 // copy among small ones gets only enough for the threads.
 Index share_count(Index boxes, Index copies, Index largest) {
-  return std::max(divide_up(boxes, copies), std::min<Index>(largest, 64));
+  return std::max(divide_up(boxes, copies), std::min<Index>(largest / 2, 64));
 }
 
 // The size of the outermost dimension, if every copy has the same.

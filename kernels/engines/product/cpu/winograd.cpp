@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "kernels/engines/product/cpu/simd/winograd_transforms.hpp"
 #include "kernels/engines/product/cpu/staging.hpp"
@@ -235,7 +236,12 @@ Work work_of(const Blocking& b, Index threads, Isa isa) {
   whole.conv.channels = b.input_pitch;
   const Index outputs = whole.conv.out_channels = round_up(whole.conv.out_channels, lanes_of(isa));
   const double each = step_operations(isa, 24, outputs, b.tile) / (24.0 * outputs);
+  // Weights that the transform has grown past a cache come from memory on every run.
+  constexpr Index kCacheBytes = Index{16} << 20;
+  const Index plain = 4 * b.plan.conv.terms() * outputs;
+  const Index grown = Panels::bytes(isa, b.plan.panel_sizes(isa), b.tile);
   return {.operations = kShortProducts * each * multiplications(whole, threads),
+          .bytes = std::fdim(grown, std::max(plain, kCacheBytes)),
           .passes = b.shares_input ? 2 : 1};
 }
 
