@@ -228,7 +228,8 @@ Result<Package> Package::open(const std::string& path) {
 }
 
 Result<Package> Package::from_memory(SharedBytes bytes) {
-  return read_package("the package in memory", connect_to_memory(bytes.bytes), bytes.owner);
+  return read_package("the package in memory", connect_to_memory(bytes.bytes),
+                      std::move(bytes.owner));
 }
 
 Result<std::size_t> Package::place_of(std::span<const Shape> input_shapes) const {

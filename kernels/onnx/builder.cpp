@@ -23,7 +23,7 @@ DataType dtype_in_steps(Type type) {
   return *inner_dtype(type);
 }
 
-const Shape& check_generated(const Shape& shape) {
+Shape check_generated(const Shape& shape) {
   if (element_count(check_shape(shape)) <= kMaxGenerated) return shape;
   refuse("{} is past the limit of {} elements for a constant that is not stored", to_string(shape),
          kMaxGenerated);
@@ -100,7 +100,7 @@ Value Builder::lazy(Type type, const Shape& shape, Loader loader) {
   return value;
 }
 
-Value Builder::absent(Type type, const Shape& shape, Status why) {
+Value Builder::absent(Type type, const Shape& shape, const Status& why) {
   return lazy(type, shape, [status = why.at(source_->name())] { return status; });
 }
 

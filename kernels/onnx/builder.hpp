@@ -37,7 +37,7 @@ class Builder {
 
   // Constants.
   Value stored(const StoredTensor& tensor);
-  Value absent(Type type, const Shape& shape, Status why);  // Loading it fails.
+  Value absent(Type type, const Shape& shape, const Status& why);  // Loading it fails.
   Value generated(Type type, const Shape& shape, std::function<Number(Index)> element);
   Value filled(Type type, const Shape& shape, Number number);
   Value list(const Shape& integers);

@@ -27,6 +27,7 @@ std::vector<std::string> Imported::skipped() const {
                       : reasons.try_emplace({type, reason}, place, 0).first->second.second);
   }
   std::vector<std::string> lines;
+  lines.reserve(types.size());
   for (const auto& [type, count] : types) lines.push_back(fmt::format("{} {}", count, type));
   if (!lines.empty()) lines = {join(lines, ", ") + ": hone has no such operator"};
   for (const auto& [key, group] : reasons) {

@@ -44,7 +44,7 @@ TypeFacts facts_of(Type type) {
 
 // The integer of the type that has these low bits.
 Number integer_of(Type type, std::uint64_t bits) {
-  const Index spare = 64 - 8 * stored_bytes(type);
+  const Index spare = (64 - 8 * stored_bytes(type)) & 63;
   const bool is_signed =
       type == Type::i8 || type == Type::i16 || type == Type::i32 || type == Type::i64;
   if (is_signed) return static_cast<Index>(bits << spare) >> spare;
@@ -80,6 +80,7 @@ Number rounded_to(Type type, Number number) {
 
 Numbers decode_numbers(std::span<const std::byte> bytes, Type type) {
   const Index size = stored_bytes(type);
+  if (size == 0) return {};  // The type has no numbers.
   Numbers numbers(bytes.size() / size);
   for (const std::byte* from = bytes.data(); Number & number : numbers) {
     std::uint64_t bits = 0;

@@ -1,6 +1,7 @@
 #include "kernels/onnx/order.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "kernels/core/text.hpp"
 #include "kernels/onnx/refusal.hpp"
@@ -58,8 +59,8 @@ std::vector<const StoredNode*> nodes_in_order(const StoredGraph& graph,
   const auto is_read = [&](const std::string& name) {
     return !name.empty() && read.contains(name);
   };
-  for (auto each = sorted.rbegin(); each != sorted.rend(); ++each) {
-    const StoredNode& node = **each;
+  for (const StoredNode* each : std::views::reverse(sorted)) {
+    const StoredNode& node = *each;
     if (std::ranges::none_of(node.outputs, is_read)) continue;
     needed.push_back(&node);
     read.insert(node.inputs.begin(), node.inputs.end());

@@ -55,14 +55,15 @@ Value Value::around(Index middle) const {
   return as({elements(0, middle), shape[middle], elements(middle + 1, rank())});
 }
 
-const Shape& check_shape(const Shape& shape) {
+Shape check_shape(const Shape& shape) {
   if (std::ssize(shape) > kMaxAxes) {
     refuse("a tensor of rank {} is past the limit of {}", shape.size(), kMaxAxes);
   }
   Index count = 1;
   for (const Index size : shape) {
     if (size < 0) refuse("the shape {} has a negative size", to_string(shape));
-    if (size > kMaxElements || (count *= std::max<Index>(size, 1)) > kMaxElements) {
+    count *= std::clamp<Index>(size, 1, kMaxElements + 1);
+    if (count > kMaxElements) {
       refuse("{} is past the limit of {} elements a tensor", to_string(shape), kMaxElements);
     }
   }

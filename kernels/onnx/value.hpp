@@ -45,7 +45,7 @@ struct Value {
 using Values = std::vector<Value>;
 
 // Sizes of zero aside, the product is within the limit, so no part of it overflows.
-const Shape& check_shape(const Shape& shape);
+Shape check_shape(const Shape& shape);
 
 Shape broadcast(const Shape& a, const Shape& b);
 Shape part_of(const Shape& shape, Index first, Index end);

@@ -75,6 +75,7 @@ std::string spelt(const Formula& formula, float first, float second) {
 Values unary(Builder& b, const Node& node) {
   const Formula& formula = unary_formulas().at(node.type);
   std::vector<float> numbers;
+  numbers.reserve(2);
   for (const auto& [name, fallback] : formula.attributes)
     numbers.push_back(node.real(name, fallback));
   numbers.resize(2);

@@ -93,7 +93,7 @@ Values unsqueeze(Builder& b, const Node& node) {
 
 Values dropout(Builder& b, const Node& node) {
   if (node.has_input(2) && b.number(node[2], "training_mode") != 0 &&
-      !(node.has_input(1) && b.number(node[1], "ratio") == 0)) {
+      (!node.has_input(1) || b.number(node[1], "ratio") != 0)) {
     skip("it is in training mode");
   }
   if (!node.wants(1)) return {node[0]};

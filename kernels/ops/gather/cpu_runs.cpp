@@ -20,6 +20,8 @@ void look_up(const Lookup& lookup, const Arguments& arguments, Piece piece) {
   const auto* table = reinterpret_cast<const T*>(address_of(arguments.inputs[0]));
   const auto* indices = reinterpret_cast<const std::int32_t*>(address_of(arguments.inputs[1]));
   auto* output = reinterpret_cast<T*>(address_of(arguments.outputs[0]));
+  // Prepared::run has refused an empty view.
+  if (table == nullptr || indices == nullptr || output == nullptr) __builtin_unreachable();
   const auto& [sizes, table_strides, index_strides, entries, entry_stride] = lookup;
   const std::size_t inner = sizes.size() - 1;
   const Index table_step = table_strides[inner];

@@ -105,11 +105,10 @@ struct Places : Extreme<true> {
 
 template <typename Fold, bool kRows>
 HWY_INLINE Fold fold_for(const Terms& terms, Index line, Index count) {
-  Fold fold;
-  fold.factor = splat(terms.factor);
-  fold.pivot = Fold::kGiven > 0 ? of_lines<kRows>(terms.pivot, line, count) : splat(0);
-  fold.mean = Fold::kGiven > 1 ? of_lines<kRows>(terms.mean, line, count) : splat(0);
-  return fold;
+  // GCC would compile a default constructor without the instruction set that Vector needs.
+  return {Adding{splat(terms.factor),
+                 Fold::kGiven > 0 ? of_lines<kRows>(terms.pivot, line, count) : splat(0),
+                 Fold::kGiven > 1 ? of_lines<kRows>(terms.mean, line, count) : splat(0)}};
 }
 
 template <typename Fold>
