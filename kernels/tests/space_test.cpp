@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(the_workspace_limit_trims_the_space_and_then_refuses_the_pr
 }
 
 BOOST_AUTO_TEST_CASE(the_variant_whose_own_default_should_be_fastest_gives_the_default) {
-  const auto variant = [](const char* name, Space space) {
+  const auto variant = [](const char* name, const Space& space) {
     return Variant{.folder = "gemm",
                    .name = name,
                    .algorithm = {[space](const Problem&, const Device&) { return space; }}};

@@ -104,6 +104,7 @@ class Case {
     std::vector<std::unique_ptr<Buffer>> buffers;
     const auto views = [&](const std::vector<Port>& ports) {
       std::vector<BufferView> all;
+      all.reserve(ports.size());
       for (const Port& port : ports) {
         all.push_back(
             {buffers.emplace_back(must(device.allocate(graph.tensors[port.tensor].bytes())))

@@ -18,6 +18,7 @@ struct Ports {
  private:
   static std::vector<hone::Port> published(const Graph& graph, const std::vector<Port>& ports) {
     std::vector<hone::Port> all;
+    all.reserve(ports.size());
     for (const auto& [name, shape, id] : ports) {
       all.push_back({name, shape, graph.tensors[id].dtype, graph.tensors[id].bytes()});
     }

@@ -40,6 +40,7 @@ void check_sessions(Backend backend) {
   for (const int size : {0, 1, 0, 1}) runs.emplace_back(device, sizes[size]);
   std::atomic<int> right = 0;
   std::vector<std::thread> threads;
+  threads.reserve(runs.size());
   for (std::size_t i = 0; i < runs.size(); ++i) {
     threads.emplace_back([&, i] {
       Result<Session> session = device.prepare(sizes[i % 2]);

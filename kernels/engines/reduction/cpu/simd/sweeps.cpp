@@ -1,5 +1,8 @@
 #include "kernels/engines/reduction/cpu/simd/sweeps.hpp"
 
+#include <array>
+#include <utility>
+
 #include "kernels/backends/cpu/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -156,17 +159,16 @@ template <typename Fold, int kVectors>
 HWY_INLINE void fold_band(const Sheet& tile, const Terms& terms, Index first, Index column,
                           Index count, float* to) {
   const Index end = std::min(first + kBand, tile.rows);
-  Fold folds[kVectors];
+  const auto folds = [&]<int... k>(std::integer_sequence<int, k...>) HWY_ATTR {
+    return std::array<Fold, kVectors>{fold_for<Fold, false>(terms, column + k * kLanes, count)...};
+  }(std::make_integer_sequence<int, kVectors>{});
   Vector totals[kVectors];
   const auto term = [&](Index row, int k) HWY_ATTR __attribute__((always_inline)) {
     return term_at(folds[k], tile.data, terms.kept, row * tile.pitch + column + k * kLanes, count,
                    splat(static_cast<float>(row)));
   };
   HONE_UNROLL
-  for (int k = 0; k < kVectors; ++k) {
-    folds[k] = fold_for<Fold, false>(terms, column + k * kLanes, count);
-    totals[k] = term(first, k);
-  }
+  for (int k = 0; k < kVectors; ++k) totals[k] = term(first, k);
   for (Index row = first + 1; row < end; ++row) {
     HONE_UNROLL
     for (int k = 0; k < kVectors; ++k) totals[k] = Fold::join(totals[k], term(row, k));
