@@ -27,6 +27,7 @@ if(HONE_TESTS AND NOT CMAKE_CROSSCOMPILING AND HONE_SUITE)
   add_test(NAME source_hash COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/source_hash_test.py)
 endif()
 if(HONE_TESTS AND CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_definitions(kernel_tests PRIVATE HONE_EMULATED)
   add_test(NAME neon_loops COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_neon_loops.py
            $<FILTER:$<TARGET_OBJECTS:hone_kernels>,INCLUDE,simd/matmul>)
 endif()

@@ -56,7 +56,7 @@ bool flushes_denormals() {
 }
 
 // Whether a job gets two threads at once.
-bool runs_on_two_threads(Device& device) {
+[[maybe_unused]] bool runs_on_two_threads(Device& device) {
   const Config config{.parameters = {{"threads", 2}, {"grain", 1}}};
   std::atomic<int> arrived = 0;
   std::atomic<int> met = 0;
@@ -173,6 +173,8 @@ BOOST_AUTO_TEST_CASE(data_movement_keeps_denormals) {
   }
 }
 
+// qemu itself aborts when the child of a process with threads starts one.
+#ifndef HONE_EMULATED
 BOOST_AUTO_TEST_CASE(a_forked_child_can_use_replace_or_destroy_the_device) {
   std::unique_ptr<Device> device = must(cpu::open_device({.threads = 2}));
   const Problem problem = must(parse_problem("gemm m=200 n=200 k=200"));
@@ -195,6 +197,7 @@ BOOST_AUTO_TEST_CASE(a_forked_child_can_use_replace_or_destroy_the_device) {
   });
   BOOST_TEST(runs_on_two_threads(*device));
 }
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()
 

@@ -25,8 +25,14 @@ struct Extent {
   std::uintptr_t start() const { return Access::buffer(view)->address + Access::offset(view); }
   bool exists() const { return Access::buffer(view) != nullptr && bytes > 0; }
 
+  // One that doesn't fit is refused for that, whatever lies beyond its buffer.
+  bool fits() const {
+    return exists() && Access::offset(view) >= 0 &&
+           Access::offset(view) <= Access::buffer(view)->buffer->bytes() - bytes;
+  }
+
   bool overlaps(const Extent& other) const {
-    return exists() && other.exists() &&
+    return fits() && other.fits() &&
            Access::buffer(view)->handle == Access::buffer(other.view)->handle &&
            start() < other.start() + other.bytes && other.start() < start() + bytes;
   }

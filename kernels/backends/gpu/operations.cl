@@ -23,7 +23,7 @@ FUNCTION int op_add(int a, int b) { return to_int(to_uint(a) + to_uint(b)); }
 FUNCTION int op_subtract(int a, int b) { return to_int(to_uint(a) - to_uint(b)); }
 FUNCTION int op_multiply(int a, int b) { return to_int(to_uint(a) * to_uint(b)); }
 FUNCTION int op_negate(int a) { return op_subtract(0, a); }
-FUNCTION int op_abs(int a) { return a < 0 ? op_negate(a) : a; }
+FUNCTION int op_abs(int a) { return to_int(abs(a)); }  // Oclgrind can't run it spelled out.
 FUNCTION int op_sign(int a) { return truth(a > 0) - truth(a < 0); }
 FUNCTION int op_floor(int a) { return a; }
 FUNCTION int op_ceil(int a) { return a; }
