@@ -140,8 +140,9 @@ FUNCTION uint turn_bits(int i) {
        : i == 4 ? 0x7d4d3770u : i == 5 ? 0x36d8a566u : 0x4f10e410u;
 }
 
+// With `|` it would compile to a funnel shift, which Oclgrind can't run.
 FUNCTION uint turn_bits_from(int bit) {
-  return turn_bits(bit >> 5) << (bit & 31) | turn_bits((bit >> 5) + 1) >> 1 >> (31 - (bit & 31));
+  return (turn_bits(bit >> 5) << (bit & 31)) + (turn_bits((bit >> 5) + 1) >> 1 >> (31 - (bit & 31)));
 }
 
 // The sine of |a| and some quarter turns. Whole turns fall off the top of a product of integers.

@@ -159,7 +159,7 @@ FUNCTION uint result_of(uint4 state) {
   uint low = size.x;
   uint rest = size.y;
   for (int i = 0; i < 32; ++i) {
-    rest = rest << 1 | low >> 31;
+    rest = rest << 1 | size.x >> (31 - i) & 1u;  // Oclgrind has no funnel shift.
     bool fits = rest >= to_uint(DIVISOR);
     low = low << 1 | (fits ? 1u : 0u);
     rest -= fits ? to_uint(DIVISOR) : 0u;
