@@ -1,6 +1,6 @@
 # Operators and variants are listed nowhere: cmake/generate_catalog.cmake finds them in ops/.
 file(GLOB_RECURSE hashed CONFIGURE_DEPENDS geometry/* backends/* engines/* ops/*)
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp graph/*.cpp graph/passes/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp graph/*.cpp graph/*/*.cpp)
 list(APPEND sources ${hashed})
 list(FILTER sources INCLUDE REGEX "\\.cpp$")
 list(FILTER sources EXCLUDE REGEX "/backends/(opencl|gles)/[^/]*$")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "kernels/core/text.hpp"
 
@@ -21,10 +22,35 @@ bool is_one_call(std::span<const Expression::Node> nodes) {
          });
 }
 
+// Where the residual is only added, and the function of x that is left without it.
+std::pair<Epilogue::Residual, Expression> split_residual(const Expression& whole) {
+  using Residual = Epilogue::Residual;
+  if (!whole.uses(1)) return {Residual::none, whole};
+  const std::span all = whole.nodes();
+  const auto count = [&](Operation each) {
+    return std::ranges::count(all, each, &Expression::Node::operation);
+  };
+  const auto y = std::ranges::find(all, Operation::y, &Expression::Node::operation);
+  if (count(Operation::y) > 1 || y == all.begin() || y + 1 == all.end() ||
+      y[1].operation != Operation::add) {
+    return {Residual::general, whole};
+  }
+  const bool is_before = y[-1].operation == Operation::x && count(Operation::x) == 1;
+  if (!is_before && y + 2 != all.end()) return {Residual::general, whole};
+  std::string text = whole.text();
+  text.erase(text.rfind("+y"), 2);
+  return {is_before ? Residual::before : Residual::after, *Expression::parse(text)};
+}
+
 }  // namespace
 
 Activation::Activation(Expression expression) : expression_(std::move(expression)) {
-  nodes = expression_.nodes();
+  std::tie(residual, function_) = split_residual(expression_);
+  nodes = function_.nodes();
+  classify();
+}
+
+void Activation::classify() {
   const Operation root = nodes.back().operation;
   if (root == Operation::x) return;
   kind = Kind::general;
@@ -59,16 +85,16 @@ std::vector<Attribute> with_activation(std::vector<Attribute> attributes) {
 }
 
 Status set_activation(Attributes& attributes, const Expression& expression) {
-  if (expression.uses(1) || expression.uses(2)) {
-    return bad_input("act is {}, but may use only x", quote(expression.text()));
-  }
+  if (expression.uses(2))
+    return bad_input("act is {}, but may not use z", quote(expression.text()));
   const Activation activation(expression);
-  if (activation.kind == Activation::Kind::leaky_relu) {
+  if (activation.kind == Activation::Kind::leaky_relu && !activation.has_residual()) {
     HONE_TRY(attributes.set("slope", fmt::format("{}", activation.slope)));
     return attributes.set("act", kLeaky);
   }
   if (!attributes.is_default("slope")) HONE_TRY(attributes.set("slope", kUsualSlope));
-  if (activation.low == 0 && (activation.high == 6 || activation.high == Epilogue{}.high)) {
+  if (activation.is_clamp() && activation.low == 0 &&
+      (activation.high == 6 || activation.high == Epilogue{}.high)) {
     return attributes.set("act", activation.high == 6 ? "relu6" : "relu");
   }
   attributes.set("act", expression);

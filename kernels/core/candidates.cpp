@@ -26,7 +26,7 @@ Status check_memory(const Problem& problem, const DeviceInfo& device) {
 
 Space declared_space(const Variant& variant, const Problem& problem, const Device& device) {
   const DeviceInfo& info = device.info();
-  Space space = variant.algorithm.space(problem, device);
+  Space space = variant.space(problem, device);
   if (info.strict_math && space.is_spreading() && !space.refusal()) {
     return Space::none("can spread a NaN or an outlier to other outputs (--strict-math)");
   }

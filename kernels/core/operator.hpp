@@ -83,6 +83,9 @@ struct Operator {
   // Otherwise arithmetic takes f32 and f16, and data movement any type of up to four bytes.
   bool takes_any_dtype = false;
 
+  // Its `act` may use y. The problem then has one more input, which the reference doesn't see.
+  bool takes_residual = false;
+
   bool moves_data() const { return gather != nullptr; }
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/core/text.hpp"
+
 namespace hone::internal {
 namespace {
 
@@ -20,6 +22,13 @@ Status check_dtype(const Operator& op, DataType dtype) {
   return bad_input("dtype {} is for pointwise alone; use i32", to_string(dtype));
 }
 
+void add_residual(std::vector<Operand>& operands) {
+  Operand residual = operands.back();
+  residual.role = Operand::Role::input;
+  residual.name = "residual";
+  operands.insert(std::ranges::upper_bound(operands, residual.role, {}, &Operand::role), residual);
+}
+
 }  // namespace
 
 Result<Problem> Problem::make(const Operator& op, Attributes attributes, Layout layout,
@@ -32,6 +41,13 @@ Result<Problem> Problem::make(const Operator& op, Attributes attributes, Layout 
   }
   HONE_ASSIGN(Signature signature, op.signature(attributes, {layout, dtype}));
   for (const Operand& each : signature.operands) HONE_TRY(check_size(each.name, each.shape));
+  if (Activation::of(attributes).has_residual()) {
+    if (!op.takes_residual) {
+      return bad_input("act is {}, but that of {} may use only x", quote(attributes.text("act")),
+                       op.name);
+    }
+    add_residual(signature.operands);
+  }
   return Problem(op, std::move(attributes), std::move(signature), layout, dtype);
 }
 

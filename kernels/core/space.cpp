@@ -57,6 +57,11 @@ Space& Space::estimate(std::function<double(const Config&)> seconds) {
   return *this;
 }
 
+Space& Space::reads_residual(bool does) {
+  reads_residual_ = does;
+  return *this;
+}
+
 Space& Space::spreads(bool does) {
   spreads_ = does;
   return *this;

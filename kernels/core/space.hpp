@@ -56,10 +56,14 @@ class Space {
   // a transform or a product with a zero that the variant made up. `strict_math` leaves it out.
   Space& spreads(bool does = true);
 
+  // The variant's `act` can read a residual. Any other is left out of a problem that has one.
+  Space& reads_residual(bool does = true);
+
   const std::optional<std::string>& refusal() const { return refusal_; }
   const std::vector<Axis>& axes() const { return axes_; }
   bool has_estimate() const { return estimate_ != nullptr; }
   bool is_spreading() const { return spreads_; }
+  bool can_read_residual() const { return reads_residual_; }
   Footprint footprint_of(const Config& config) const;
   double estimate_of(const Config& config) const { return estimate_(config); }
 
@@ -88,6 +92,7 @@ class Space {
   std::function<Footprint(const Config&)> footprint_;
   std::function<double(const Config&)> estimate_;
   bool spreads_ = false;
+  bool reads_residual_ = false;
 };
 
 // Those of `values`, which rise, that are below `extent`, and the first that reaches it. Larger

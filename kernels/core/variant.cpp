@@ -4,6 +4,12 @@
 
 namespace hone::internal {
 
+Space Variant::space(const Problem& problem, const Device& device) const {
+  Space own = algorithm.space(problem, device);
+  if (own.refusal() || own.can_read_residual() || !problem.activation().has_residual()) return own;
+  return Space::none("can't read a residual");
+}
+
 std::vector<float> as_floats(const Problem& problem, const Constants& constants,
                              std::size_t index) {
   const Operand& operand = problem.constants()[index];

@@ -58,6 +58,9 @@ struct Variant {
   std::string source_hash;  // Of its source, the engines that it uses, and the build options.
   Algorithm algorithm;
 
+  // The algorithm's, unless the problem has a residual that it can't read.
+  Space space(const Problem& problem, const Device& device) const;
+
   bool serves(const Operator& op) const {
     return folder == op.name || (folder == "movement" && op.copies != nullptr);
   }

@@ -46,6 +46,11 @@ DecodedOperands::DecodedOperands(const Problem& problem, const std::vector<Bytes
     for (Index i = 0; i < std::ssize(integers); ++i)
       integers[i] = wide_integer_at(bytes, operand.dtype, i);
   }
+  if (!problem.activation().has_residual()) return;
+  const Index last = std::ssize(problem.inputs()) - 1;
+  residual_ = std::move(floats_[last]);
+  floats_.erase(floats_.begin() + last);
+  integers_.erase(integers_.begin() + last);
 }
 
 Bytes reference_output(const Problem& problem, std::size_t output,
@@ -70,8 +75,8 @@ Bytes reference_output(const Problem& problem, std::size_t output,
     const DecodedOperands operands(problem, logical);
     in_parallel(count, cost, [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i) {
-        store_element(activation(arithmetic(operands.values(), first + i).value), operand.dtype,
-                      &bytes[i * size]);
+        const double sum = arithmetic(operands.values(), first + i).value;
+        store_element(activation(sum, operands.residual(i)), operand.dtype, &bytes[i * size]);
       }
     });
   }

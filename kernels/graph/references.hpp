@@ -17,9 +17,13 @@ class DecodedOperands {
   DecodedOperands(const Problem& problem, const std::vector<Bytes>& logical);
   OperandValues values() const { return {floats_, integers_}; }
 
+  // Of one output. Zero if the problem has none.
+  double residual(Index index) const { return residual_.empty() ? 0 : residual_[index]; }
+
  private:
   std::vector<std::vector<float>> floats_;
   std::vector<std::vector<std::int32_t>> integers_;
+  std::vector<float> residual_;
 };
 
 // One whole output, as it lies in memory, from Problem::given() in logical order.

@@ -83,7 +83,7 @@ class CaseSource {
   std::optional<Case> draw() {
     const Index most_flops = parse_integer(flag("--most-flops=", "40000000")).value();
     Problem problem = random_problem(op_, random_, most_flops);
-    const Space space = variant_.algorithm.space(problem, device_);
+    const Space space = variant_.space(problem, device_);
     Config aim{.variant = variant_.name};
     for (const Axis& axis : space.axes()) {
       // A value that has not been run, if there is one.
@@ -98,7 +98,8 @@ class CaseSource {
       return std::nullopt;
     }
     std::vector<std::string> news{
-        fmt::format("{} {}", to_string(problem.layout()), to_string(problem.dtype()))};
+        fmt::format("{} {}", to_string(problem.layout()), to_string(problem.dtype())),
+        fmt::format("residual {}", static_cast<int>(problem.activation().residual))};
     for (const auto& [name, value] : config->parameters) news.push_back(name + "=" + value.text());
     std::erase_if(news, [&](const std::string& each) { return seen_.contains(each); });
     return Case{std::move(problem), *std::move(config), random_(), std::move(news)};
@@ -135,7 +136,7 @@ void check_config(Device& device, const Candidates& candidates, const Config& co
     // f16 holds whole numbers exactly up to 2048, which these sums stay far below.
     const bool is_pointwise = problem.op().name == "pointwise";
     const bool signs = seed % 2 == 0 && !problem.op().moves_data() && !is_pointwise &&
-                       problem.activation().kind == Activation::Kind::none;
+                       problem.activation().is_identity();
     const std::span kinds = inputs_for(problem);
     const Inputs inputs = kinds[(seed >> 8) % 2 == 0 ? 0 : (seed >> 9) % kinds.size()];
     Operands operands =

@@ -54,7 +54,9 @@ class Draw {
     } else {
       word("dtype", {"f32", "f32", "f16"});
     }
-    if (Attributes(op.attributes).declares("act")) {
+    if (op.takes_residual && chance(4)) {
+      word("act", {"x+y", "relu(x+y)", "silu(x+y)", "relu6(x)+y", "silu(x)+y", "x*sigmoid(y)"});
+    } else if (Attributes(op.attributes).declares("act")) {
       word("act", {"none", "none", "none", "none", "none", "none", "relu", "relu6", "leaky_relu",
                    "leaky_relu slope=-1.5", "sigmoid", "hardswish", "silu", "gelu",
                    "clip(x,-0.5,1)", "tanh", "x*x-floor(x)"});

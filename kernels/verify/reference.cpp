@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "kernels/core/rounding.hpp"
-#include "kernels/graph/references.hpp"
 
 namespace hone::internal {
 namespace {
@@ -59,6 +58,9 @@ void Expected::compute_arithmetic(const Problem& problem, const Operands& operan
       slacks_[i] = static_cast<float>(sum.slack);
       if (!std::isfinite(sum.value + sum.squares + sum.slack)) continue;
       scale = std::max({scale, std::abs(sum.value), std::sqrt(sum.squares)});
+      if (const double y = decoded.residual(logical_index(i * step_)); std::isfinite(y)) {
+        scale = std::max(scale, std::abs(y));
+      }
     }
     const std::scoped_lock lock(mutex);
     scale_ = std::max(scale_, scale);
@@ -66,20 +68,22 @@ void Expected::compute_arithmetic(const Problem& problem, const Operands& operan
   if (is_float(operand_.dtype)) {
     tolerance_ = scale_ * (operand_.dtype == DataType::f16 ? 2e-3 : 1e-4);
   }
-  if (problem.activation().kind != Activation::Kind::none) apply(problem.activation());
+  if (!problem.activation().is_identity()) apply(problem.activation(), decoded);
 }
 
-void Expected::apply(const Activation& activation) {
+void Expected::apply(const Activation& activation, const DecodedOperands& operands) {
   is_tame_ = !is_steep(activation);
   const Index count = std::ssize(values_);
   in_parallel(count, 30.0 * count, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
+      const double y = operands.residual(logical_index(i * step_));
       if (is_tame_) {
-        values_[i] = activation(values_[i]);
+        values_[i] = activation(values_[i], y);
         continue;
       }
       const Rounded before{values_[i], std::max<double>(tolerance_, slacks_[i])};
-      const Rounded after = evaluate_rounded(activation.expression(), {&before, 1});
+      const Rounded after =
+          evaluate_rounded(activation.expression(), std::array{before, Rounded{y, 0}});
       values_[i] = after.value;
       slacks_[i] = static_cast<float>(after.error);
     }

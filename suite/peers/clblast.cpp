@@ -66,8 +66,7 @@ Result<std::vector<Peer>> sgemm(const Problem& problem, Device& device) {
 PeerSource clblast() {
   return [](const Problem& problem, Device& device) -> Result<std::vector<Peer>> {
     const bool serves = device.info().backend == Backend::opencl && problem.op().name == "gemm" &&
-                        problem.dtype() == DataType::f32 &&
-                        problem.activation().kind == Activation::Kind::none;
+                        problem.dtype() == DataType::f32 && problem.activation().is_identity();
     return serves ? sgemm(problem, device) : std::vector<Peer>{};
   };
 }

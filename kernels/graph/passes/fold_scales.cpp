@@ -23,7 +23,7 @@ struct Channels {
 std::optional<Channels> channels_of(const Step& step) {
   const Problem& problem = step.problem;
   if (step.constants.size() != 2 || problem.layout() != Layout::nchw ||
-      problem.activation().kind != Activation::Kind::none) {
+      !problem.activation().is_identity()) {
     return std::nullopt;
   }
   const Shape& output = problem.output().shape;

@@ -30,9 +30,7 @@ Expression Formula::variable(std::size_t index) {
 std::optional<Formula> Formula::of(const Step& step) {
   const bool is_add = is_step_of(step, "add");
   const Problem& problem = step.problem;
-  if (!(is_add || is_step_of(step, "pointwise")) || problem.layout() != Layout::nchw) {
-    return std::nullopt;
-  }
+  if (!is_add && !is_step_of(step, "pointwise")) return std::nullopt;
   Result<Expression> expression =
       is_add ? Expression::parse("x+y") : problem.attributes().expression("expr");
   if (is_add) expression = problem.activation().expression().with(std::array{*expression});
@@ -48,6 +46,7 @@ std::optional<Formula> Formula::of(const Step& step) {
   }
   if (formula.inputs.size() < variables.size())
     formula.expression = *formula.expression.with(variables);
+  if (problem.layout() != Layout::nchw && formula.broadcasts()) return std::nullopt;
   return formula;
 }
 

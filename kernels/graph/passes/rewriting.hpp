@@ -24,7 +24,7 @@ inline bool is_step_of(const Step& step, std::string_view op) {
 // `step` writes what `last` did, and covers its nodes. `last` is left for remove_unused().
 void absorb(Step& step, Step& last, Edges& edges);
 
-// A `pointwise` or an `add`.
+// A `pointwise` or an `add`, unless it broadcasts in NHWC.
 struct Formula {
   static constexpr std::size_t kMostInputs = 3;
 

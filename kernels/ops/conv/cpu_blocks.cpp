@@ -41,7 +41,8 @@ class Blocks final : public NhwcKernel {
         lefts_(origins(conv.output.width, conv.dilation.width, kDepthwiseBlockWidth)),
         schedule_(device, config, conv.batch * std::ssize(tops_)) {}
 
-  void run(const float* input, float* output, float* workspace) const override {
+  void run(const float* input, float* output, float* workspace,
+           const Epilogue& /*activation*/) const override {
     const auto compute_row = rows_ == 4 ? &Blocks::compute<4> : &Blocks::compute<2>;
     // Parts start on cache lines, and the last takes the odd channels.
     const auto edge = [&](Index i) {

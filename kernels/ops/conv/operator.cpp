@@ -41,7 +41,8 @@ Operator declare() {
   return {.name = "conv",
           .attributes = convolution_attributes(0),
           .signature = signature,
-          .arithmetic = reference};
+          .arithmetic = reference,
+          .takes_residual = true};
 }
 
 }  // namespace hone::internal::conv

@@ -27,7 +27,8 @@ class Upsample final : public NhwcKernel {
         convolve_(std::move(convolve)),
         schedule_(device, config, conv.batch * spread_.height) {}
 
-  void run(const float* input, float* output, float* workspace) const override {
+  void run(const float* input, float* output, float* workspace,
+           const Epilogue& activation) const override {
     const Index channels = conv_.channels;
     schedule_.run([&](Piece piece) {
       for (Index row = piece.begin; row < piece.end; ++row) {
@@ -41,7 +42,7 @@ class Upsample final : public NhwcKernel {
             input + from * conv_.input.width * channels, to);
       }
     });
-    convolve_->run(workspace, output, nullptr);
+    convolve_->run(workspace, output, nullptr, activation);
   }
 
  private:

@@ -27,7 +27,8 @@ Operator declare() {
   return {.name = "gemm",
           .attributes = with_activation({{"m"}, {"n"}, {"k"}}),
           .signature = signature,
-          .arithmetic = reference};
+          .arithmetic = reference,
+          .takes_residual = true};
 }
 
 }  // namespace hone::internal::gemm

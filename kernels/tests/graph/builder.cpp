@@ -6,6 +6,7 @@
 #include "kernels/core/text.hpp"
 #include "kernels/graph/evaluate.hpp"
 #include "kernels/graph/executor.hpp"
+#include "kernels/graph/fusions.hpp"
 #include "kernels/graph/passes.hpp"
 #include "kernels/tests/expect.hpp"
 #include "kernels/verify/reference.hpp"
@@ -117,7 +118,9 @@ void check_same_outputs(const Graph& original, const Graph& changed) {
 
 void check_network(const Graph& graph, Device& device, Layout layout) {
   static const Catalog catalog = builtin_variants();
-  const Graph laid_out = lay_out(optimise(graph), layout);
+  const Graph laid_out = fuse(lay_out(optimise(graph), layout), [&](const Problem& fused, auto) {
+    return Candidates::of(catalog, fused, device).status().ok();
+  });
   Session session = must(Session::make(must(PreparedNetwork::make(laid_out, catalog, device))));
   std::vector<std::unique_ptr<Buffer>> buffers;
   std::vector<BufferView> views;

@@ -96,7 +96,9 @@ HWY_INLINE Vector minimum(Vector a, Vector b) {
 // changes nothing.
 struct Clamp {
   HWY_INLINE explicit Clamp(const Epilogue& activation)
-      : low(splat(activation.low)), high(splat(activation.high)) {}
+      : Clamp(activation.has_residual() ? -kInfinity : activation.low,
+              activation.has_residual() ? kInfinity : activation.high) {}
+  HWY_INLINE Clamp(float least, float most) : low(splat(least)), high(splat(most)) {}
 
   HWY_INLINE Vector operator()(Vector value) const { return at_most(at_least(value, low), high); }
 

@@ -46,18 +46,19 @@ class Depthwise final : public NhwcKernel {
                       [&](const Row& row) { return std::pair(row.output % dilation, row.output); });
   }
 
-  void run(const float* input, float* output, float* /*workspace*/) const override {
+  void run(const float* input, float* output, float* /*workspace*/,
+           const Epilogue& activation) const override {
     const Index rows = conv_.batch * conv_.output.height;
     schedule_.run([&](Piece piece) {
       if (!by_rows_) {
         return for_each_stretch(piece, rows, [&](Index block, Index first, Index last) {
-          for (Index row = first; row < last; ++row) compute(input, output, row, block);
+          for (Index row = first; row < last; ++row) compute(input, output, row, block, activation);
         });
       }
       for (Index block = 0; block < blocks_; ++block) {
         for (Index row = divide_up(piece.begin - block, blocks_); row * blocks_ + block < piece.end;
              ++row) {
-          compute(input, output, row, block);
+          compute(input, output, row, block, activation);
         }
       }
     });
@@ -70,7 +71,8 @@ class Depthwise final : public NhwcKernel {
     Index output;
   };
 
-  void compute(const float* input, float* output, Index index, Index block) const {
+  void compute(const float* input, float* output, Index index, Index block,
+               const Epilogue& activation) const {
     const Index channels = conv_.channels;
     const Index pitch = weight_pitch(conv_);
     // Blocks start on cache lines, and the last takes the odd channels.
@@ -92,7 +94,7 @@ class Depthwise final : public NhwcKernel {
         .bias = bias,
         .rows = {row.run->taps, row.run->tap_input_step * conv_.input.width * channels,
                  row.run->tap_step * conv_.kernel.width * pitch},
-        .activation = conv_.activation};
+        .activation = activation};
     if (slides_ && row.run->taps > 0) return slide(whole);
     for (const TapRun& columns : column_runs_) {
       DepthwiseRun run = whole;
@@ -185,7 +187,8 @@ Space space(const Problem& problem, const CpuDevice& device) {
                  return c.word("split") == "rows" ||
                         (channel_blocks(conv, c) > 1 && c.number("threads") > 1);
                })
-      .footprint([=](const Config&) { return Footprint{staging_bytes(conv), packed_bytes(conv)}; });
+      .footprint([=](const Config&) { return Footprint{staging_bytes(conv), packed_bytes(conv)}; })
+      .reads_residual();
   add_estimate(space, problem, device, [=, isa = device.isa()](const Config& c) {
     return staging_work(conv, isa) + work_of(conv, c, isa);
   });

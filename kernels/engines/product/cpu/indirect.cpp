@@ -42,7 +42,8 @@ class Indirect final : public NhwcKernel {
         schedule_(device, config, std::ssize(blocks_) * columns_,
                   [this](Index unit) { return cost_of(unit); }) {}
 
-  void run(const float* input, float* output, float* /*workspace*/) const override {
+  void run(const float* input, float* output, float* /*workspace*/,
+           const Epilogue& activation) const override {
     schedule_.run([&](Piece piece) {
       Offsets offsets;
       const Block* located = nullptr;
@@ -51,7 +52,7 @@ class Indirect final : public NhwcKernel {
         if (block != located) locate(*block, offsets);
         located = block;
         // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): every unit has a block
-        compute(*block, offsets, column, input, output);
+        compute(*block, offsets, column, input, output, activation);
       }
     });
   }
@@ -117,7 +118,7 @@ class Indirect final : public NhwcKernel {
   }
 
   void compute(const Block& block, const Offsets& offsets, Index column, const float* input,
-               float* output) const {
+               float* output, const Epilogue& activation) const {
     const TapRun& rows = *block.rows;
     const TapRun& columns = *block.columns;
     const Index channels = conv_.group_channels();
@@ -165,7 +166,7 @@ class Indirect final : public NhwcKernel {
       }
     }
     product.segments = {segments.data(), count};
-    product.activation = conv_.activation;
+    product.activation = activation;
     multiply_(product, tile_.rows);
   }
 
@@ -216,7 +217,8 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
                })
       .footprint([=](const Config& c) {
         return Footprint{workspace, Panels::bytes(isa, panel_sizes(conv), Tile::of(c))};
-      });
+      })
+      .reads_residual();
   add_threading(space, problem, device, [=](const Config& c) { return blocks(c) * panels(c); });
   add_estimate(space, problem, device, [=](const Config& c) {
     // A deconv's products are those of its inputs, since no tap that falls outside them is taken.

@@ -72,6 +72,7 @@ class Staged final : public Kernel {
          std::unique_ptr<NhwcKernel> kernel)
       : input_(conv, conv.input_shape(), config, device),
         output_(conv, conv.output_shape(), config, device),
+        activation_(conv.activation),
         kernel_(std::move(kernel)) {}
 
   Status run(const Arguments& arguments) override {
@@ -80,7 +81,15 @@ class Staged final : public Kernel {
     float* const output =
         output_.floats() > 0 ? workspace + input_.floats() : floats_of(arguments.outputs[0]);
     if (input_.floats() > 0) input_.load(address_of(arguments.inputs[0]), input);
-    kernel_->run(input, output, workspace + input_.floats() + output_.floats());
+    float* rest = workspace + input_.floats() + output_.floats();
+    Epilogue epilogue = activation_;
+    if (epilogue.has_residual()) {
+      float* const residual = output_.floats() > 0 ? rest : floats_of(arguments.inputs[1]);
+      if (output_.floats() > 0) output_.load(address_of(arguments.inputs[1]), residual);
+      epilogue.locate_residual(residual, output);
+      rest += output_.floats();
+    }
+    kernel_->run(input, output, rest, epilogue);
     if (output_.floats() > 0) output_.store(output, address_of(arguments.outputs[0]));
     return {};
   }
@@ -88,14 +97,16 @@ class Staged final : public Kernel {
  private:
   Pass input_;
   Pass output_;
+  Activation activation_;
   std::unique_ptr<NhwcKernel> kernel_;
 };
 
 }  // namespace
 
 Index staging_bytes(const Convolution& conv) {
+  const Index outputs = conv.activation.has_residual() ? 2 : 1;
   return 4 * (Pass::staged_floats(conv, conv.input_shape()) +
-              Pass::staged_floats(conv, conv.output_shape()));
+              outputs * Pass::staged_floats(conv, conv.output_shape()));
 }
 
 Work staging_work(const Convolution& conv, Isa isa) {

@@ -14,7 +14,8 @@ namespace hone::internal::cpu {
 class NhwcKernel {
  public:
   virtual ~NhwcKernel() = default;
-  virtual void run(const float* input, float* output, float* workspace) const = 0;
+  virtual void run(const float* input, float* output, float* workspace,
+                   const Epilogue& activation) const = 0;
 };
 
 // The workspace that staging takes, beside the kernel's own. Zero if none is needed.

@@ -75,7 +75,8 @@ class Winograd final : public NhwcKernel {
     bias_.resize(b_.panels * b_.tile.columns);
   }
 
-  void run(const float* input, float* output, float* workspace) const override {
+  void run(const float* input, float* output, float* workspace,
+           const Epilogue& activation) const override {
     const Index positions = b_.plan.positions();
     const auto transformed = [&](Index i) { return workspace + i * positions * b_.input_stride; };
     const auto products = [&](int slot) {
@@ -89,7 +90,8 @@ class Winograd final : public NhwcKernel {
           const auto [first, last] = even_part(piece.begin, piece.end, block, blocks);
           transform(input, first, last, transformed(piece.slot));
           for (Index chunk = 0; chunk < chunks; ++chunk) {
-            finish(transformed(piece.slot), first, last, chunk, products(piece.slot), output);
+            finish(transformed(piece.slot), first, last, chunk, products(piece.slot), output,
+                   activation);
           }
         }
       });
@@ -100,7 +102,8 @@ class Winograd final : public NhwcKernel {
           const auto [first, last] = even_part(0, b_.plan.tiles(), block, b_.blocks);
           transform(input, first, last, transformed(piece.slot));
           for (Index chunk = begin; chunk < end; ++chunk) {
-            finish(transformed(piece.slot), first, last, chunk, products(piece.slot), output);
+            finish(transformed(piece.slot), first, last, chunk, products(piece.slot), output,
+                   activation);
           }
         });
       });
@@ -118,7 +121,8 @@ class Winograd final : public NhwcKernel {
       for (Index unit = piece.begin; unit < piece.end; ++unit) {
         const Index block = unit % b_.blocks;
         const auto [first, last] = even_part(0, b_.plan.tiles(), block, b_.blocks);
-        finish(transformed(block), first, last, unit / b_.blocks, products(piece.slot), output);
+        finish(transformed(block), first, last, unit / b_.blocks, products(piece.slot), output,
+               activation);
       }
     });
   }
@@ -164,7 +168,7 @@ class Winograd final : public NhwcKernel {
 
   // Multiplies a block of tiles by one chunk of the weights, and transforms the products back.
   void finish(const float* transformed, Index first, Index last, Index chunk, float* products,
-              float* output) const {
+              float* output, const Epilogue& activation) const {
     const WinogradPlan& plan = b_.plan;
     const Convolution& conv = plan.conv;
     const Index phase = chunk / b_.chunks;
@@ -198,7 +202,7 @@ class Winograd final : public NhwcKernel {
           pixels[i * plan.m + j] = inside ? output + pixel * conv.out_channels + channel : nullptr;
         }
       }
-      transforms_.output(products, b_.product_stride, &bias_[channel], channels, conv.activation,
+      transforms_.output(products, b_.product_stride, &bias_[channel], channels, activation,
                          pixels.data());
       products += b_.product_pitch;
     });
@@ -300,6 +304,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
                  return workspace + weights < most;
                })
       .footprint(footprint)
+      .reads_residual()
       .spreads();
   add_estimate(space, problem, device, [=](const Config& c) {
     return staging_work(conv, isa) + work_of(blocking(c), threads, isa);

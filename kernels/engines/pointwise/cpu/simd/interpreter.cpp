@@ -311,11 +311,45 @@ HWY_NOINLINE void interpret_runs(const float* const* from, float* const* to, Ind
   }
 }
 
+// Adds each run's residual, and clamps the sum.
+void add_residuals(const float* const* from, float* const* to, Index runs, Index count,
+                   const Epilogue& activation, Clamp clamp) {
+  for (Index run = 0; run < runs; ++run) {
+    const float* const source = from[run];
+    float* const target = to[run];
+    const float* const residual = activation.residual_of(target);
+    for (Index i = 0; i < count; i += kLanes) {
+      store_first(clamp(load_first(source + i, count - i) + load_first(residual + i, count - i)),
+                  target + i, count - i);
+    }
+  }
+}
+
+HWY_NOINLINE void activate_with_residuals(const float* const* from, float* const* to, Index runs,
+                                          Index count, const Epilogue& activation) {
+  Epilogue function = activation;
+  function.residual = Epilogue::Residual::none;
+  if (activation.residual == Epilogue::Residual::before) {
+    add_residuals(from, to, runs, count, activation, Clamp(function));
+    if (!function.is_clamp()) activate_runs(to, to, runs, count, function);
+  } else if (activation.residual == Epilogue::Residual::after) {
+    activate_runs(from, to, runs, count, function);
+    add_residuals(to, to, runs, count, activation, Clamp(Epilogue{}));
+  } else {
+    for (Index run = 0; run < runs; ++run) {
+      evaluate(activation.nodes, true, {}, {{from[run], activation.residual_of(to[run])}}, to[run],
+               count);
+    }
+  }
+}
+
 }  // namespace
 
 void activate_runs(const float* const* from, float* const* to, Index runs, Index count,
                    const Epilogue& activation) {
-  if (activation.is_clamp()) {
+  if (activation.has_residual()) {
+    activate_with_residuals(from, to, runs, count, activation);
+  } else if (activation.is_clamp()) {
     const float low = activation.low;
     const float high = activation.high;
     map_runs(from, to, runs, count, HONE_OF_VECTORS(at_most(at_least(a, splat(low)), splat(high))));

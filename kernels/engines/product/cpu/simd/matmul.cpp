@@ -61,6 +61,10 @@ HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const 
   }
 }
 
+HWY_INLINE bool fits_registers(const Epilogue& activation) {
+  return activation.kind <= Epilogue::Kind::clip;
+}
+
 template <int kRows, int kVectors>
 HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers) {
   using Start = Product::Start;
@@ -95,9 +99,17 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers) {
         return hn::Add(sums[r][v], load(p.c + p.c_rows[row + r] + v * kLanes));
       });
     }
-    if (p.activation.kind != Epilogue::Kind::none && p.activation.is_clamp()) {
-      const Clamp clamp(p.activation);
-      start_from([&](int r, int v) HWY_ATTR { return clamp(sums[r][v]); });
+    if (fits_registers(p.activation)) {
+      const auto add_residual = [&](int r, int v) HWY_ATTR {
+        return hn::Add(sums[r][v],
+                       load(p.activation.residual_of(p.c) + p.c_rows[row + r] + v * kLanes));
+      };
+      if (p.activation.residual == Epilogue::Residual::before) start_from(add_residual);
+      if (p.activation.kind != Epilogue::Kind::none) {
+        const Clamp clamp(p.activation.low, p.activation.high);
+        start_from([&](int r, int v) HWY_ATTR { return clamp(sums[r][v]); });
+      }
+      if (p.activation.residual == Epilogue::Residual::after) start_from(add_residual);
     }
     float* const c = p.c;
     const Index* const c_rows = p.c_rows + row;
@@ -129,9 +141,10 @@ HWY_NOINLINE void activate_tile(const Product& p, Index row, Index rows) {
 template <int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(const Product& p, Index first, Index last) {
   const bool in_registers = p.columns == kVectors * kLanes;
+  const bool is_finished = in_registers ? fits_registers(p.activation) : p.activation.is_clamp();
   for (Index row = first; row < last; row += kRows) {
     multiply_tile<kRows, kVectors>(p, row, in_registers);
-    if (!p.activation.is_clamp()) activate_tile(p, row, kRows);
+    if (!is_finished) activate_tile(p, row, kRows);
   }
 }
 

@@ -1,0 +1,22 @@
+// Fusions are the passes that pay on some devices and sizes and not on others. Each has a file in
+// fusions/, takes a graph from lay_out(), and asks before it joins any steps.
+#pragma once
+
+#include "kernels/core/variant.hpp"
+#include "kernels/graph/graph.hpp"
+
+namespace hone::internal {
+
+// Whether one step of `fused` should replace those of `parts`.
+using Fuses = std::function<bool(const Problem& fused, std::span<const Problem> parts)>;
+
+// Yes if the device can run it, and its default should take less time than theirs. The catalog and
+// the device must outlive the result.
+Fuses fusion_rule(const Catalog& catalog, Device& device);
+
+Graph fuse(Graph graph, const Fuses& fuses);
+
+// Those that fuse() runs, in its order.
+Graph fuse_residuals(Graph graph, const Fuses& fuses);
+
+}  // namespace hone::internal
