@@ -99,11 +99,11 @@ Index default_threads(const Problem& problem, const CpuDevice& device) {
 }
 
 void add_threading(Space& space, const Problem& problem, const CpuDevice& device,
-                   std::function<Index(const Config&)> units) {
+                   std::function<Index(const Config&)> units, Index most_grain) {
   const Index threads = default_threads(problem, device);
   const bool has_unlike_cores = device.core_sets().size() > 1;
   // The more threads, the likelier that one is slow and the others should finish its share.
-  const Index most_grain = threads == 1 ? 1 : (has_unlike_cores ? 8 : threads);
+  if (threads == 1 || !has_unlike_cores) most_grain = std::min(most_grain, threads);
   space.launch_axis("threads", thread_counts(device), threads)
       .launch_axis("grain", {1, 2, 4, 8},
                    std::min(worthwhile_pieces(problem) / threads, most_grain))

@@ -52,9 +52,9 @@ void for_each_stretch(Piece piece, Index inner, const Body& body) {
 }
 
 // Adds the axes `threads` and `grain`, and `cores` on a CPU with unlike cores. `units` is the size
-// of a config's window.
+// of a config's window. `most_grain` bounds the default, for a kernel that pays for each piece.
 void add_threading(Space& space, const Problem& problem, const CpuDevice& device,
-                   std::function<Index(const Config&)> units);
+                   std::function<Index(const Config&)> units, Index most_grain = 8);
 
 // The threads that the default config uses: one for a problem too small to repay a second.
 Index default_threads(const Problem& problem, const CpuDevice& device);

@@ -24,8 +24,9 @@ void GivenWeights::load(const Block& block, float* to, Index tap_pitch, Index ch
 }
 
 Result<Panels> pack_panels(const Problem& problem, const Convolution& conv,
-                           const Constants& constants, CpuDevice& device, const Config& config) {
-  const Tile tile = Tile::of(config);
+                           const Constants& constants, CpuDevice& device, const Config& config,
+                           std::optional<Tile> own_tile) {
+  const Tile tile = own_tile ? *own_tile : Tile::of(config);
   HONE_ASSIGN(Panels panels, Panels::allocate(device.isa(), panel_sizes(conv), tile));
   const GivenWeights weights(conv, constants, device.isa());
   const std::vector<float> bias = bias_as_floats(problem, constants);

@@ -38,8 +38,9 @@ inline Panels::Sizes panel_sizes(const Convolution& conv) {
   return {conv.groups, conv.terms(), conv.group_outputs()};
 }
 
-// With the config's tile, and on its threads.
+// On the config's threads, and with its tile unless another is given.
 Result<Panels> pack_panels(const Problem& problem, const Convolution& conv,
-                           const Constants& constants, CpuDevice& device, const Config& config);
+                           const Constants& constants, CpuDevice& device, const Config& config,
+                           std::optional<Tile> own_tile = {});
 
 }  // namespace hone::internal::cpu

@@ -50,17 +50,9 @@ class Depthwise final : public NhwcKernel {
            const Epilogue& activation) const override {
     const Index rows = conv_.batch * conv_.output.height;
     schedule_.run([&](Piece piece) {
-      if (!by_rows_) {
-        return for_each_stretch(piece, rows, [&](Index block, Index first, Index last) {
-          for (Index row = first; row < last; ++row) compute(input, output, row, block, activation);
-        });
-      }
-      for (Index block = 0; block < blocks_; ++block) {
-        for (Index row = divide_up(piece.begin - block, blocks_); row * blocks_ + block < piece.end;
-             ++row) {
-          compute(input, output, row, block, activation);
-        }
-      }
+      for_each_column(piece, rows, blocks_, by_rows_, [&](Index block, Index first, Index last) {
+        for (Index row = first; row < last; ++row) compute(input, output, row, block, activation);
+      });
     });
   }
 

@@ -137,6 +137,15 @@ class Indirect final : public NhwcKernel {
     const Index stretches = joined ? std::min<Index>(columns.taps, 1) : columns.taps;
     const Index length = (joined ? columns.taps : 1) * channels;
     const Index depth = rows.taps * columns.taps * channels;
+    // Each part of the depth fetches as much of the next panel, and so does each block.
+    const std::span<const float> next = panels_.memory_of(group, panel + 1);
+    const auto blocks = static_cast<std::size_t>(by_pixels_ ? 1 : blocks_.size());
+    const std::size_t share = next.size() / blocks;
+    std::span<const float> ahead = next.subspan((&block - blocks_.data()) % blocks * share, share);
+    const auto take_ahead = [&](std::size_t count) {
+      product.next = ahead.first(std::min(count, ahead.size()));
+      ahead = ahead.subspan(product.next.size());
+    };
     const Index part =
         depth > block_depth_ ? divide_up(depth, divide_up(depth, block_depth_)) : depth;
 
@@ -153,6 +162,7 @@ class Indirect final : public NhwcKernel {
         for (Index done = 0; done < length;) {
           if (room == 0 || count == segments.size()) {
             product.segments = {segments.data(), count};
+            take_ahead(share * part / depth);
             multiply_(product, tile_.rows);
             product.start = Product::Start::accumulate;
             count = 0;
@@ -167,6 +177,7 @@ class Indirect final : public NhwcKernel {
     }
     product.segments = {segments.data(), count};
     product.activation = activation;
+    take_ahead(share);
     multiply_(product, tile_.rows);
   }
 

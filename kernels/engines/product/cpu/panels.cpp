@@ -12,6 +12,18 @@ Index packed_width(Isa isa, Index columns, Tile tile) {
   return columns - rest + (rest > 0 ? panel_width(isa, rest) : 0);
 }
 
+std::vector<Tile> tiles_for(Isa isa, Index rows, Index columns) {
+  std::vector<Tile> tiles;
+  for (const int vectors : {1, 2, 3, 4, 8}) {
+    const Tile tile{most_tile_rows(isa, vectors), Index{vectors} * lanes_of(isa)};
+    // Low, wide tiles load B too often for anything but a few rows.
+    if (tile.rows <= 2 && rows > 4) break;
+    tiles.push_back(tile);
+    if (tile.columns >= columns) break;
+  }
+  return tiles;
+}
+
 }  // namespace
 
 // A core starts two multiplications and two loads a cycle, and takes four cycles over a
@@ -35,23 +47,18 @@ Tile Tile::of(const Config& config) {
   return {*parse_integer(text.substr(0, cross)), *parse_integer(text.substr(cross + 1))};
 }
 
+Tile best_tile(Isa isa, Index rows, Index columns) {
+  return std::ranges::min(tiles_for(isa, rows, columns), {},
+                          [&](Tile tile) { return step_operations(isa, rows, columns, tile); });
+}
+
 void add_tile_axis(Space& space, Isa isa, Index rows, Index columns) {
+  const auto name_of = [](Tile tile) {
+    return Value(fmt::format("{}x{}", tile.rows, tile.columns));
+  };
   std::vector<Value> names;
-  std::optional<Value> best;
-  double least = 0;
-  for (const int vectors : {1, 2, 3, 4, 8}) {
-    const Tile tile{most_tile_rows(isa, vectors), Index{vectors} * lanes_of(isa)};
-    // Low, wide tiles load B too often for anything but a few rows.
-    if (tile.rows <= 2 && rows > 4) break;
-    names.emplace_back(fmt::format("{}x{}", tile.rows, tile.columns));
-    const double operations = step_operations(isa, rows, columns, tile);
-    if (!best || operations < least) {
-      best = names.back();
-      least = operations;
-    }
-    if (tile.columns >= columns) break;
-  }
-  space.axis("tile", std::move(names), best);
+  std::ranges::transform(tiles_for(isa, rows, columns), std::back_inserter(names), name_of);
+  space.axis("tile", std::move(names), name_of(best_tile(isa, rows, columns)));
 }
 
 Index Panels::bytes(Isa isa, const Sizes& sizes, Tile tile) {

@@ -2,6 +2,7 @@
 // a variant may choose among.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -25,7 +26,8 @@ double step_operations(Isa isa, Index rows, Index columns, Tile tile);
 // And what the microkernel takes to start and to store each row of a tile.
 inline constexpr double kRowOperations = 16;
 
-// Adds the axis `tile`, for products of about this many rows and columns.
+// For products of about this many rows and columns: the fastest tile, and the axis `tile`.
+Tile best_tile(Isa isa, Index rows, Index columns);
 void add_tile_axis(Space& space, Isa isa, Index rows, Index columns);
 
 // Several matrices of depth x columns, each cut into panels one tile wide. A panel is a row of bias
@@ -60,6 +62,15 @@ class Panels {
     product.b_stride = product.columns == tile_.columns ? tile_.columns : last_width_;
     product.bias = data_->floats() + (matrix * width_ + panel * tile_.columns) * (sizes_.depth + 1);
     product.b = product.bias + product.b_stride;
+  }
+
+  // All of one panel, for Product::next. After a matrix's last panel comes the next one's first.
+  std::span<const float> memory_of(Index matrix, Index panel) const {
+    const Index column = matrix * width_ + std::min(panel * tile_.columns, width_);
+    const Index width = std::clamp<Index>(sizes_.matrices * width_ - column, 0, tile_.columns);
+    if (width == 0) return {};
+    return {data_->floats() + column * (sizes_.depth + 1),
+            static_cast<std::size_t>(width * (sizes_.depth + 1))};
   }
 
  private:

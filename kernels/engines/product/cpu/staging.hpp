@@ -18,6 +18,18 @@ class NhwcKernel {
                    const Epilogue& activation) const = 0;
 };
 
+// Calls `body(column, first row, last row)` for each column of a piece of a window of rows and
+// columns, whose units run along the rows or else down the columns.
+template <typename Body>
+void for_each_column(Piece piece, Index rows, Index columns, bool by_rows, const Body& body) {
+  if (!by_rows) return for_each_stretch(piece, rows, body);
+  for (Index column = 0; column < columns; ++column) {
+    const Index first = divide_up(piece.begin - column, columns);
+    const Index last = divide_up(piece.end - column, columns);
+    if (first < last) body(column, first, last);
+  }
+}
+
 // The workspace that staging takes, beside the kernel's own. Zero if none is needed.
 Index staging_bytes(const Convolution& conv);
 

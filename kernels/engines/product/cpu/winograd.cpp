@@ -184,6 +184,9 @@ class Winograd final : public NhwcKernel {
         weights_.select(product, phase * plan.positions() + position, panel);
         product.c =
             products + position * b_.product_stride + (panel - first_panel) * b_.tile.columns;
+        const bool is_last = panel + 1 == last_panel;
+        product.next = weights_.memory_of(phase * plan.positions() + position + (is_last ? 1 : 0),
+                                          is_last ? first_panel : panel + 1);
         multiply_(product, b_.tile.rows);
       }
     }

@@ -84,6 +84,8 @@ bool map_common(Operation operation, const float* const* from, float* const* to,
     map_runs(from, to, runs, count, HONE_OF_VECTORS(functions::hardswish(a)));
   } else if (operation == Operation::sigmoid) {
     map_runs(from, to, runs, count, HONE_OF_VECTORS(functions::sigmoid(a)));
+  } else if (operation == Operation::tanh) {
+    map_runs(from, to, runs, count, HONE_OF_VECTORS(functions::tanh(a)));
   } else {
     return false;
   }
@@ -153,7 +155,6 @@ bool sweep_vectors(Operation operation, const Sweep& sweep) {
     HONE_CASE(exp, exponential(a));
     HONE_CASE(log, functions::log(a));
     HONE_CASE(erf, functions::erf(a));
-    HONE_CASE(tanh, functions::tanh(a));
     HONE_CASE(gelu_tanh, functions::gelu_tanh(a));
     HONE_CASE(hardsigmoid, functions::hardsigmoid(a));
     HONE_CASE(softplus, functions::softplus(a));

@@ -15,6 +15,17 @@ HWY_BEFORE_NAMESPACE();
 namespace hone::internal::cpu::HWY_NAMESPACE {
 namespace {
 
+// Walks through Product::next.
+struct Prefetcher {
+  const char* at;
+  Index step;  // In bytes, for each step of depth.
+
+  HWY_INLINE void operator()(Index steps) {
+    __builtin_prefetch(at, 0, 2);
+    at += steps * step;
+  }
+};
+
 #if HWY_TARGET == HWY_NEON
 // NEON multiplies by one lane of a register, so one load of A serves four steps of depth.
 template <int kLane, int kRows, int kVectors>
@@ -36,9 +47,11 @@ HWY_INLINE void add_lane(Vector (&sums)[kRows][kVectors], const Vector (&a)[kRow
 
 template <int kRows, int kVectors>
 HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const (&a)[kRows],
-                            Index k, Index end, const float* b, Index b_stride) {
+                            Index k, Index end, const float* b, Index b_stride,
+                            Prefetcher& prefetch) {
 #if HWY_TARGET == HWY_NEON
   for (const Index whole = end - (end - k) % 4; k != whole; k += 4, b += 4 * b_stride) {
+    prefetch(4);
     Vector four[kRows];
     HONE_UNROLL
     for (int r = 0; r < kRows; ++r) four[r] = load(a[r] + k);
@@ -49,6 +62,7 @@ HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const 
   }
 #endif
   for (; k < end; ++k, b += b_stride) {
+    prefetch(1);
     Vector columns[kVectors];
     HONE_UNROLL
     for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
@@ -61,12 +75,16 @@ HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const 
   }
 }
 
+// Masked loads and stores cost no more than whole ones.
+constexpr bool kHasMasks = kIsa == Isa::avx512;
+
 HWY_INLINE bool fits_registers(const Epilogue& activation) {
   return activation.kind <= Epilogue::Kind::clip;
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers) {
+HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers,
+                              Prefetcher& prefetch) {
   using Start = Product::Start;
   Vector sums[kRows][kVectors];
   const auto start_from = [&](auto value) HWY_ATTR __attribute__((always_inline)) {
@@ -89,20 +107,26 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers) {
   for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
   for (const Segment& segment : p.segments) {
     add_segment(sums, a, segment.a, segment.a + segment.length, p.b + segment.b * p.b_stride,
-                p.b_stride);
+                p.b_stride, prefetch);
   }
 
   const bool accumulate = p.start == Start::accumulate;
-  if (in_registers) {
+  if (kHasMasks || in_registers) {
+    // Only the last vector can be cut short, but for the widest tile.
+    const auto is_whole = [](int v) { return !kHasMasks || (v < kVectors - 1 && v < 4); };
+    const auto mask_of = [columns = p.columns](int v) HWY_ATTR {
+      return hn::FirstN(Floats{}, std::max<Index>(columns - v * kLanes, 0));
+    };
+    const auto load_own = [&](const float* c, int r, int v) HWY_ATTR {
+      const float* from = c + p.c_rows[row + r] + v * kLanes;
+      return is_whole(v) ? load(from) : hn::MaskedLoad(mask_of(v), Floats{}, from);
+    };
     if (accumulate) {
-      start_from([&](int r, int v) HWY_ATTR {
-        return hn::Add(sums[r][v], load(p.c + p.c_rows[row + r] + v * kLanes));
-      });
+      start_from([&](int r, int v) HWY_ATTR { return hn::Add(sums[r][v], load_own(p.c, r, v)); });
     }
     if (fits_registers(p.activation)) {
       const auto add_residual = [&](int r, int v) HWY_ATTR {
-        return hn::Add(sums[r][v],
-                       load(p.activation.residual_of(p.c) + p.c_rows[row + r] + v * kLanes));
+        return hn::Add(sums[r][v], load_own(p.activation.residual_of(p.c), r, v));
       };
       if (p.activation.residual == Epilogue::Residual::before) start_from(add_residual);
       if (p.activation.kind != Epilogue::Kind::none) {
@@ -117,7 +141,13 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers) {
     for (int r = 0; r < kRows; ++r) {
       float* const to = c + c_rows[r];
       HONE_UNROLL
-      for (int v = 0; v < kVectors; ++v) store(sums[r][v], to + v * kLanes);
+      for (int v = 0; v < kVectors; ++v) {
+        if (is_whole(v)) {
+          store(sums[r][v], to + v * kLanes);
+        } else {
+          hn::BlendedStore(sums[r][v], mask_of(v), Floats{}, to + v * kLanes);
+        }
+      }
     }
     return;
   }
@@ -139,16 +169,18 @@ HWY_NOINLINE void activate_tile(const Product& p, Index row, Index rows) {
 }
 
 template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_tiles(const Product& p, Index first, Index last) {
-  const bool in_registers = p.columns == kVectors * kLanes;
+HWY_NOINLINE void multiply_tiles(const Product& p, Index first, Index last, Prefetcher& walk) {
+  Prefetcher prefetch = walk;
+  const bool in_registers = kHasMasks || p.columns == kVectors * kLanes;
   const bool is_finished = in_registers ? fits_registers(p.activation) : p.activation.is_clamp();
   for (Index row = first; row < last; row += kRows) {
-    multiply_tile<kRows, kVectors>(p, row, in_registers);
+    multiply_tile<kRows, kVectors>(p, row, in_registers, prefetch);
     if (!is_finished) activate_tile(p, row, kRows);
   }
+  walk = prefetch;
 }
 
-using Tiles = std::array<void (*)(const Product&, Index, Index), 8>;
+using Tiles = std::array<void (*)(const Product&, Index, Index, Prefetcher&), 8>;
 
 template <int kVectors>
 constexpr Tiles tiles_of_width() {
@@ -168,8 +200,17 @@ void multiply(const Product& p, Index tile_rows) {
   const unsigned count = (rows - 1) / static_cast<unsigned>(tile_rows) + 1;
   const unsigned height = rows / count;
   const unsigned in_taller_tiles = rows % count * (height + 1);
-  if (in_taller_tiles > 0) tiles[height](p, 0, in_taller_tiles);
-  tiles[height - 1](p, in_taller_tiles, rows);
+  Prefetcher prefetch{reinterpret_cast<const char*>(p.b), 0};
+  if (!p.next.empty()) {
+    Index depth = 1;
+    for (const Segment& segment : p.segments) depth += segment.length;
+    constexpr float kMostStep = kIsa == Isa::neon ? 16 : 64;
+    const float step = static_cast<float>(p.next.size_bytes()) / static_cast<float>(depth * count);
+    prefetch = {reinterpret_cast<const char*>(p.next.data()),
+                static_cast<Index>(std::min(step + 0.5F, kMostStep))};
+  }
+  if (in_taller_tiles > 0) tiles[height](p, 0, in_taller_tiles, prefetch);
+  tiles[height - 1](p, in_taller_tiles, rows, prefetch);
 }
 
 }  // namespace hone::internal::cpu::HWY_NAMESPACE

@@ -41,6 +41,10 @@ struct Product {
   Start start = Start::zero;
   const float* bias = nullptr;  // A column bias is readable like a row of B.
   Epilogue activation;
+
+  // What the next product will read of B. In a network that comes from memory, so it is fetched a
+  // little at each step of this one.
+  std::span<const float> next;
 };
 
 // The tiles that exist are 1, 2, 3, 4 or 8 vectors wide, and have up to this many rows: as many as
