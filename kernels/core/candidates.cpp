@@ -89,6 +89,10 @@ Result<Candidates> Candidates::of(const Catalog& catalog, const Problem& problem
         untuned ? space.estimate_of(*untuned) : std::numeric_limits<double>::infinity();
     ranking.push_back({{&variant, within_memory(std::move(space), problem, info)}, seconds});
   }
+  if (ranking.empty()) {
+    return bad_input("{}: {} has no variant on {}", problem.key(), problem.op().name,
+                     to_string(info.backend));
+  }
   std::ranges::stable_sort(ranking, {}, &Ranked::seconds);
   for (Ranked& each : ranking) candidates.entries_.push_back(std::move(each.entry));
   std::vector<std::string> reasons;

@@ -26,7 +26,8 @@ Fuses fusion_rule(const Catalog& catalog, Device& device) {
 }
 
 Graph fuse(Graph graph, const Fuses& fuses) {
-  for (const auto fusion : {fuse_residuals}) graph = fusion(std::move(graph), fuses);
+  for (const auto fusion : {fuse_attention, fuse_residuals, fuse_bottlenecks})
+    graph = fusion(std::move(graph), fuses);
   return graph;
 }
 

@@ -17,6 +17,8 @@ Fuses fusion_rule(const Catalog& catalog, Device& device);
 Graph fuse(Graph graph, const Fuses& fuses);
 
 // Those that fuse() runs, in its order.
+Graph fuse_attention(Graph graph, const Fuses& fuses);
 Graph fuse_residuals(Graph graph, const Fuses& fuses);
+Graph fuse_bottlenecks(Graph graph, const Fuses& fuses);
 
 }  // namespace hone::internal

@@ -15,7 +15,8 @@ hone_test(kernel_tests
 list(TRANSFORM suites PREPEND networks_ OUTPUT_VARIABLE network_suites)
 hone_test(graph_tests
   SOURCES graph/builder.cpp graph/executor_test.cpp graph/passes_test.cpp graph/random_graph.cpp
-  LIBRARIES hone_verify SUITES passes executor ${network_suites})
+          graph/product_fusions_test.cpp
+  LIBRARIES hone_verify SUITES passes product_fusions executor ${network_suites})
 
 # Compiling its many programs takes PoCL a third less time so. The other tests leave its optimiser on.
 if(HONE_TESTS AND HONE_OPENCL)

@@ -25,6 +25,10 @@ class Draw {
     }
     if (op.name == "conv" || op.name == "deconv" || op.name == "im2col") {
       convolution(op.name);
+    } else if (op.name == "attention") {
+      attention();
+    } else if (op.name == "bottleneck") {
+      bottleneck();
     } else if (op.name == "gemm") {
       add("m", {chance(4) ? 1 : size(160)});
       add("n", {size(160)});
@@ -104,7 +108,7 @@ class Draw {
       add("kernel", {1});
       return;
     }
-    add("kernel", pair(1, 5, 3));
+    add("kernel", pair(1, depthwise ? 7 : 5, 3));
     add("stride", pair(1, 3, op == "deconv" ? 2 : 1));
     add("dilation", pair(1, chance(4) ? 7 : 2, 1));
     const Index least = op == "deconv" ? -2 : 0;
@@ -112,6 +116,37 @@ class Draw {
                          : Shape{between(least, 3), between(least, 3), between(least, 3),
                                  between(least, 3)});
     if (op == "deconv") add("output_pad", pair(0, 2, 0));
+  }
+
+  void attention() {
+    const Shape scores{batch(), between(1, 3), size(110), size(140)};
+    const Index k = size(70);
+    line_ += fmt::format(" batch={} heads={} m={} n={} k={}", scores[0], scores[1], scores[2],
+                         scores[3], k);
+    word("scale", {"1", "0.125", "-0.5"});
+    if (const Index width = scores[1] * k; chance(2)) {
+      add("pitch", {width + 1, 2 * width, 3 * width});
+      add("first", {between(0, 1), width, between(0, 2 * width)});
+    }
+    const auto or_one = [&](int axis) { return chance(2) ? 1 : scores[axis]; };
+    if (chance(2)) add("mask", {or_one(0), or_one(1), or_one(2), scores[3]});
+  }
+
+  void bottleneck() {
+    add("input", {batch(), size(40), size(18), size(36)});
+    const Index absent = between(0, 3);
+    if (absent != 0) {
+      add("expand", {size(150)});
+      word("expand_act", {"none", "relu6", "silu", "leaky_relu(x,0.2)"});
+    }
+    add("kernel", {between(1, 5), 1 + 2 * between(1, 3)});
+    add("stride", pair(1, 3, 1));
+    add("dilation", pair(1, 3, 1));
+    add("pad", chance(2) ? pair(0, 3, 1)
+                         : Shape{between(0, 6), between(0, 3), between(0, 6), between(0, 6)});
+    if (absent == 1) return;
+    word("depthwise_act", {"none", "relu", "hardswish"});
+    add("out", {size(90)});
   }
 
   void pool() {
