@@ -73,6 +73,9 @@ struct BufferView {
   Index offset = 0;  // In bytes.
 };
 
+class Sequence;
+struct KernelCall;
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -89,6 +92,9 @@ class Device {
 
   // Waits for all earlier work. A lost device gives Code::unavailable.
   virtual Status finish() = 0;
+
+  // Of kernels of this device; see sequence.hpp. By default it only runs them in turn.
+  virtual Result<std::unique_ptr<Sequence>> make_sequence(std::span<const KernelCall> calls);
 };
 
 }  // namespace hone::internal

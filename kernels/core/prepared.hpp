@@ -19,6 +19,7 @@ class Prepared {
 
   const Config& config() const { return config_; }
   const Footprint& footprint() const { return footprint_; }
+  const Kernel& kernel() const { return *kernel_; }
 
   // Refuses a view that is missing, too small, misaligned, or overlaps one that is written.
   Status run(const Arguments& arguments);

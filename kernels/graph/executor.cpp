@@ -132,6 +132,15 @@ Result<Session> Session::make(std::shared_ptr<const PreparedNetwork> network) {
     session.views_.push_back(
         {is_constant ? network->constants_.at(index).get() : session.arena_.get(), offset});
   }
+  for (const std::size_t place : session.in_ports_) session.views_[place] = {};
+  std::vector<KernelCall> calls;
+  calls.reserve(network->calls_.size());
+  for (const auto& [prepared, first, read, written] : network->calls_) {
+    const std::span<const BufferView> views = std::span(session.views_).subspan(first);
+    calls.push_back(
+        {&prepared, {views.first(read), views.subspan(read, written), views[read + written]}});
+  }
+  HONE_ASSIGN(session.sequence_, network->device_->make_sequence(calls));
   session.network_ = std::move(network);
   return session;
 }
@@ -159,12 +168,7 @@ Status Session::run(std::span<const BufferView> inputs, std::span<const BufferVi
     views_[place] = view_of(location.index);
     views_[place].offset += location.offset;
   }
-  for (const auto& [prepared, first, read, written] : network.calls_) {
-    const std::span<const BufferView> views = std::span(views_).subspan(first);
-    HONE_TRY(
-        prepared.run({views.first(read), views.subspan(read, written), views[read + written]}));
-  }
-  return {};
+  return sequence_->run();
 }
 
 }  // namespace hone::internal

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/core/candidates.hpp"
+#include "kernels/core/sequence.hpp"
 #include "kernels/graph/placement.hpp"
 
 namespace hone::internal {
@@ -79,6 +80,7 @@ class Session {
   std::unique_ptr<Buffer> arena_;
   std::vector<BufferView> views_;      // One for each of the network's locations.
   std::vector<std::size_t> in_ports_;  // The places of those that each run binds anew.
+  std::unique_ptr<Sequence> sequence_;
 };
 
 }  // namespace hone::internal
