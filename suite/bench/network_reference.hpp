@@ -21,6 +21,10 @@ class NetworkReference {
   // It outlives this. Nothing is evaluated until the first comparison.
   explicit NetworkReference(const Graph& graph) : graph_(&graph) {}
 
+  // With outputs for the seeded inputs that stand in for the reference's.
+  NetworkReference(const Graph& graph, std::vector<Bytes> expected)
+      : graph_(&graph), expected_(std::move(expected)) {}
+
   const std::vector<Bytes>& inputs();
 
   // Gives the largest error as a share of its output's scale, or Code::wrong_output with the place

@@ -61,9 +61,10 @@ class BenchCommand final : public DeviceCommand {
     if (!config_.empty() && !database_.paths.empty()) {
       return bad_input("--db and --config both choose the config; give one of them");
     }
+    const auto flag = std::ranges::find_if_not(passed, peers::is_filter_flag);
     const std::string extra =
-        !passed.empty() ? passed[0]
-                        : (!config_.empty() ? "--config" : benchmarks_.call_pattern.text());
+        flag != passed.end() ? *flag
+                             : (!config_.empty() ? "--config" : benchmarks_.call_pattern.text());
     if (peers_ && !extra.empty())
       return bad_input("--peers does its own timing, so it takes no {}", extra);
     return {};
@@ -78,8 +79,9 @@ class BenchCommand final : public DeviceCommand {
     choices_ = with_packaged(workloads, given_choices_);
     Status outcome;
     HONE_ASSIGN(const auto devices, devices_.open_all(outcome));
-    return graver(outcome, peers_ ? peers::bench_side_by_side(workloads, devices, choices_, json_)
-                                  : benchmark(workloads, devices));
+    return graver(outcome,
+                  peers_ ? peers::bench_side_by_side(workloads, devices, choices_, *this, json_)
+                         : benchmark(workloads, devices));
   }
 
  private:

@@ -1,5 +1,7 @@
 #include "suite/commands/commands.hpp"
 
+#include "suite/peers/network_worker.hpp"
+
 namespace hone::internal {
 
 int run_hone(const Catalog& catalog, int argc, char** argv) {
@@ -23,6 +25,7 @@ int run_hone(const Catalog& catalog, int argc, char** argv) {
           {"db prune", "Remove the trials of superseded sources", db_prune_command},
           {"bench", "Time the configs that an app would get; takes --benchmark_* flags",
            bench_command},
+          {"network-worker", "", peers::network_worker_command},
           {"nightly", "Verify and benchmark a workload, tuned and default, and store the run",
            nightly_command},
           {"compare", "Say what got slower, and why", compare_command},

@@ -1,9 +1,15 @@
 add_library(hone_sampler STATIC sampler.cpp)
 target_link_libraries(hone_sampler PUBLIC hone_timing)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS network_peer.py)
+file(READ network_peer.py script)
+configure_file(network_peer.cpp.in network_peer.cpp @ONLY)
+
 add_library(hone_peers STATIC
-  comparison.cpp cpu_ceilings.cpp onednn.cpp ratios.cpp side_by_side.cpp)
-target_link_libraries(hone_peers PUBLIC hone_sampler hone_suite hone_lookup)
+  comparison.cpp cpu_ceilings.cpp network_comparison.cpp network_peer.cpp network_ratios.cpp
+  network_worker.cpp onednn.cpp ratios.cpp side_by_side.cpp)
+target_link_libraries(hone_peers PUBLIC hone_sampler hone_suite hone_lookup PRIVATE hone_api)
+target_include_directories(hone_peers PRIVATE ${PROJECT_SOURCE_DIR}/tuner/runtime/include)
 set_source_files_properties(cpu_ceilings.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON) # As all SIMD is.
 if(HONE_OPENCL OR HONE_GLES)
   target_sources(hone_peers PRIVATE gpu_ceilings.cpp)

@@ -1,11 +1,15 @@
 #include "suite/peers/side_by_side.hpp"
 
+#include <regex.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "kernels/core/text.hpp"
 #include "reports/output.hpp"
 #include "suite/cli/options.hpp"
+#include "suite/peers/network_ratios.hpp"
 #include "suite/peers/ratios.hpp"
 #include "tuner/runtime/lookup.hpp"
 
@@ -13,6 +17,32 @@ namespace hone::internal::peers {
 namespace {
 
 constexpr int kRounds = 9;
+constexpr std::string_view kFilterFlag = "--benchmark_filter=";
+
+// Whether the row with this key is wanted on a device.
+using Filter = std::function<bool(const Device&, const std::string& key)>;
+
+// As in Google Benchmark: an extended regular expression, which a leading '-' negates.
+Result<Filter> filter_in(const std::vector<std::string>& flags) {
+  std::string pattern;
+  for (const std::string& flag : flags) {
+    if (is_filter_flag(flag)) pattern = flag.substr(kFilterFlag.size());
+  }
+  if (pattern.empty() || pattern == "all") pattern = ".";
+  const bool negates = pattern.starts_with('-');
+  regex_t compiled;
+  if (regcomp(&compiled, pattern.c_str() + (negates ? 1 : 0), REG_EXTENDED | REG_NOSUB) != 0) {
+    return bad_input("--benchmark_filter: {} is not a regular expression", quote(pattern));
+  }
+  const std::shared_ptr<regex_t> expression(new regex_t(compiled), [](regex_t* each) {
+    regfree(each);
+    delete each;
+  });
+  return Filter([=](const Device& device, const std::string& key) {
+    const std::string name = fmt::format("{}/{}", to_string(device.info().backend), key);
+    return (regexec(expression.get(), name.c_str(), 0, nullptr, 0) == 0) != negates;
+  });
+}
 
 // A new peer is its source and an entry here.
 std::vector<PeerSource> all_sources() {
@@ -27,10 +57,12 @@ std::vector<PeerSource> all_sources() {
 }
 
 // The layouts of each layer, in order of first appearance.
-std::vector<std::vector<Problem>> group_layouts(std::span<const Workload> workloads) {
+std::vector<std::vector<Problem>> group_layouts(std::span<const Workload> workloads,
+                                                const Device& device, const Filter& is_wanted) {
   std::vector<std::vector<Problem>> groups;
   std::map<std::string, std::size_t> places;
   for (const Layer& layer : distinct_layers(workloads)) {
+    if (!is_wanted(device, layer.problem.key())) continue;
     const auto [place, is_new] = places.try_emplace(layer_of(layer.problem.key()), groups.size());
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(layer.problem);
@@ -54,34 +86,56 @@ Result<Comparison> compare_layouts(const std::vector<Problem>& problems, Device&
 
 }  // namespace
 
+bool is_filter_flag(std::string_view flag) { return flag.starts_with(kFilterFlag); }
+
 Status bench_side_by_side(std::span<const Workload> workloads,
                           std::span<const std::unique_ptr<Device>> devices,
-                          std::span<const Choices> choices, bool json) {
+                          std::span<const Choices> choices, const Command& command, bool json) {
+  HONE_ASSIGN(const Filter is_wanted, filter_in(command.passed));
   const Catalog catalog = builtin_variants();
-  const std::vector<std::vector<Problem>> groups = group_layouts(workloads);
   Status outcome;
   std::set<std::string> warned;
+  const auto report = [&](const auto& result) {
+    if (!result) {
+      note("hone: " + result.status().message());
+      outcome = graver(outcome, {result.status().code(), ""});
+      return false;
+    }
+    for (const std::string& warning : result->warnings) {
+      if (warned.insert(warning).second) note("hone: " + warning);
+    }
+    return true;
+  };
   std::vector<Json> objects;
   for (const auto& device : devices) {
+    const std::string_view backend = to_string(device->info().backend);
+    const std::vector<std::vector<Problem>> groups = group_layouts(workloads, *device, is_wanted);
     const std::vector<PeerSource> sources = all_sources();
     std::vector<Row> rows;
     for (const std::vector<Problem>& problems : groups) {
-      note(fmt::format("[{}/{}] {} {}", &problems - groups.data() + 1, groups.size(),
-                       to_string(device->info().backend), layer_of(problems[0].key())));
+      note(fmt::format("[{}/{}] {} {}", &problems - groups.data() + 1, groups.size(), backend,
+                       layer_of(problems[0].key())));
       Result<Comparison> comparison = compare_layouts(problems, *device, catalog, choices, sources);
-      if (!comparison) {
-        note("hone: " + comparison.status().message());
-        outcome = graver(outcome, {comparison.status().code(), ""});
-        continue;
-      }
-      for (const std::string& warning : comparison->warnings) {
-        if (warned.insert(warning).second) note("hone: " + warning);
-      }
+      if (!report(comparison)) continue;
       rows.push_back({problems[0], *std::move(comparison)});
       objects.push_back(to_json(rows.back(), device->info()));
     }
-    if (!json) print_ratios(rows, workloads, device->info());
+    std::vector<NetworkComparison> networks;
+    for (const Workload& workload : workloads) {
+      for (std::size_t i = 0; i < workload.networks.size(); ++i) {
+        if (!is_wanted(*device, workload.networks[i].key)) continue;
+        note(fmt::format("{} {}", backend, workload.networks[i].key));
+        Result<NetworkComparison> comparison = compare_network(workload, i, *device, command.given);
+        if (!report(comparison)) continue;
+        networks.push_back(*std::move(comparison));
+        objects.push_back(to_json(networks.back(), device->info()));
+      }
+    }
+    if (json || (rows.empty() && networks.empty())) continue;
+    print_ratios(rows, workloads, device->info());
+    print_network_ratios(networks);
   }
+  if (objects.empty() && outcome.ok()) return bad_input("--benchmark_filter matches no benchmark");
   if (json) Json::list(objects).print();
   return outcome;
 }

@@ -7,9 +7,3 @@ foreach(name database lookup nearest repeatability replay runtime)
   target_link_libraries(${name}_benchmark PRIVATE hone_tuner_harness)
 endforeach()
 target_link_libraries(runtime_benchmark PRIVATE hone_static)
-
-# For scripts/compare_networks.py.
-if(TARGET hone_onnx)
-  add_executable(network_benchmark network.cpp ../runtime/onnx.cpp)
-  target_link_libraries(network_benchmark PRIVATE hone_tuner_harness hone_static hone_onnx)
-endif()
