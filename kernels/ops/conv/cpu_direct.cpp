@@ -233,8 +233,9 @@ Work work_of(const Convolution& conv, const Blocking& b, Isa isa) {
   const bool is_half = conv.dtype == DataType::f16;
   double moves = is_half ? copying(isa, outputs + (is_planar ? 0 : inputs)) : 0;
   if (!is_planar) {
-    moves += (conv.group_channels() > 128 ? 1 : 0.6) * inputs * conv.dilation.height +
-             transposing(isa, outputs);
+    moves +=
+        (conv.group_channels() > 128 || conv.groups > 1 ? 1 : 0.6) * inputs * conv.dilation.height +
+        transposing(isa, outputs);
   } else if (conv.output.width < std::min<Index>(b.lanes, is_half ? 16 : 10)) {
     moves += copying(Isa::scalar, inputs);  // Rows too short for vectors.
   } else {
