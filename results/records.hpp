@@ -12,6 +12,10 @@ namespace hone::internal {
 // A row's identity is a hash of its content, so that it is the same in every file.
 using Id = std::int64_t;
 Id id_of(std::string_view content);
+std::string digest_of(std::string_view content);  // The same, in 16 hexadecimal digits.
+
+// A network's plan is kept as a choice is, under a key that starts so.
+inline constexpr std::string_view kPlanPrefix = "plan/";
 
 // Microseconds since 1970.
 using Timestamp = std::int64_t;
@@ -55,6 +59,8 @@ struct Choice {
   double default_seconds = 0;  // Zero if the default failed.
   Gain gain;                   // Over the default.
   Timestamp confirmed_at = 0;
+
+  bool is_plan() const { return problem.starts_with(kPlanPrefix); }
   bool operator==(const Choice&) const = default;
 };
 

@@ -10,11 +10,12 @@ if(HONE_SUITE)
   find_package(Boost REQUIRED) # For Boost.Math, which is all headers.
   set_source_files_properties(confirm/statistics.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)
   # Each folder may include those before it.
-  file(GLOB sources CONFIGURE_DEPENDS worker/*.cpp confirm/*.cpp search/*.cpp schedule/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS worker/*.cpp confirm/*.cpp search/*.cpp schedule/*.cpp
+       plans/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/timing\\.cpp$")
   add_library(hone_search STATIC ${sources})
   target_link_libraries(hone_search
-    PUBLIC hone_results hone_lookup hone_timing PRIVATE hone_verify Boost::headers)
+    PUBLIC hone_results hone_lookup hone_timing hone_verify PRIVATE Boost::headers)
   add_subdirectory(benchmarks)
   if(HONE_TESTS)
     add_subdirectory(tests)

@@ -11,17 +11,43 @@ namespace {
 
 // What steps of one problem share.
 struct Chosen {
-  Candidates candidates;
+  const Candidates* candidates;
   Config config;
   Footprint footprint;
 
-  static Result<Chosen> of(const Problem& problem, const Catalog& catalog, Device& device,
-                           const Chooser& choose) {
-    HONE_ASSIGN(Candidates candidates, Candidates::of(catalog, problem, device));
-    HONE_ASSIGN(Config config,
-                candidates.check(choose ? choose(candidates) : candidates.default_config()));
-    const Footprint footprint = candidates.find(config.variant)->space.footprint_of(config);
-    return Chosen{std::move(candidates), std::move(config), footprint};
+  static Result<Chosen> of(const Problem& problem, CandidateCache& cache, const Chooser& choose) {
+    HONE_ASSIGN(const Candidates* own, cache.of(problem));
+    HONE_ASSIGN(Config config, own->check(choose ? choose(*own) : own->default_config()));
+    const Footprint footprint = own->find(config.variant)->space.footprint_of(config);
+    return Chosen{own, std::move(config), footprint};
+  }
+
+  Result<std::shared_ptr<Prepared>> prepare(const Graph& graph, const Step& step) const {
+    std::vector<SharedBytes> loaded(step.constants.size());
+    Constants constants;
+    for (const TensorId id : step.constants) {
+      if (id != kNoTensor) {
+        HONE_ASSIGN(loaded[constants.size()], graph.tensors[id].load());
+      }
+      constants.push_back(loaded[constants.size()].bytes);
+    }
+    HONE_ASSIGN(Prepared prepared, candidates->prepare(config, constants));
+    return std::make_shared<Prepared>(std::move(prepared));
+  }
+
+  Result<std::shared_ptr<Prepared>> share(const Graph& graph, const Step& step,
+                                          SharedSteps& shared) const {
+    std::vector<std::shared_ptr<const Loader>> loaders;
+    loaders.reserve(step.constants.size());
+    for (const TensorId id : step.constants) {
+      loaders.push_back(id != kNoTensor ? graph.tensors[id].loader : nullptr);
+    }
+    std::weak_ptr<Prepared>& known =
+        shared[{step.problem.key(), config.text(), std::move(loaders)}];
+    if (std::shared_ptr<Prepared> kept = known.lock()) return kept;
+    Result<std::shared_ptr<Prepared>> made = prepare(graph, step);
+    if (made) known = *made;
+    return made;
   }
 };
 
@@ -44,17 +70,8 @@ Status PreparedNetwork::upload(const Graph& graph, TensorId tensor) {
   return device_->write({buffer.get()}, loaded.bytes);
 }
 
-Status PreparedNetwork::prepare(const Graph& graph, const Step& step, const Candidates& candidates,
-                                const Config& config, const Placement& placement) {
-  std::vector<SharedBytes> loaded(step.constants.size());
-  Constants constants;
-  for (const TensorId id : step.constants) {
-    if (id != kNoTensor) {
-      HONE_ASSIGN(loaded[constants.size()], graph.tensors[id].load());
-    }
-    constants.push_back(loaded[constants.size()].bytes);
-  }
-  HONE_ASSIGN(Prepared prepared, candidates.prepare(config, constants));
+Status PreparedNetwork::add_call(const Graph& graph, const Step& step,
+                                 std::shared_ptr<Prepared> prepared, const Placement& placement) {
   const std::size_t first = locations_.size();
   for (const auto* ids : {&step.inputs, &step.outputs}) {
     for (const TensorId id : *ids) {
@@ -73,9 +90,17 @@ Result<std::shared_ptr<const PreparedNetwork>> PreparedNetwork::make(const Graph
                                                                      const Catalog& catalog,
                                                                      Device& device,
                                                                      const Chooser& choose) {
-  const DeviceInfo& info = device.info();
+  CandidateCache candidates(catalog, device);
+  return make(graph, candidates, choose);
+}
+
+Result<std::shared_ptr<const PreparedNetwork>> PreparedNetwork::make(const Graph& graph,
+                                                                     CandidateCache& candidates,
+                                                                     const Chooser& choose,
+                                                                     SharedSteps* shared) {
+  const DeviceInfo& info = candidates.device().info();
   const auto network = std::make_shared<PreparedNetwork>();
-  network->device_ = &device;
+  network->device_ = &candidates.device();
   const std::vector<const Step*> steps = steps_that_run(graph, info);
   std::unordered_map<std::string_view, Chosen> chosen;
   std::vector<Index> workspaces;
@@ -83,7 +108,7 @@ Result<std::shared_ptr<const PreparedNetwork>> PreparedNetwork::make(const Graph
   for (const Step* step : steps) {
     const Problem& problem = step->problem;
     if (!chosen.contains(problem.key())) {
-      HONE_ASSIGN(Chosen own, Chosen::of(problem, catalog, device, choose));
+      HONE_ASSIGN(Chosen own, Chosen::of(problem, candidates, choose));
       chosen.emplace(problem.key(), std::move(own));
     }
     const Footprint& footprint = chosen.at(problem.key()).footprint;
@@ -115,10 +140,19 @@ Result<std::shared_ptr<const PreparedNetwork>> PreparedNetwork::make(const Graph
   HONE_TRY(check_fits(info, placement.arena_bytes, network->constant_bytes_ + port_bytes));
   for (const Step* step : steps) {
     const Chosen& own = chosen.at(step->problem.key());
-    const Status status = network->prepare(graph, *step, own.candidates, own.config, placement);
+    const Result<std::shared_ptr<Prepared>> prepared =
+        shared != nullptr ? own.share(graph, *step, *shared) : own.prepare(graph, *step);
+    const Status status =
+        prepared ? network->add_call(graph, *step, *prepared, placement) : prepared.status();
     if (!status.ok()) return status.at(step->place());
   }
   return std::shared_ptr<const PreparedNetwork>(network);
+}
+
+KernelCall Session::kernel_call(const PreparedNetwork::Call& call) const {
+  const auto& [prepared, first, read, written] = call;
+  const std::span<const BufferView> views = std::span(views_).subspan(first);
+  return {prepared.get(), {views.first(read), views.subspan(read, written), views[read + written]}};
 }
 
 Result<Session> Session::make(std::shared_ptr<const PreparedNetwork> network) {
@@ -135,18 +169,13 @@ Result<Session> Session::make(std::shared_ptr<const PreparedNetwork> network) {
   for (const std::size_t place : session.in_ports_) session.views_[place] = {};
   std::vector<KernelCall> calls;
   calls.reserve(network->calls_.size());
-  for (const auto& [prepared, first, read, written] : network->calls_) {
-    const std::span<const BufferView> views = std::span(session.views_).subspan(first);
-    calls.push_back(
-        {&prepared, {views.first(read), views.subspan(read, written), views[read + written]}});
-  }
+  for (const auto& call : network->calls_) calls.push_back(session.kernel_call(call));
   HONE_ASSIGN(session.sequence_, network->device_->make_sequence(calls));
   session.network_ = std::move(network);
   return session;
 }
 
-Status Session::run(std::span<const BufferView> inputs, std::span<const BufferView> outputs) {
-  const FloatMode mode;  // Once, so that no step has to switch.
+Status Session::bind(std::span<const BufferView> inputs, std::span<const BufferView> outputs) {
   const PreparedNetwork& network = *network_;
   const std::span ports(network.ports_);
   if (inputs.size() != network.inputs_ || inputs.size() + outputs.size() != ports.size()) {
@@ -168,7 +197,26 @@ Status Session::run(std::span<const BufferView> inputs, std::span<const BufferVi
     views_[place] = view_of(location.index);
     views_[place].offset += location.offset;
   }
+  return {};
+}
+
+Status Session::run(std::span<const BufferView> inputs, std::span<const BufferView> outputs) {
+  const FloatMode mode;  // Once, so that no step has to switch.
+  HONE_TRY(bind(inputs, outputs));
   return sequence_->run();
+}
+
+Status Session::run_stepwise(std::span<const BufferView> inputs,
+                             std::span<const BufferView> outputs,
+                             const std::function<Status()>& after_each) {
+  const FloatMode mode;
+  HONE_TRY(bind(inputs, outputs));
+  for (const PreparedNetwork::Call& call : network_->calls_) {
+    const KernelCall own = kernel_call(call);
+    HONE_TRY(own.prepared->run(own.arguments));
+    HONE_TRY(after_each());
+  }
+  return {};
 }
 
 }  // namespace hone::internal

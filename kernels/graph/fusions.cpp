@@ -1,22 +1,14 @@
 #include "kernels/graph/fusions.hpp"
 
 #include <limits>
-#include <unordered_map>
-
-#include "kernels/core/candidates.hpp"
 
 namespace hone::internal {
 
-Fuses fusion_rule(const Catalog& catalog, Device& device) {
-  const auto known = std::make_shared<std::unordered_map<std::string, double>>();
-  const auto seconds = [&catalog, &device, known](const Problem& problem) {
-    const auto [place, is_new] =
-        known->emplace(problem.key(), std::numeric_limits<double>::infinity());
-    if (!is_new) return place->second;
-    if (const Result<Candidates> all = Candidates::of(catalog, problem, device)) {
-      place->second = all->estimate(all->default_config());
-    }
-    return place->second;
+Fuses fusion_rule(CandidateCache& candidates) {
+  const auto seconds = [&candidates](const Problem& problem) {
+    const Result<const Candidates*> all = candidates.of(problem);
+    return all ? (*all)->estimate((*all)->default_config())
+               : std::numeric_limits<double>::infinity();
   };
   return [seconds](const Problem& fused, std::span<const Problem> parts) {
     double apart = 0;

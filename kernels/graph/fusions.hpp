@@ -2,7 +2,7 @@
 // fusions/, takes a graph from lay_out(), and asks before it joins any steps.
 #pragma once
 
-#include "kernels/core/variant.hpp"
+#include "kernels/graph/candidate_cache.hpp"
 #include "kernels/graph/graph.hpp"
 
 namespace hone::internal {
@@ -10,9 +10,9 @@ namespace hone::internal {
 // Whether one step of `fused` should replace those of `parts`.
 using Fuses = std::function<bool(const Problem& fused, std::span<const Problem> parts)>;
 
-// Yes if the device can run it, and its default should take less time than theirs. The catalog and
-// the device must outlive the result.
-Fuses fusion_rule(const Catalog& catalog, Device& device);
+// Yes if the device can run it, and its default should take less time than theirs. The cache must
+// outlive the result.
+Fuses fusion_rule(CandidateCache& candidates);
 
 Graph fuse(Graph graph, const Fuses& fuses);
 

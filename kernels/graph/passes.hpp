@@ -1,6 +1,8 @@
 // A pass is a function from a graph to one with the same outputs. Each has a file in passes/.
 #pragma once
 
+#include <set>
+
 #include "kernels/graph/graph.hpp"
 
 namespace hone::internal {
@@ -10,8 +12,10 @@ namespace hone::internal {
 Graph optimise(Graph graph);
 
 // What runs: an optimised graph with a layout for each step, and the conversions between them.
-// `layout` is that of the convolutions.
-Graph lay_out(const Graph& graph, Layout layout = Layout::nhwc);
+// `layout` is that of the convolutions, but for those at the places `in_nchw`.
+Graph lay_out(const Graph& graph, Layout layout = Layout::nhwc,
+              const std::set<Index>& in_nchw = {});
+bool takes_a_layout(const Step& step);  // Whether it is such a convolution.
 
 // Those that optimise() runs, in its order.
 Graph remove_unused(Graph graph);

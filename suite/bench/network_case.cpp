@@ -23,7 +23,7 @@ Result<Runnable> runnable_network(const NetworkSubject& subject, bool is_cold, b
     const PreparedNetwork& network = made.network();
     runnable.costs["arena_bytes"] = static_cast<double>(network.arena_bytes());
     runnable.flops = network.flops();
-    runnable.moved_bytes = network.constant_bytes() + made.port_bytes();
+    runnable.moved_bytes = network.constant_bytes() + made.ports().bytes();
     runnable.bytes += runnable.moved_bytes + network.arena_bytes();
     copies->push_back(std::move(made));
   }

@@ -9,7 +9,7 @@ namespace hone::internal {
 
 // All of these outlive the benchmarks.
 struct NetworkSubject {
-  const Graph* graph;  // From lay_out().
+  const Graph* graph;  // From optimise().
   const Catalog* catalog;
   Device* device;
   std::span<const Choices> layers;
@@ -17,7 +17,7 @@ struct NetworkSubject {
   bool is_checked;
 };
 
-// `steps` are those that choose_steps() gives for the subject.
+// `steps` are those that choose_plan() gives for the subject.
 BenchmarkCase network_case(std::string name, const NetworkSubject& subject,
                            std::span<const ChosenStep> steps);
 

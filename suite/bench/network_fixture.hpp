@@ -4,37 +4,33 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/verify/network_operands.hpp"
 #include "tuner/runtime/network_lookup.hpp"
 
 namespace hone::internal {
 
 class NetworkFixture {
  public:
-  // `graph` is from lay_out(), and `inputs` are the bytes of each of its inputs.
+  // `graph` is from optimise(), and `inputs` are the bytes of each of its inputs.
   static Result<NetworkFixture> make(const Graph& graph, const Catalog& catalog, Device& device,
                                      std::span<const Choices> layers,
                                      const std::vector<Bytes>& inputs);
 
-  const std::vector<ChosenStep>& steps() const { return steps_; }
+  const ChosenPlan& chosen() const { return chosen_; }
   const PreparedNetwork& network() const { return session_.network(); }
-  Index port_bytes() const;
+  Session& session() { return session_; }
+  const PortBuffers& ports() const { return ports_; }
 
-  Status run() { return session_.run(inputs_, outputs_); }
-  Result<std::vector<Bytes>> run_and_read();
+  Status run() { return session_.run(ports_.inputs(), ports_.outputs()); }
+  Result<std::vector<Bytes>> run_and_read() { return ports_.run_and_read(session_); }
 
  private:
-  NetworkFixture(Device& device, std::vector<ChosenStep> steps, Session session)
-      : device_(&device), steps_(std::move(steps)), session_(std::move(session)) {}
+  NetworkFixture(ChosenPlan chosen, Session session, PortBuffers ports)
+      : chosen_(std::move(chosen)), session_(std::move(session)), ports_(std::move(ports)) {}
 
-  Result<BufferView> add_buffer(std::span<const std::byte> contents);
-
-  Device* device_;
-  std::vector<ChosenStep> steps_;
+  ChosenPlan chosen_;
   Session session_;
-  std::vector<std::unique_ptr<Buffer>> buffers_;
-  std::vector<BufferView> inputs_;
-  std::vector<BufferView> outputs_;
-  std::vector<Index> output_bytes_;
+  PortBuffers ports_;
 };
 
 // Of the steps, by their counts.

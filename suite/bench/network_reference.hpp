@@ -1,20 +1,13 @@
-// What "correct" means for a whole network.
-//
-// A floating-point output is within 1e-3 of its largest magnitude in the float64 reference, or 2e-2
-// if the network has any f16 tensor. Rounding can tip a comparison or an argmax, so up to that
-// share of the elements of any other output may differ.
+// A whole network's outputs on seeded inputs, by the float64 references.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "kernels/graph/graph.hpp"
+#include "kernels/graph/evaluate.hpp"
+#include "kernels/verify/network_operands.hpp"
 
 namespace hone::internal {
-
-// Floats have unit variance. Integers that index a table are valid for it, bytes take any value,
-// and the rest, which are mostly masks, are 0 or 1.
-std::vector<Bytes> seeded_inputs(const Graph& graph);
 
 class NetworkReference {
  public:
@@ -25,11 +18,18 @@ class NetworkReference {
   NetworkReference(const Graph& graph, std::vector<Bytes> expected)
       : graph_(&graph), expected_(std::move(expected)) {}
 
-  const std::vector<Bytes>& inputs();
+  const std::vector<Bytes>& inputs() {
+    if (!inputs_) inputs_ = seeded_inputs(*graph_);
+    return *inputs_;
+  }
 
-  // Gives the largest error as a share of its output's scale, or Code::wrong_output with the place
-  // and both values.
-  Result<double> compare(const std::vector<Bytes>& outputs);
+  // As compare_outputs().
+  Result<double> compare(const std::vector<Bytes>& outputs) {
+    if (!expected_) {
+      HONE_ASSIGN(expected_, evaluate(*graph_, inputs()));
+    }
+    return compare_outputs(*graph_, outputs, *expected_);
+  }
 
  private:
   const Graph* graph_;

@@ -89,13 +89,14 @@ class BenchCommand final : public DeviceCommand {
                                 std::span<const Choices> layers,
                                 NetworkReference& reference) const {
     const std::string title = fmt::format("{}/{}", to_string(device.info().backend), network.key);
-    const auto steps = choose_steps(network.graph, *catalog, device, layers);
-    if (!steps) return steps.status().at(title);
+    CandidateCache candidates(*catalog, device);
+    const Result<ChosenPlan> chosen = choose_plan(network.graph, candidates, layers);
+    if (!chosen) return chosen.status().at(title);
     double flops = 0;
     for (const Step& step : network.graph.steps) flops += step.problem.flops();
     return network_case(
         title, {&network.graph, catalog, &device, layers, &reference, flops <= kMostCheckedFlops},
-        *steps);
+        chosen->steps);
   }
 
   Status benchmark(const std::vector<Workload>& workloads,

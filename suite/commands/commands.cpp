@@ -26,6 +26,7 @@ int run_hone(const Catalog& catalog, int argc, char** argv) {
           {"bench", "Time the configs that an app would get; takes --benchmark_* flags",
            bench_command},
           {"network-worker", "", peers::network_worker_command},
+          {"profile", "List a network's steps by time, each against its limit", profile_command},
           {"nightly", "Verify and benchmark a workload, tuned and default, and store the run",
            nightly_command},
           {"compare", "Say what got slower, and why", compare_command},

@@ -19,6 +19,7 @@ std::unique_ptr<Command> pack_command();
 std::unique_ptr<Command> verify_command();
 
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> profile_command();
 
 std::unique_ptr<Command> tune_command();
 std::unique_ptr<Command> worker_command();

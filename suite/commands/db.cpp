@@ -5,6 +5,7 @@
 
 #include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
+#include "kernels/graph/plan.hpp"
 #include "reports/output.hpp"
 #include "results/store.hpp"
 #include "suite/cli/letters.hpp"
@@ -89,6 +90,11 @@ std::string device_text(const Setup& setup) {
                      setup.backend == Backend::cpu
                          ? fmt::format("{}, {}", setup.traits, counted(setup.threads, "thread"))
                          : setup.driver);
+}
+
+// A plan's text is too long for a table.
+std::string brief_config(const Choice& choice) {
+  return choice.is_plan() ? "plan " + NetworkPlan::parse(choice.config).summary() : choice.config;
 }
 
 std::vector<Json::Field> key_fields(const Entry& entry) {
@@ -198,7 +204,8 @@ class ListCommand final : public Command {
     for (const auto& [key, entry] : entries) {
       const auto& [setup, choice] = entry;
       table.add({std::string(to_string(setup->backend)), device_text(*setup), choice->problem,
-                 format_seconds(choice->seconds), format_gain(choice->gain), choice->config});
+                 format_seconds(choice->seconds), format_gain(choice->gain),
+                 brief_config(*choice)});
     }
     table.print();
   }
@@ -276,7 +283,7 @@ class DiffCommand final : public Command {
       const auto time = [](const Choice* c) {
         return c != nullptr ? format_seconds(c->seconds) : "-";
       };
-      const auto config = [](const Choice* c) { return c != nullptr ? c->config : "-"; };
+      const auto config = [](const Choice* c) { return c != nullptr ? brief_config(*c) : "-"; };
       const auto json = [](const Choice* c) {
         return c != nullptr ? Json::object({{"config", c->config}, {"seconds", c->seconds}})
                             : Json();

@@ -31,6 +31,35 @@ Explanation explained(const Problem& problem, const Selection& selection) {
           selection.reason};
 }
 
+Explanation explained(const WholeNetwork& network, const ChosenPlan& chosen) {
+  const StepTally tally(chosen.steps);
+  if (chosen.choice != nullptr) {
+    return {network.key, chosen.source, chosen.choice->seconds, "plan " + chosen.plan.summary(),
+            chosen.reason};
+  }
+  std::string detail = "its time is the sum of its steps'";
+  for (const auto& [layer, selection] : chosen.steps) {
+    if (selection.source != tally.source || tally.source == ChoiceSource::exact) continue;
+    detail = fmt::format("{}: {}", layer.problem.key(), selection.reason);
+  }
+  return {network.key, tally.source, tally.timed == tally.steps ? tally.seconds : 0,
+          "the rule's plan, " + tally.text(),
+          detail.ends_with(chosen.reason) ? chosen.reason : chosen.reason + "; " + detail};
+}
+
+std::vector<Json::Field> details_of(const WholeNetwork& network, const ChosenPlan& chosen,
+                                    const std::string& backend) {
+  std::vector<Json> steps;
+  for (const auto& [layer, selection] : chosen.steps) {
+    std::vector<Json::Field> fields = explained(layer.problem, selection).fields(backend);
+    fields.emplace_back("count", layer.count);
+    steps.push_back(Json::object(fields));
+  }
+  return {{"plan_key", plan_key(network.graph)},
+          {"plan", chosen.choice != nullptr ? Json(chosen.plan.text()) : Json()},
+          {"steps", Json::list(steps)}};
+}
+
 struct BackendTotal {
   Backend backend;
   Total total;
@@ -111,37 +140,26 @@ class ExplainCommand final : public DeviceCommand {
 
  private:
   void add(const Explanation& row, const std::string& backend,
-           const std::vector<Json>* steps = nullptr) {
+           const std::vector<Json::Field>& details = {}) {
     table_.add({row.key, backend, std::string(to_string(row.source)),
                 row.seconds > 0 ? format_seconds(row.seconds) : "-", row.config, row.reason});
     std::vector<Json::Field> fields = row.fields(backend);
-    if (steps != nullptr) fields.emplace_back("steps", Json::list(*steps));
+    fields.insert(fields.end(), details.begin(), details.end());
     items_.push_back(Json::object(fields));
   }
 
   Status add_networks(const Workload& workload, Device& device,
                       const std::vector<Choices>& databases) {
     const std::string backend(to_string(device.info().backend));
+    CandidateCache candidates(*catalog, device);
     for (const WholeNetwork& network : workload.networks) {
       const std::vector<Choices> layers = with_packaged({&workload, 1}, databases);
-      const auto steps = choose_steps(network.graph, *catalog, device, layers);
-      if (!steps) {
-        note(fmt::format("hone: {}: {}: {}", backend, network.key, steps.status().message()));
-        return {steps.status().code(), ""};
+      const Result<ChosenPlan> chosen = choose_plan(network.graph, candidates, layers);
+      if (!chosen) {
+        note(fmt::format("hone: {}: {}: {}", backend, network.key, chosen.status().message()));
+        return {chosen.status().code(), ""};
       }
-      const StepTally tally(*steps);
-      Explanation whole{network.key, tally.source, tally.timed == tally.steps ? tally.seconds : 0,
-                        tally.text(), "its time is the sum of its steps'"};
-      std::vector<Json> items;
-      for (const auto& [layer, selection] : *steps) {
-        std::vector<Json::Field> fields = explained(layer.problem, selection).fields(backend);
-        fields.emplace_back("count", layer.count);
-        items.push_back(Json::object(fields));
-        if (selection.source == tally.source && tally.source != ChoiceSource::exact) {
-          whole.reason = fmt::format("{}: {}", layer.problem.key(), selection.reason);
-        }
-      }
-      add(whole, backend, &items);
+      add(explained(network, *chosen), backend, details_of(network, *chosen, backend));
     }
     return {};
   }

@@ -5,7 +5,6 @@
 
 #include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
-#include "kernels/graph/passes.hpp"
 #include "reports/output.hpp"
 #include "results/store.hpp"
 #include "suite/bench/network_fixture.hpp"
@@ -127,10 +126,9 @@ Status ModelRun::check_outputs(Names kept) const {
 Status ModelRun::run(const Catalog& catalog, Device& device, std::span<const Choices> layers,
                      bool json) const {
   const std::vector<Choices> all = layered_under(package_.choices, layers);
-  HONE_ASSIGN(NetworkFixture fixture,
-              NetworkFixture::make(lay_out(graph()), catalog, device, all, inputs_));
+  HONE_ASSIGN(NetworkFixture fixture, NetworkFixture::make(graph(), catalog, device, all, inputs_));
   HONE_ASSIGN(const std::vector<Bytes> outputs, fixture.run_and_read());
-  const StepTally tally(fixture.steps());
+  const StepTally tally(fixture.chosen().steps);
   std::vector<Json> items;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const auto& [name, shape, tensor] = graph().outputs[i];

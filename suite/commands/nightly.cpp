@@ -123,7 +123,7 @@ class NightlyCommand final : public DeviceCommand {
 
   Status measure(Store& store, const Devices& devices, std::span<const Workload> workloads,
                  Cooling& cooling, NightlyBenchmarks& night) {
-    if (retune_ > 0) HONE_TRY(retune(store, devices, TuningJobs(workloads, devices).all));
+    if (retune_ > 0) HONE_TRY(retune(store, devices, TuningJobs(*catalog, workloads, devices)));
     tuning_.compilers = 0;
     for (const auto& device : devices) {
       note(fmt::format("{}: verifying {}", to_string(device->info().backend),
@@ -147,14 +147,14 @@ class NightlyCommand final : public DeviceCommand {
   }
 
   // A problem that can't be tuned is left for the benchmarks to report.
-  Status retune(Store& store, const Devices& devices, const std::vector<Job>& jobs) {
+  Status retune(Store& store, const Devices& devices, const TuningJobs& jobs) {
     std::vector<Device*> tuned;
     for (const auto& device : devices) tuned.push_back(device.get());
     tuning_.search.budget = retune_;
     tuning_.search.keeps_exact_choices = true;
-    HONE_ASSIGN(const auto reports, tuning_.run(*catalog, store, relay_, tuned, jobs));
+    HONE_ASSIGN(const Tuning::Outcomes outcomes, tuning_.run(*catalog, store, relay_, tuned, jobs));
     for (std::size_t i = 0; i < tuned.size(); ++i)
-      warn_if_nothing_was_tuned(tuned[i]->info(), reports[i]);
+      warn_if_nothing_was_tuned(tuned[i]->info(), outcomes.problems[i]);
     return {};
   }
 

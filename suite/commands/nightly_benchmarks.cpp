@@ -105,11 +105,8 @@ Result<MeasuredConfig> NightlyBenchmarks::screen_steps(Tester& tester,
     all.outcome = own.outcome;
     all.message = fmt::format("{}: {}", layer.problem.key(), own.message);
   }
-  const auto digest = [](const std::string& text) {
-    return fmt::format("{:016x}", static_cast<std::uint64_t>(id_of(text)));
-  };
-  all.config = "steps configs=" + digest(all.config);
-  all.source_hash = digest(all.source_hash);
+  all.config = "steps configs=" + digest_of(all.config);
+  all.source_hash = digest_of(all.source_hash);
   return all;
 }
 
@@ -119,24 +116,25 @@ Status NightlyBenchmarks::add_networks(const Catalog& catalog, Device& device, T
   HONE_ASSIGN(const Choices choices, store_.choices());
   const std::span<const Choices> tuned =
       layers_.emplace_back(with_packaged({&workload, 1}, {choices}));
+  CandidateCache candidates(catalog, device);
   for (const WholeNetwork& network : workload.networks) {
     NetworkReference& reference = references_.try_emplace(&network, network.original).first->second;
     for (const Purpose purpose : {Purpose::tuned, Purpose::untuned}) {
       const auto layers = tuned.first(purpose == Purpose::tuned ? tuned.size() : 0);
       const NetworkSubject subject{&network.graph, &catalog, &device, layers, &reference, true};
-      const auto steps = choose_steps(network.graph, catalog, device, layers);
+      const Result<ChosenPlan> chosen = choose_plan(network.graph, candidates, layers);
       Measurement measurement{Setup::of(device.info()),
                               network.key,
                               purpose,
-                              {.outcome = Outcome::failed, .message = steps.status().message()}};
-      if (steps) {
-        HONE_ASSIGN(measurement.subject, screen_steps(tester, subject, *steps));
+                              {.outcome = Outcome::failed, .message = chosen.status().message()}};
+      if (chosen) {
+        HONE_ASSIGN(measurement.subject, screen_steps(tester, subject, chosen->steps));
       }
       if (measurement.subject.outcome != Outcome::ok) {
         HONE_TRY(record(measurement));
         continue;
       }
-      cases_.push_back(network_case(name_of(measurement), subject, *steps));
+      cases_.push_back(network_case(name_of(measurement), subject, chosen->steps));
       measurements_.push_back(std::move(measurement));
     }
   }

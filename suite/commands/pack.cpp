@@ -1,11 +1,11 @@
 #include <set>
 
 #include "kernels/core/files.hpp"
-#include "kernels/graph/passes.hpp"
 #include "reports/output.hpp"
 #include "results/store.hpp"
 #include "suite/cli/options.hpp"
 #include "suite/commands/commands.hpp"
+#include "tuner/runtime/network_lookup.hpp"
 
 namespace hone::internal {
 namespace {
@@ -53,8 +53,8 @@ class PackCommand final : public Command {
   Status add_choices(Package& package) const {
     std::set<std::string> keys;
     for (const SizedGraph& network : package.networks) {
-      const Graph graph = lay_out(network.graph);
-      for (const Step& step : graph.steps) keys.insert(step.problem.key());
+      keys.merge(keys_that_may_run(network.graph));
+      keys.insert(plan_key(network.graph));
     }
     const auto matters = [&](const Setup& /*setup*/, const Choice& choice) {
       return keys.contains(choice.problem);

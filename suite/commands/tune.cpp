@@ -100,9 +100,9 @@ class TuneCommand final : public DeviceCommand {
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
     Status status;
     HONE_ASSIGN(const auto devices, devices_.open_all(status));
-    TuningJobs work(workloads, devices);
-    std::vector<Job>& jobs = work.all;
-    if (shards_ > 1) jobs = shard_of(std::move(jobs), shard_, shards_);
+    TuningJobs work(*catalog, workloads, devices);
+    if (shards_ > 1) work.shard(shard_, shards_);
+    const std::vector<Job>& jobs = work.all;
     HONE_TRY(
         check_jobs(*catalog, jobs, devices, monotonic_seconds() + tuning_.search.survey_seconds()));
 
@@ -119,22 +119,38 @@ class TuneCommand final : public DeviceCommand {
     tuning_.search.spent = monotonic_seconds() - start;
     tuning_.worker.interrupted = &interrupted;
     HONE_TRY(relay_.watch(store));
-    HONE_ASSIGN(summary.reports,
-                tuning_.run_steps_first(*catalog, store, relay_, tested_devices, work));
-
-    json_ ? summary.print_json() : summary.print_tables();
-    for (std::size_t device = 0; device < devices.size(); ++device) {
-      warn_if_nothing_was_tuned(summary.devices[device], summary.reports[device]);
-      for (std::size_t i = 0; i < jobs.size(); ++i) {
-        Status error = summary.reports[device][i].error;
-        if (error.ok()) continue;
-        if (!error.message().starts_with(jobs[i].problem.key()))
-          error = error.at(jobs[i].problem.key());
-        note(fmt::format("hone: {}: {}", to_string(summary.devices[device].backend),
-                         error.message()));
-        status = graver(status, {error.code(), ""});
+    HONE_ASSIGN(Tuning::Outcomes outcomes,
+                tuning_.run(*catalog, store, relay_, tested_devices, work));
+    summary.reports = std::move(outcomes.problems);
+    for (std::size_t i = 0; i < work.networks.size(); ++i) {
+      const WholeNetwork& network = *work.networks[i].whole;
+      for (std::size_t device = 0; device < devices.size(); ++device) {
+        summary.networks.push_back({network.key, device,
+                                    default_steps(network, *catalog, *devices[device]),
+                                    std::move(outcomes.plans[device][i])});
       }
     }
+
+    json_ ? summary.print_json() : summary.print_tables();
+    const auto report = [&](std::size_t device, const std::string& key, Status error) {
+      if (error.ok()) return;
+      if (!error.message().starts_with(key)) error = error.at(key);
+      note(
+          fmt::format("hone: {}: {}", to_string(summary.devices[device].backend), error.message()));
+      status = graver(status, {error.code(), ""});
+    };
+    for (std::size_t device = 0; device < devices.size(); ++device) {
+      const auto has_new_plan = [&](const TuneSummary::Network& each) {
+        return each.device == device && each.plan.state == JobReport::State::tuned;
+      };
+      if (std::ranges::none_of(summary.networks, has_new_plan)) {
+        warn_if_nothing_was_tuned(summary.devices[device], summary.reports[device]);
+      }
+      for (std::size_t i = 0; i < jobs.size(); ++i) {
+        report(device, jobs[i].problem.key(), summary.reports[device][i].error);
+      }
+    }
+    for (const auto& each : summary.networks) report(each.device, each.key, each.plan.error);
     return graver(status, flush_results());
   }
 
@@ -149,7 +165,15 @@ class TuneCommand final : public DeviceCommand {
 class WorkerCommand final : public Command {
  public:
   std::vector<Option> options() override { return {}; }
-  Status run() override { return {static_cast<Code>(serve_tuner(*catalog)), ""}; }
+  Status run() override { return {static_cast<Code>(serve_tuner(*catalog, load_network)), ""}; }
+
+ private:
+  static Result<Graph> load_network(const NetworkSource& source) {
+    DimensionLists sizes;
+    for (const auto& [name, size] : source.dimensions) sizes[name] = {size};
+    HONE_ASSIGN(LoadedModel model, load_model(source.path, sizes));
+    return std::move(model.package.networks[0].graph);
+  }
 };
 
 }  // namespace

@@ -4,9 +4,9 @@
 #include <array>
 #include <unordered_map>
 
+#include "kernels/graph/plan.hpp"
 #include "reports/output.hpp"
 #include "suite/commands/totals.hpp"
-#include "tuner/runtime/network_lookup.hpp"
 
 namespace hone::internal {
 namespace {
@@ -28,25 +28,52 @@ std::vector<Total> totals_on(const TuneSummary& summary, std::size_t device,
 }
 
 // Of the steps that it runs, as if they were a workload.
-Total network_total(const TuneSummary& summary, std::size_t device, const WholeNetwork& network) {
-  const Workload steps{.layers = problems_that_run(network.graph, summary.devices[device])};
-  return totals_on(summary, device, steps)[0];
+Total network_total(const TuneSummary& summary, const TuneSummary::Network& network) {
+  return totals_on(summary, network.device, {.layers = network.steps})[0];
 }
 
-void print_networks(const TuneSummary& summary, const Workload& workload) {
-  for (const WholeNetwork& network : workload.networks) {
-    for (std::size_t device = 0; device < summary.devices.size(); ++device) {
-      const Total total = network_total(summary, device, network);
-      std::string line = fmt::format("{} on {}: {} of {} tuned", network.key,
-                                     to_string(summary.devices[device].backend), total.covered,
-                                     counted(total.layers, "distinct step"));
-      if (total.covered > 0) {
-        line += fmt::format(", which add up to {} before and {} after",
-                            format_seconds(total.default_seconds), format_seconds(total.seconds));
-      }
-      print_line(line);
+void print_networks(const TuneSummary& summary) {
+  if (summary.networks.empty()) return;
+  Table table({"network", "backend", ">steps tuned alone", ">default", ">tuned", ">gain", "plan"});
+  for (const TuneSummary::Network& network : summary.networks) {
+    const Total total = network_total(summary, network);
+    std::vector<std::string> row{network.key,
+                                 std::string(to_string(summary.devices[network.device].backend)),
+                                 fmt::format("{} of {}", total.covered, total.layers)};
+    if (const std::optional<Choice>& plan = network.plan.choice) {
+      row.insert(row.end(), {format_seconds(plan->default_seconds), format_seconds(plan->seconds),
+                             format_gain(plan->gain), NetworkPlan::parse(plan->config).summary()});
+    } else {
+      row.insert(row.end(),
+                 {"-", "-", "-", network.plan.state == State::failed ? "failed" : "left untuned"});
     }
+    table.add(std::move(row));
   }
+  print_line("");
+  table.print();
+}
+
+// `identity`, and then what a problem and a plan have in common.
+Json report_json(std::vector<Json::Field> identity, const JobReport& report) {
+  const Choice choice = report.choice.value_or(Choice{});
+  const auto if_chosen = [&](const Json& value) { return report.choice ? value : Json(); };
+  const auto if_compared = [&](double value) {
+    return choice.default_seconds > 0 ? Json(value) : Json();
+  };
+  identity.insert(identity.end(),
+                  {{"state", kStates[static_cast<std::size_t>(report.state)]},
+                   {"config", if_chosen(choice.config)},
+                   {"seconds", if_chosen(choice.seconds)},
+                   {"default_seconds", if_compared(choice.default_seconds)},
+                   {"gain", if_compared(choice.gain.ratio)},
+                   {"gain_low", if_compared(choice.gain.low)},
+                   {"gain_high", if_compared(choice.gain.high)},
+                   {"trials", report.trials},
+                   {"failed_trials", report.failures},
+                   {"disturbances", report.disturbances},
+                   {"cut_short", report.was_cut_short},
+                   {"error", report.error.ok() ? Json() : Json(report.error.message())}});
+  return Json::object(identity);
 }
 
 std::string layout_verdict(const std::vector<Total>& totals) {
@@ -64,7 +91,9 @@ void print_problems(const TuneSummary& summary, std::size_t device) {
   std::array<Index, kStates.size()> counts{};
   Index cut_short = 0;
   for (std::size_t i = 0; i < summary.jobs.size(); ++i) {
-    const auto& [problem, count] = summary.jobs[i];
+    if (!summary.jobs[i].is_for(summary.devices[device].backend)) continue;
+    const Problem& problem = summary.jobs[i].problem;
+    const Index count = summary.jobs[i].count;
     const JobReport& report = summary.reports[device][i];
     ++counts[static_cast<std::size_t>(report.state)];
     cut_short += report.was_cut_short ? 1 : 0;
@@ -128,39 +157,22 @@ void TuneSummary::print_tables() const {
   }
   table.print();
   for (const std::string& verdict : verdicts) print_line(verdict);
-  for (const Workload& workload : workloads) print_networks(*this, workload);
+  print_networks(*this);
 }
 
 void TuneSummary::print_json() const {
   std::vector<Json> problems;
   std::vector<Json> totals;
-  std::vector<Json> networks;
+  std::vector<Json> plans;
   for (std::size_t device = 0; device < devices.size(); ++device) {
     const std::string_view backend = to_string(devices[device].backend);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-      const JobReport& report = reports[device][i];
-      const Choice choice = report.choice.value_or(Choice{});
-      const auto if_chosen = [&](const Json& value) { return report.choice ? value : Json(); };
-      const auto if_compared = [&](double value) {
-        return choice.default_seconds > 0 ? Json(value) : Json();
-      };
-      problems.push_back(
-          Json::object({{"problem", jobs[i].problem.key()},
-                        {"backend", backend},
-                        {"device", devices[device].name},
-                        {"count", jobs[i].count},
-                        {"state", kStates[static_cast<std::size_t>(report.state)]},
-                        {"config", if_chosen(choice.config)},
-                        {"seconds", if_chosen(choice.seconds)},
-                        {"default_seconds", if_compared(choice.default_seconds)},
-                        {"gain", if_compared(choice.gain.ratio)},
-                        {"gain_low", if_compared(choice.gain.low)},
-                        {"gain_high", if_compared(choice.gain.high)},
-                        {"trials", report.trials},
-                        {"failed_trials", report.failures},
-                        {"disturbances", report.disturbances},
-                        {"cut_short", report.was_cut_short},
-                        {"error", report.error.ok() ? Json() : Json(report.error.message())}}));
+      if (!jobs[i].is_for(devices[device].backend)) continue;
+      problems.push_back(report_json({{"problem", jobs[i].problem.key()},
+                                      {"backend", backend},
+                                      {"device", devices[device].name},
+                                      {"count", jobs[i].count}},
+                                     reports[device][i]));
     }
     for (const Workload& workload : workloads) {
       for (const Total& total : totals_on(*this, device, workload)) {
@@ -172,20 +184,20 @@ void TuneSummary::print_json() const {
                                        {"seconds", total.seconds},
                                        {"default_seconds", total.default_seconds}}));
       }
-      for (const WholeNetwork& network : workload.networks) {
-        const Total total = network_total(*this, device, network);
-        networks.push_back(Json::object({{"network", network.key},
-                                         {"backend", backend},
-                                         {"steps", total.layers},
-                                         {"tuned_steps", total.covered},
-                                         {"seconds", total.seconds},
-                                         {"default_seconds", total.default_seconds}}));
-      }
     }
+  }
+  for (const Network& network : networks) {
+    const Total total = network_total(*this, network);
+    plans.push_back(report_json({{"network", network.key},
+                                 {"backend", to_string(devices[network.device].backend)},
+                                 {"device", devices[network.device].name},
+                                 {"steps", total.layers},
+                                 {"tuned_steps", total.covered}},
+                                network.plan));
   }
   Json::object({{"problems", Json::list(problems)},
                 {"totals", Json::list(totals)},
-                {"networks", Json::list(networks)}})
+                {"networks", Json::list(plans)}})
       .print();
 }
 

@@ -10,10 +10,18 @@
 namespace hone::internal {
 
 struct TuneSummary {
+  struct Network {
+    std::string key;
+    std::size_t device;
+    std::vector<Layer> steps;  // By the rule.
+    JobReport plan;
+  };
+
   std::span<const Workload> workloads;
   std::span<const Job> jobs;
   std::vector<DeviceInfo> devices;
   std::vector<std::vector<JobReport>> reports;  // For each device and job.
+  std::vector<Network> networks;
 
   void print_tables() const;
   void print_json() const;

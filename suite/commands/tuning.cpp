@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <map>
 
 #include "reports/output.hpp"
 #include "suite/files/process.hpp"
@@ -19,8 +20,10 @@ namespace {
 constexpr Index kTrials = 100;
 constexpr Index kTrialsWithinBudget = 1000;
 
-// Of a budget. The rest is for the layers as the networks don't run them, and other workloads.
-constexpr double kShareOfSteps = 0.8;
+// Of a budget, where there are networks. A search in place tries a config for every step at once,
+// so it gets more than the steps do alone. The rest is for layers that no network runs.
+constexpr double kShareOfSteps = 0.3;
+constexpr double kShareOfPlans = 0.65;
 
 constexpr int kMostCompilers = 14;
 
@@ -39,10 +42,14 @@ class ProgressLines {
     const std::string start =
         fmt::format("{} {}/{}, {} left:", to_string(progress.device->backend), progress.number,
                     progress.jobs, format_duration(progress.seconds_left));
-    const std::string result =
-        fmt::format("{:.2f}x after {}", progress.gain, counted(progress.trials, "trial"));
-    if (progress.is_finished) {
-      say(fmt::format("{} {}: {}", start, progress.problem->key(), result));
+    show(start, progress.problem->key(), progress.trials, progress.gain, progress.is_finished);
+  }
+
+  void show(const std::string& start, const std::string& key, Index trials, double gain,
+            bool is_finished) {
+    const std::string result = fmt::format("{:.2f}x after {}", gain, counted(trials, "trial"));
+    if (is_finished) {
+      say(fmt::format("{} {}: {}", start, key, result));
     } else if (monotonic_seconds() - shown_at_ > (is_terminal_ ? 0.1 : 15)) {
       const std::string line = fmt::format("{} {} so far", start, result);
       if (!is_terminal_) return say(line);
@@ -82,21 +89,39 @@ std::vector<Job> jobs_of(std::span<const Workload> workloads) {
   return jobs;
 }
 
-TuningJobs::TuningJobs(std::span<const Workload> workloads,
+std::vector<Layer> default_steps(const WholeNetwork& network, const Catalog& catalog,
+                                 Device& device) {
+  CandidateCache candidates(catalog, device);
+  return problems_that_run(apply_plan(network.graph, {}, candidates), device.info());
+}
+
+TuningJobs::TuningJobs(const Catalog& catalog, std::span<const Workload> workloads,
                        std::span<const std::unique_ptr<Device>> devices)
     : all(jobs_of(workloads)) {
-  std::set<std::string> known;
-  for (const Job& job : all) known.insert(job.problem.key());
+  const std::size_t layers = all.size();
+  std::map<std::string, std::size_t> places;
+  for (const Job& job : all) places.emplace(job.problem.key(), places.size());
   for (const Workload& workload : workloads) {
     for (const WholeNetwork& network : workload.networks) {
+      networks.push_back({&network, {workload.name, network.dimensions, plan_key(network.graph)}});
       for (const auto& device : devices) {
-        for (Layer& step : problems_that_run(network.graph, device->info())) {
+        for (Layer& step : default_steps(network, catalog, *device)) {
           steps.insert(step.problem.key());
-          if (!known.insert(step.problem.key()).second) continue;
-          all.push_back({std::move(step.problem), step.count});
+          const auto [known, is_new] = places.emplace(step.problem.key(), all.size());
+          if (is_new) all.push_back({std::move(step.problem), step.count});
+          if (known->second >= layers)
+            all[known->second].backends.push_back(device->info().backend);
         }
       }
     }
+  }
+}
+
+void TuningJobs::shard(Index number, Index parts) {
+  all = shard_of(std::move(all), number, parts);
+  std::ranges::stable_sort(networks, {}, [](const Network& each) { return each.source.key; });
+  for (Index place = 0; Network & network : std::exchange(networks, {})) {
+    if (place++ % parts == number - 1) networks.push_back(std::move(network));
   }
 }
 
@@ -132,7 +157,7 @@ void Tuning::declare_worker(std::vector<Option>& options) {
         &program_cache_}});
 }
 
-Result<std::unique_ptr<Tester>> Tuning::tester_for(const DeviceInfo& device) {
+Result<std::unique_ptr<PlanTester>> Tuning::tester_for(const DeviceInfo& device) {
   WorkerOptions options = worker;
   options.command = own_command();
   options.command.emplace_back("worker");
@@ -148,74 +173,132 @@ Result<std::unique_ptr<Tester>> Tuning::tester_for(const DeviceInfo& device) {
   return make_worker_tester(device, std::move(options));
 }
 
-Result<Tuning::Reports> Tuning::run(const Catalog& catalog, Store& store, Relay& relay,
-                                    const std::vector<Device*>& devices,
-                                    std::span<const Job> jobs) {
-  const auto lines = std::make_shared<ProgressLines>();
+// What the parts of one run share.
+struct Tuning::Round {
+  const Catalog& catalog;
+  Store& store;
+  Relay& relay;
+  const std::vector<Device*>& devices;
+  std::shared_ptr<ProgressLines> lines = std::make_shared<ProgressLines>();
+};
+
+TuneOptions Tuning::options_for(const Round& round, double budget) const {
   TuneOptions options = search;
-  options.progress = [&](const Progress& progress) {
-    lines->show(progress);
-    relay.send_if_due();
+  options.budget = budget;
+  options.progress = [&round](const Progress& progress) {
+    round.lines->show(progress);
+    round.relay.send_if_due();
   };
-  options.warn = worker.warn = [lines](const std::string& line) { lines->say("warning: " + line); };
+  options.warn = worker.warn;
   if (options.strategy == "guided" || options.strategy == "random") {
-    options.trial_limit = std::isfinite(options.budget) ? kTrialsWithinBudget : kTrials;
+    options.trial_limit = std::isfinite(budget) ? kTrialsWithinBudget : kTrials;
   }
   if (trials > 0) options.trial_limit = trials;
+  return options;
+}
+
+// In both of these, a search is recorded with its part of `budget`, which is the same in each run
+// of a command. It is over by `end`.
+Result<Tuning::Reports> Tuning::tune_problems(const Round& round, std::span<const Job> jobs,
+                                              double budget, double end) {
+  TuneOptions options = options_for(round, budget);
+  options.spent = std::isfinite(budget) ? budget - (end - monotonic_seconds()) : 0;
   std::vector<DeviceUnderTest> tested_devices;
-  for (Device* device : devices) {
+  for (Device* device : round.devices) {
     HONE_ASSIGN(std::unique_ptr<Tester> tester, tester_for(device->info()));
     tested_devices.push_back({device, std::move(tester)});
   }
-  Result<Reports> reports = tune(catalog, store, std::move(tested_devices), jobs, options);
-  lines->clear();
-  HONE_TRY(relay.send());
+  Result<Reports> reports =
+      tune(round.catalog, round.store, std::move(tested_devices), jobs, options);
+  round.lines->clear();
+  HONE_TRY(round.relay.send());
   return reports;
 }
 
-Result<Tuning::Reports> Tuning::run_steps_first(const Catalog& catalog, Store& store, Relay& relay,
-                                                const std::vector<Device*>& devices,
-                                                const TuningJobs& jobs) {
-  std::vector<std::size_t> steps;
-  std::vector<std::size_t> rest;
-  for (std::size_t i = 0; i < jobs.all.size(); ++i) {
-    (jobs.steps.contains(jobs.all[i].problem.key()) ? steps : rest).push_back(i);
+Result<Tuning::Reports> Tuning::tune_plans(const Round& round,
+                                           std::span<const TuningJobs::Network> networks,
+                                           double budget, double end) {
+  auto left = static_cast<double>(networks.size() * round.devices.size());
+  const TuneOptions options = options_for(round, budget / left);
+  Reports reports;
+  for (Device* device : round.devices) {
+    CandidateCache candidates(round.catalog, *device);
+    HONE_ASSIGN(const std::unique_ptr<PlanTester> tester, tester_for(device->info()));
+    reports.emplace_back();
+    for (const TuningJobs::Network& network : networks) {
+      const double now = monotonic_seconds();
+      const std::string start = fmt::format("{} plan of", to_string(device->info().backend));
+      const std::string& name = network.whole->key;
+      PlanTask task{&network.whole->graph,
+                    network.source,
+                    &candidates,
+                    &round.store,
+                    tester.get(),
+                    &options,
+                    now + (end - now) / left--};
+      task.progress = [&](Index count, double gain) {
+        round.lines->show(start + " " + name + ":", name, count, gain, false);
+        round.relay.send_if_due();
+      };
+      HONE_ASSIGN(const JobReport report, tune_plan(task));
+      if (report.state == JobReport::State::tuned) {
+        round.lines->show(start, name, report.trials, report.choice->gain.ratio, true);
+      }
+      reports.back().push_back(report);
+    }
   }
-  if (steps.empty() || rest.empty()) return run(catalog, store, relay, devices, jobs.all);
+  round.lines->clear();
+  HONE_TRY(round.relay.send());
+  return reports;
+}
 
+Result<Tuning::Outcomes> Tuning::run(const Catalog& catalog, Store& store, Relay& relay,
+                                     const std::vector<Device*>& devices, const TuningJobs& jobs) {
+  const Round round{catalog, store, relay, devices};
+  worker.warn = [lines = round.lines](const std::string& line) { lines->say("warning: " + line); };
   const double budget = search.budget;
   const double start = monotonic_seconds() - search.spent;
-  Reports reports(devices.size(), std::vector<JobReport>(jobs.all.size()));
-  // A search is recorded with its part of `share`, which is thus the same in each run of a command.
-  // It ends when `until` of the whole budget has gone.
+  Outcomes outcomes{Reports(devices.size(), std::vector<JobReport>(jobs.all.size())),
+                    Reports(devices.size())};
   const auto tune_part = [&](const std::vector<std::size_t>& part, double share,
                              double until) -> Status {
     if (part.empty()) return {};
     std::vector<Job> own;
     own.reserve(part.size());
     for (const std::size_t i : part) own.push_back(jobs.all[i]);
-    search.budget = share * budget;
-    search.spent =
-        monotonic_seconds() - start - (std::isfinite(budget) ? (until - share) * budget : 0);
-    HONE_ASSIGN(Reports made, run(catalog, store, relay, devices, own));
+    HONE_ASSIGN(Reports made, tune_problems(round, own, share * budget, start + until * budget));
     for (std::size_t device = 0; device < devices.size(); ++device) {
       for (std::size_t i = 0; i < part.size(); ++i) {
-        JobReport& report = reports[device][part[i]];
+        JobReport& report = outcomes.problems[device][part[i]];
         if (!report.choice) report = std::move(made[device][i]);
       }
     }
     return {};
   };
-  HONE_TRY(tune_part(steps, kShareOfSteps, kShareOfSteps));
+
+  std::vector<std::size_t> steps;
+  std::vector<std::size_t> rest;
+  for (std::size_t i = 0; i < jobs.all.size(); ++i) {
+    (jobs.steps.contains(jobs.all[i].problem.key()) ? steps : rest).push_back(i);
+  }
+  const double of_steps = steps.empty() ? 0 : kShareOfSteps;
+  const double of_networks = of_steps + (jobs.networks.empty() ? 0 : kShareOfPlans);
+  HONE_TRY(tune_part(steps, of_steps, of_steps));
+  if (!jobs.networks.empty()) {
+    HONE_ASSIGN(outcomes.plans, tune_plans(round, jobs.networks, kShareOfPlans * budget,
+                                           start + (rest.empty() ? 1 : of_networks) * budget));
+  }
+  // Any time that the plans have left goes first to the steps that still have no choice.
   const auto count = static_cast<double>(steps.size());
   std::erase_if(steps, [&](std::size_t i) {
-    return std::ranges::all_of(reports, [i](const auto& each) {
-      return each[i].choice || each[i].state == JobReport::State::failed;
+    return std::ranges::all_of(outcomes.problems, [i](const auto& each) {
+      return each[i].choice || each[i].state != JobReport::State::left;
     });
   });
-  HONE_TRY(tune_part(steps, kShareOfSteps * static_cast<double>(steps.size()) / count, 1));
-  HONE_TRY(tune_part(rest, 1 - kShareOfSteps, 1));
-  return reports;
+  HONE_TRY(
+      tune_part(steps, of_steps * static_cast<double>(steps.size()) / std::max(count, 1.0), 1));
+  HONE_TRY(tune_part(rest, 1 - of_networks, 1));
+  return outcomes;
 }
 
 }  // namespace hone::internal

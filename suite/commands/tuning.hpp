@@ -7,7 +7,7 @@
 #include "suite/cli/options.hpp"
 #include "suite/files/temporary_folder.hpp"
 #include "suite/remote/relay.hpp"
-#include "tuner/schedule/tuner.hpp"
+#include "tuner/plans/plan_task.hpp"
 
 namespace hone::internal {
 
@@ -16,11 +16,26 @@ std::vector<Job> jobs_of(std::span<const Workload> workloads);
 
 // Those, and then the other steps that the workloads' networks run on any of the devices.
 struct TuningJobs {
-  TuningJobs(std::span<const Workload> workloads, std::span<const std::unique_ptr<Device>> devices);
+  struct Network {
+    const WholeNetwork* whole;
+    NetworkSource source;
+  };
+
+  // The workloads outlive it.
+  TuningJobs(const Catalog& catalog, std::span<const Workload> workloads,
+             std::span<const std::unique_ptr<Device>> devices);
+
+  // Keeps part `number`, from 1, of the problems and of the networks.
+  void shard(Index number, Index parts);
 
   std::vector<Job> all;
-  std::set<std::string> steps;  // The keys of all that the networks run.
+  std::set<std::string> steps;  // The keys of all that the networks run by the rule.
+  std::vector<Network> networks;
 };
+
+// The distinct steps of a network by the rule.
+std::vector<Layer> default_steps(const WholeNetwork& network, const Catalog& catalog,
+                                 Device& device);
 
 // Says so on standard error, if problems are left on the device and none was tuned.
 void warn_if_nothing_was_tuned(const DeviceInfo& device, std::span<const JobReport> reports);
@@ -28,20 +43,21 @@ void warn_if_nothing_was_tuned(const DeviceInfo& device, std::span<const JobRepo
 class Tuning {
  public:
   using Reports = std::vector<std::vector<JobReport>>;  // For each device and job.
+  struct Outcomes {
+    Reports problems;
+    Reports plans;  // For each device and network.
+  };
 
   explicit Tuning(const DeviceArguments& devices);
 
   // --compile-timeout, --run-timeout, --lock-timeout and --program-cache.
   void declare_worker(std::vector<Option>& options);
 
-  Result<std::unique_ptr<Tester>> tester_for(const DeviceInfo& device);
-  Result<Reports> run(const Catalog& catalog, Store& store, Relay& relay,
-                      const std::vector<Device*>& devices, std::span<const Job> jobs);
+  Result<std::unique_ptr<PlanTester>> tester_for(const DeviceInfo& device);
 
-  // As run(), but the networks' steps get most of the budget, and all of it until each has a
-  // choice.
-  Result<Reports> run_steps_first(const Catalog& catalog, Store& store, Relay& relay,
-                                  const std::vector<Device*>& devices, const TuningJobs& jobs);
+  // The networks' steps alone, then their plans, and then the other problems.
+  Result<Outcomes> run(const Catalog& catalog, Store& store, Relay& relay,
+                       const std::vector<Device*>& devices, const TuningJobs& jobs);
 
   TuneOptions search;
   WorkerOptions worker;
@@ -49,6 +65,14 @@ class Tuning {
   std::optional<int> compilers;
 
  private:
+  struct Round;
+
+  TuneOptions options_for(const Round& round, double budget) const;
+  Result<Reports> tune_problems(const Round& round, std::span<const Job> jobs, double budget,
+                                double end);
+  Result<Reports> tune_plans(const Round& round, std::span<const TuningJobs::Network> networks,
+                             double budget, double end);
+
   const DeviceArguments& devices_;
   std::string program_cache_;
   TemporaryFolder programs_;  // Where compilers leave their programs, without a lasting cache.

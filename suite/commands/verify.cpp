@@ -108,7 +108,7 @@ class VerifyCommand final : public DeviceCommand {
                 NetworkReference& reference, Verdict& verdict) const {
     HONE_ASSIGN(NetworkFixture fixture,
                 NetworkFixture::make(network.graph, *catalog, device, layers, reference.inputs()));
-    verdict.config = StepTally(fixture.steps()).text();
+    verdict.config = StepTally(fixture.chosen().steps).text();
     // The second run meets what the first left in the arena.
     for (int run = 0; run < 2; ++run) {
       HONE_ASSIGN(const std::vector<Bytes> outputs, fixture.run_and_read());

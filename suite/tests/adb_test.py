@@ -54,6 +54,11 @@ class Adb(Terminal):
             files = [path.read_bytes() for path in self.folder.glob("y.npy")]
             self.assertEqual(self.json(*words, "--backend=cpu"), there)
         self.assertEqual(files, [(self.folder / "y.npy").read_bytes()])
+        (profile,) = self.json("profile", model, "--runs=1", "--trace=t.json", PHONE)
+        self.assertIn(profile["steps"][0]["problem"], (self.folder / "t.json").read_text())
+        self.hone("tune", model, "--db=a.db", "--layout=nhwc", "--trials=1", "--backend=cpu", PHONE)
+        row = self.json("explain", model, "--db=a.db", "--backend=cpu", PHONE)[-1]
+        self.assertEqual((row["source"], row["plan"][:4]), ("exact", "plan"))
 
     def test_files_go_and_come_back(self):
         (self.folder / "x.npy").write_bytes(npy((2, 3), range(6)))

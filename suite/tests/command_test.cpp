@@ -1,4 +1,5 @@
 #include "suite/commands/commands.hpp"
+#include "suite/commands/device_limits.hpp"
 #include "suite/files/npy.hpp"
 #include "suite/tests/program.hpp"
 #include "suite/workloads/workload.hpp"
@@ -298,6 +299,18 @@ BOOST_AUTO_TEST_CASE(peers_are_timed_beside_both_layouts) {
   const Outcome json = succeed("bench --peers --json --backend cpu 'gemm m=2 n=2 k=2'");
   BOOST_CHECK(json.prints("\"name\": \"FMA peak\"") && json.prints("memory_ratio"));
   refuse("bench --peers headline --benchmark_repetitions=2", "--peers does its own timing");
+}
+
+BOOST_AUTO_TEST_CASE(a_limit_is_the_slowest_of_arithmetic_the_caches_and_a_launch) {
+  const DeviceLimits limits{100, 0.5, {{10, 40}, {20, 10}, {40, 5}}};
+  const auto expect = [&](LeastWork work, std::string_view name, double seconds) {
+    BOOST_CHECK_EQUAL(limits.of(work).name, name);
+    BOOST_CHECK_CLOSE(limits.of(work).seconds, seconds, 1e-9);
+  };
+  expect({10, 8}, "launch", 0.5);
+  expect({300, 30}, "arithmetic", 3);
+  expect({10, 30}, "bandwidth", 20.0 / 40 + 10.0 / 10);
+  expect({10, 100}, "bandwidth", 20.0 / 40 + 20.0 / 10 + 60.0 / 5);
 }
 
 BOOST_AUTO_TEST_CASE(the_c_example_runs_on_every_backend_despite_a_missing_database) {

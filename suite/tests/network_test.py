@@ -83,6 +83,68 @@ class Networks(Terminal):
             )
         self.assertEqual(self.json("run", "a.hone", *IN_ORDER, *CPU)["source"], "exact")
 
+    def test_a_plan_travels_with_the_choices_and_decides_what_runs(self):
+        model = [SAMPLE, "--dim=seq=5"]
+        tune = ["tune", *model, "--db=a.db", "--layout=nhwc", "--trials=2", *CPU]
+        (network,) = self.json(*tune)["networks"]
+        self.assertLessEqual(network["seconds"], network["default_seconds"])
+        self.assertEqual(self.json(*tune)["networks"][0]["state"], "kept")
+        self.hone("run", SAMPLE, *IN_ORDER)
+        scores, _ = self.take("scores"), self.take("best")
+        self.query(
+            "UPDATE choices SET config = ? WHERE config LIKE 'plan %'",
+            "plan " + "; ".join(f"nchw {place}" for place in range(9)),
+        )
+        self.hone("db", "merge", "b.db", "a.db")
+        self.hone("db", "prune", "b.db", "--all-trials", "--old-drivers")
+        self.hone("db", "export", "b.db", "c.db", "--workload", *model)
+        self.hone("pack", *model, "--db=c.db", "-o", "a.hone")
+        self.assertIn("layouts=9", self.hone("db", "list", "a.hone").stdout)
+        row = self.json("explain", "a.hone", *CPU)[-1]
+        self.assertEqual((row["source"], row["plan"][:12]), ("stale", "plan nchw 0;"))
+        convs = [step["problem"] for step in row["steps"] if step["problem"].startswith("conv")]
+        self.assertTrue(convs and not any("nhwc" in conv for conv in convs), convs)
+        self.assertEqual(self.json("run", "a.hone", *IN_ORDER, *CPU)["source"], "stale")
+        np.testing.assert_allclose(self.take("scores"), scores, atol=1e-5)
+        self.hone("report", "--db=a.db", "--out=report")
+
+    def test_a_step_that_crashes_or_is_wrong_in_a_plan_is_found_and_never_chosen(self):
+        for fault, outcome in [("crash", "crashed"), ("wrong", "wrong")]:
+            tune = ["tune", SAMPLE, "--dim=seq=3", "--layout=nhwc", "--trials=1", "--backend=cpu"]
+            planted = {"program": BUILD / "tests/planted_hone", "PLANT": f"movement {fault} threads=2"}
+            (network,) = self.json(*tune, "--threads=2", f"--db={fault}", **planted)["networks"]
+            failed = self.query(
+                "SELECT config, outcome FROM trial_list WHERE outcome <> 'ok'", database=fault
+            )
+            self.assertEqual({row[1] for row in failed}, {outcome})
+            for config, _ in failed:
+                self.assertRegex(config, "^plan run permute [^;]*threads=2[^;]*$")
+                self.assertNotIn(config[5:], network["config"])
+
+    def test_profile_lists_every_step_by_time_and_writes_a_trace(self):
+        for backend in ["cpu", "opencl", "gles"]:
+            words = [FROZEN, "--dim=seq=3", f"--backend={backend}"]
+            (profile,) = self.json("profile", *words, "--runs=3", "--trace=t.json")
+            steps = profile["steps"]
+            planned = self.json("explain", *words)[-1]["steps"]
+            self.assertEqual(
+                sorted((step["problem"], step["config"]) for step in steps),
+                sorted((s["problem"], s["config"]) for s in planned for _ in range(s["count"])),
+            )
+            shares = [step["share"] for step in steps]
+            self.assertEqual(shares, sorted(shares, reverse=True))
+            self.assertAlmostEqual(sum(shares), 1)
+            self.assertLessEqual({s["limit"] for s in steps}, {"arithmetic", "bandwidth", "launch"})
+            events = json.loads((self.folder / "t.json").read_text())["traceEvents"][1:]
+            self.assertEqual([e["args"] for e in events], sorted(steps, key=lambda s: s["step"]))
+            for event, following in zip(events, events[1:], strict=False):
+                self.assertLessEqual(event["ts"] + event["dur"], following["ts"])
+        self.assertIn("by operator: ", self.hone("profile", DEMO, "--runs=1").stdout)
+        self.refused("Det", "profile", DETERMINANT)
+        self.refused("times layers", "profile", "resnet50")
+        shutil.copy(FROZEN, self.folder / "a.hone")
+        self.refused("is a model", "profile", "a.hone", "--trace=./a.hone")
+
     def test_one_row_is_added_for_the_whole_network(self):
         layers = len(self.json("import", DEMO))
         rows = self.json("verify", DEMO, "--layout=nhwc", *CPU)

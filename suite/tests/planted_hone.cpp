@@ -1,5 +1,6 @@
 // All of hone, with a fault in the CPU variants of one operator. PLANT is "gemm crash", "gemm
 // wrong", "gemm tire" for an error after many runs, or "gemm 15" for that many percent slower.
+// A third word, as in "conv wrong threads=2", leaves the configs that lack it sound.
 #include <csignal>
 #include <cstdlib>
 
@@ -41,12 +42,14 @@ Catalog planted_variants() {
   const std::vector<std::string_view> words = split(plant != nullptr ? plant : "", ' ');
   Catalog catalog = builtin_variants();
   for (Variant& variant : catalog) {
-    if (words.size() != 2 || variant.folder != words[0] || variant.backend != Backend::cpu)
-      continue;
+    if (words.size() < 2 || variant.folder != words[0] || variant.backend != Backend::cpu) continue;
     variant.source_hash = "planted";
-    variant.algorithm.prepare = [sound = variant.algorithm.prepare, fault = std::string(words[1])](
+    variant.algorithm.prepare = [sound = variant.algorithm.prepare, fault = std::string(words[1]),
+                                 mark = std::string(words.size() > 2 ? words[2] : "")](
+                                    const Problem& problem, const Config& config,
                                     auto&... arguments) -> KernelResult {
-      HONE_ASSIGN(std::unique_ptr<Kernel> kernel, sound(arguments...));
+      HONE_ASSIGN(std::unique_ptr<Kernel> kernel, sound(problem, config, arguments...));
+      if (config.text().find(mark) == std::string::npos) return kernel;
       return {std::make_unique<PlantedKernel>(std::move(kernel), fault)};
     };
   }

@@ -8,7 +8,6 @@
 
 #include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
-#include "kernels/graph/passes.hpp"
 #include "kernels/onnx/import.hpp"
 #include "reports/output.hpp"
 #include "results/run.hpp"
@@ -140,7 +139,8 @@ void WorkloadReader::add_networks(LoadedModel model, Workload& workload) {
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const std::string size = sizes.size() > 1 ? "/" + printable(sizes[i].size_text()) : "";
     workload.networks.push_back({fmt::format("{}{}{}", kNetworkPrefix, name, size),
-                                 std::move(model.originals[i]), lay_out(sizes[i].graph)});
+                                 std::move(model.originals[i]), sizes[i].graph,
+                                 sizes[i].dimensions});
   }
   model.package.notes.clear();  // The workload has them.
   workload.package = std::move(model.package);
@@ -244,7 +244,8 @@ std::vector<std::string> problem_keys(std::span<const Workload> workloads) {
   for (const Workload& workload : workloads) {
     for (const Layer& layer : workload.layers) keys.insert(layer.problem.key());
     for (const WholeNetwork& network : workload.networks) {
-      for (const Step& step : network.graph.steps) keys.insert(step.problem.key());
+      keys.merge(keys_that_may_run(network.graph));
+      keys.insert(plan_key(network.graph));
     }
   }
   return {keys.begin(), keys.end()};

@@ -25,7 +25,8 @@ struct LoadOptions {
 struct WholeNetwork {
   std::string key;  // "network/NAME", and then "/seq=32" if there are several sizes.
   Graph original;   // To take the reference from.
-  Graph graph;      // From lay_out().
+  Graph graph;      // From optimise().
+  Dimensions dimensions;
 };
 
 struct Workload {
@@ -47,7 +48,7 @@ Result<std::vector<Workload>> load_workloads(std::span<const std::string> source
 // Each problem of the workloads once, with its counts added.
 std::vector<Layer> distinct_layers(std::span<const Workload> workloads);
 
-// Those keys, and the keys of all that the workloads' networks may run, sorted.
+// Those keys, and the keys of the workloads' networks' plans and of all that they may run, sorted.
 std::vector<std::string> problem_keys(std::span<const Workload> workloads);
 
 // The choices of the workloads' packages, under `layers`.

@@ -19,6 +19,7 @@ Status measure_on(Device& device, const Choices& choices) {
   fmt::print("{}: {}, as shares of the tuned speed\nleft out  default\n",
              to_string(device.info().backend), device.info().name);
   for (const Choices::Row& row : choices.rows()) {
+    if (row.choice.is_plan()) continue;
     if (choices.setup_of(row) != Setup::of(device.info())) continue;
     HONE_ASSIGN(const Problem problem, parse_problem(row.choice.problem));
     HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog, problem, device));

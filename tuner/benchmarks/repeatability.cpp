@@ -20,6 +20,7 @@ Status compare_on(Device& device, const std::array<Choices, 2>& tunings) {
   const Catalog catalog = builtin_variants();
   std::vector<std::pair<std::string, Samples>> results;
   for (const Choices::Row& row : tunings[0].rows()) {
+    if (row.choice.is_plan()) continue;
     if (tunings[0].setup_of(row) != Setup::of(device.info())) continue;
     HONE_ASSIGN(const Problem problem, parse_problem(row.choice.problem));
     HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog, problem, device));

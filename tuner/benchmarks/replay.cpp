@@ -159,6 +159,7 @@ Status replay_file(const std::string& path, std::vector<Curves>& panels) {
     Curves all{fmt::format("{}: {}", to_string(setup.backend), setup.name)};
     fmt::print("{}\ndefault | guided@20 guided@60 cold@60 | random@60 random@180 |\n", all.title);
     for (const Choices::Row& row : choices.rows()) {
+      if (row.choice.is_plan()) continue;
       if (choices.setup_of(row) != setup) continue;
       HONE_ASSIGN(const std::vector<Trial> trials, store.trials(setup, row.choice.problem));
       HONE_ASSIGN(const Sweep sweep, sweep_of(trials));

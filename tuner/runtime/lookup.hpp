@@ -28,8 +28,10 @@ struct Selection {
   std::string reason;
   const Choice* choice = nullptr;  // What it came from, within the layers. Null for the default.
 
-  // The stored time. Zero unless it is this problem's own: exact or stale.
-  double seconds() const { return source <= ChoiceSource::stale ? choice->seconds : 0; }
+  // The stored time. Zero unless it is from this problem's own choice: exact or stale.
+  double seconds() const {
+    return source <= ChoiceSource::stale && choice != nullptr ? choice->seconds : 0;
+  }
 };
 
 // Among choices of one source, a later layer wins. `device` is the one that `candidates` is for.

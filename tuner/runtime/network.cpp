@@ -1,8 +1,6 @@
 // Networks, and preparing them on a device.
 #include <algorithm>
 
-#include "kernels/graph/fusions.hpp"
-#include "kernels/graph/passes.hpp"
 #include "tuner/runtime/network_state.hpp"
 
 namespace hone {
@@ -37,15 +35,13 @@ Status prepare_once(SharedNetwork& shared, DeviceState& device, const NetworkSta
   if (shared.prepared != nullptr) return {};
   const std::vector<internal::Choices> layers =
       layered_under(network.package().choices, device.layers());
-  HONE_ASSIGN(internal::ChosenNetwork chosen,
-              prepare_network(
-                  fuse(lay_out(network.sized().graph), fusion_rule(device.catalog, *device.device)),
-                  device.catalog, *device.device, layers));
-  for (const auto& [layer, selection] : chosen.steps) {
+  HONE_ASSIGN(internal::ChosenNetwork made,
+              prepare_network(network.sized().graph, device.catalog, *device.device, layers));
+  for (const auto& [layer, selection] : made.chosen.steps) {
     shared.steps.push_back({layer.problem.key(), layer.count, internal::published(selection)});
     if (selection.source != internal::ChoiceSource::exact) device.miss(layer.problem, layer.count);
   }
-  shared.prepared = std::move(chosen.prepared);
+  shared.prepared = std::move(made.prepared);
   return {};
 }
 

@@ -16,6 +16,13 @@ namespace hone::internal {
 struct Job {
   Problem problem;
   Index count = 1;  // How often it occurs.
+
+  // Empty for all. A step that only some devices run may have no variant on the others.
+  std::vector<Backend> backends;
+
+  bool is_for(Backend backend) const {
+    return backends.empty() || std::ranges::count(backends, backend) > 0;
+  }
 };
 
 struct Progress {

@@ -21,7 +21,7 @@ std::string space_hash(const Candidates& candidates, const DeviceInfo& device) {
   for (const auto& [variant, space] : candidates.entries()) {
     if (!space.refusal()) content += fmt::format(" {} {}", variant->name, variant->source_hash);
   }
-  return fmt::format("{:016x}", static_cast<std::uint64_t>(id_of(content)));
+  return digest_of(content);
 }
 
 }  // namespace
@@ -43,6 +43,11 @@ Result<std::vector<std::size_t>> Worklist::survey() {
   HONE_TRY(refresh(true));
   std::vector<std::size_t> order(jobs_.size());
   std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](std::size_t job) {
+    if (jobs_[job].is_for(setup_.backend)) return false;
+    reports[job].state = JobReport::State::kept;
+    return true;
+  });
   // Only a job with some choice can be done already, or stale.
   std::ranges::stable_partition(
       order, [&](std::size_t job) { return !choices_.rows_of(jobs_[job].problem.key()).empty(); });

@@ -17,6 +17,7 @@
 #include "kernels/backends/devices.hpp"
 #include "kernels/core/syntax.hpp"
 #include "tuner/schedule/tuner.hpp"
+#include "tuner/worker/plan_tester.hpp"
 #include "tuner/worker/timing.hpp"
 #include "tuner/worker/worker.hpp"
 

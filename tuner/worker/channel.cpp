@@ -24,11 +24,17 @@ std::string Message::text(const std::string& name) const {
   return found != fields_.end() ? found->second : "";
 }
 
+std::vector<std::string> Message::texts(const std::string& name) const {
+  std::vector<std::string> values;
+  for (auto [field, end] = fields_.equal_range(name); field != end; ++field) {
+    values.push_back(field->second);
+  }
+  return values;
+}
+
 std::vector<double> Message::numbers(const std::string& name) const {
   std::vector<double> values;
-  for (auto [field, end] = fields_.equal_range(name); field != end; ++field) {
-    values.push_back(std::strtod(field->second.c_str(), nullptr));
-  }
+  for (const std::string& each : texts(name)) values.push_back(std::strtod(each.c_str(), nullptr));
   return values;
 }
 

@@ -30,6 +30,7 @@ class Message {
   std::string text(const std::string& name) const;
   double number(const std::string& name) const { return std::strtod(text(name).c_str(), nullptr); }
   bool flag(const std::string& name) const { return number(name) != 0; }
+  std::vector<std::string> texts(const std::string& name) const;
   std::vector<double> numbers(const std::string& name) const;
 
  private:

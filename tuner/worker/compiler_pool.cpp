@@ -60,8 +60,12 @@ bool CompilerPool::advance(Compiler& compiler) {
   } else {
     compiler.config = std::move(queue_.front());
     queue_.pop_front();
-    compiler.process->send(
-        request_to("compile").add("problem", problem_).add("config", compiler.config), timeout_);
+    const std::string& job = compiler.config;
+    const std::size_t end = job.find('\n');
+    compiler.process->send(request_to("compile")
+                               .add("problem", end != job.npos ? job.substr(0, end) : problem_)
+                               .add("config", job.substr(end != job.npos ? end + 1 : 0)),
+                           timeout_);
   }
   compiler.is_busy = true;
   return true;

@@ -23,6 +23,12 @@ class CompilerPool {
   const std::string& problem() const { return problem_; }
   void queue(const std::string& config);
 
+  // For a network, whose steps are of many problems.
+  void queue(const std::string& problem, const std::string& config) {
+    queue(problem + '\n' + config);
+  }
+  bool is_idle() const { return pending_.empty(); }
+
   // Collects what has finished and hands out more. It never waits.
   void advance();
 

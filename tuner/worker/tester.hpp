@@ -82,7 +82,4 @@ struct WorkerOptions {
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
 
-// A tester that runs configs in worker processes. They start when first needed.
-std::unique_ptr<Tester> make_worker_tester(const DeviceInfo& device, WorkerOptions options);
-
 }  // namespace hone::internal

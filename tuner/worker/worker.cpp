@@ -14,7 +14,9 @@
 #include "kernels/core/syntax.hpp"
 #include "kernels/core/text.hpp"
 #include "kernels/verify/fixture.hpp"
+#include "tuner/runtime/network_lookup.hpp"
 #include "tuner/worker/cache_flusher.hpp"
+#include "tuner/worker/racetrack.hpp"
 #include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
@@ -26,9 +28,13 @@ constexpr std::uint64_t kOperandSeed = 1;
 constexpr double kSamplingSeconds = 0.03;
 constexpr double kLongCheckSeconds = 0.2;
 
+// A step of a plan has every output compared within its network, so alone a small sample will do.
+constexpr double kStepReferenceProducts = 1e7;
+
 class Worker {
  public:
-  explicit Worker(const Catalog& catalog) : catalog_(&catalog) {}
+  Worker(const Catalog& catalog, NetworkLoader load_network)
+      : catalog_(&catalog), load_network_(std::move(load_network)) {}
 
   Result<Message> answer(const Message& request) {
     try {
@@ -68,6 +74,13 @@ class Worker {
       if (!reply || !request.flag("hold")) kernels_.erase(text);
       return reply;
     }
+    if (device_ != nullptr && verb == "verify") return verify(request.text("problem"), text);
+    if (device_ != nullptr && load_network_ && verb == "network") return load_network(request);
+    if (track_ != nullptr && verb == "enter") {
+      HONE_TRY(track_->enter(plans_in(request), request.flag("afresh")));
+      return Message{};
+    }
+    if (track_ != nullptr && verb == "race") return race(request);
     return failure("the worker can't do {} now", quote(verb));
   }
 
@@ -113,6 +126,49 @@ class Worker {
     return Message{};
   }
 
+  Result<Message> verify(const std::string& key, const std::string& text) {
+    HONE_ASSIGN(const Problem problem, parse_problem(key));
+    HONE_ASSIGN(const Config config, Config::parse(text));
+    HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog_, problem, *device_));
+    HONE_TRY(Fixture::check_host_memory(problem));
+    Operands operands = random_operands(problem, kOperandSeed);
+    const Reference reference(problem, operands, kStepReferenceProducts);
+    HONE_ASSIGN(Fixture fixture, Fixture::create(problem, *device_, std::move(operands)));
+    HONE_ASSIGN(Prepared prepared, candidates.prepare(config, fixture.constants()));
+    HONE_TRY(fixture.check(prepared, reference).status());
+    return Message{};
+  }
+
+  Result<Message> load_network(const Message& request) {
+    track_.reset();
+    NetworkSource source{request.text("path"), {}, request.text("key")};
+    const std::vector<double> sizes = request.numbers("size");
+    for (std::size_t i = 0; const std::string& name : request.texts("name")) {
+      source.dimensions[name] = static_cast<Index>(sizes[i++]);
+    }
+    HONE_ASSIGN(Graph graph, load_network_(source));
+    if (plan_key(graph) != source.key) return failure("{} has changed", source.path);
+    HONE_ASSIGN(track_, Racetrack::make(std::move(graph), *catalog_, *device_));
+    return Message{}.add("seconds", track_->seconds());
+  }
+
+  static Racetrack::Plans plans_in(const Message& request) {
+    return {request.text("first"), request.text("second")};
+  }
+
+  Result<Message> race(const Message& request) {
+    const RaceRules rules{static_cast<int>(request.number("laps")), request.number("seconds"),
+                          request.flag("by_steps")};
+    HONE_ASSIGN(const Race result, track_->race(plans_in(request), rules));
+    Message reply = Message{}.add("laps", result.laps[0].size());
+    for (int side = 0; const char* name : {"first", "second"}) {
+      for (const std::vector<double>& lap : result.laps[side++]) {
+        for (const double seconds : lap) reply.add(name, seconds);
+      }
+    }
+    return reply;
+  }
+
   Result<Message> measure(Held& held, Index count, double cutoff) {
     if (held.watch) {
       HONE_TRY(held.watch->sample_after_other_work().status());
@@ -151,7 +207,9 @@ class Worker {
   }
 
   const Catalog* catalog_;
+  NetworkLoader load_network_;
   std::unique_ptr<Device> device_;
+  std::unique_ptr<Racetrack> track_;
   std::optional<CacheFlusher> flusher_;
   std::optional<Candidates> candidates_;
   std::optional<Reference> reference_;
@@ -162,7 +220,7 @@ class Worker {
 
 }  // namespace
 
-int serve_tuner(const Catalog& catalog) {
+int serve_tuner(const Catalog& catalog, NetworkLoader load_network) {
   // Even a hung worker dies with the tuner. Had that gone already, the channel is closed.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "hone-worker");
@@ -170,7 +228,7 @@ int serve_tuner(const Catalog& catalog) {
   setrlimit(RLIMIT_CORE, &no_core_files);
 
   Channel channel(kWorkerDescriptor);
-  Worker worker(catalog);
+  Worker worker(catalog, std::move(load_network));
   while (!channel.is_closed()) {
     const std::optional<Message> request = channel.receive(60);
     if (!request) continue;

@@ -71,8 +71,8 @@ std::optional<Reply> WorkerProcess::poll(double seconds) {
 Reply WorkerProcess::time_out() {
   const ProcessState state = ProcessState::of(child_.id());
   child_.kill();
-  const char* doing =
-      verb_ == "measure" ? "running" : (verb_ == "compile" ? "compiling" : "preparing");
+  const bool runs = verb_ == "measure" || verb_ == "race" || verb_ == "verify";
+  const char* doing = runs ? "running" : (verb_ == "compile" ? "compiling" : "preparing");
   Reply reply{Outcome::timeout, fmt::format("{} took over {:.3g} s", doing, timeout_)};
   if (state.is_stopped) {
     reply.blame_machine("the worker was stopped");

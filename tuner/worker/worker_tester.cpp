@@ -7,7 +7,7 @@
 #include "tuner/worker/compiler_pool.hpp"
 #include "tuner/worker/device_lock.hpp"
 #include "tuner/worker/machine_state.hpp"
-#include "tuner/worker/tester.hpp"
+#include "tuner/worker/plan_tester.hpp"
 #include "tuner/worker/timing.hpp"
 #include "tuner/worker/worker.hpp"
 
@@ -25,6 +25,9 @@ constexpr double kTimeoutFactor = 30;
 constexpr double kLeastTimeout = 5;
 constexpr double kLeastSoftwareTimeout = 30;
 
+// A network's first plan may have hundreds of programs to compile.
+constexpr double kNetworkPatience = 10;
+
 // A driver may need a moment to recover from a reset.
 constexpr int kOpenAttempts = 3;
 constexpr double kReopenSeconds = 1;
@@ -34,7 +37,7 @@ WorkerOptions for_device(WorkerOptions options, const DeviceInfo& device) {
   return options;
 }
 
-class WorkerTester final : public Tester {
+class WorkerTester final : public PlanTester {
  public:
   WorkerTester(const DeviceInfo& device, WorkerOptions options)
       : device_(device),
@@ -125,7 +128,115 @@ class WorkerTester final : public Tester {
     return attempt(text, sampling);
   }
 
+  void select_network(const NetworkSource& network) override {
+    network_ = network;
+    has_network_ = false;
+    pool_.select(network.key);
+  }
+
+  void expect(const Problem& problem, const Config& config) override {
+    pool_.queue(problem.key(), config.text());
+  }
+
+  Result<Race> race(const NetworkPlan& first, const NetworkPlan& second,
+                    const RaceRules& rules) override {
+    while (!pool_.is_idle() && !is_out_of_time()) pause(slice());
+    HONE_ASSIGN(const Reply reply, in_fresh_worker_if_due([&] {
+                  return attempt_race(first.text(), second.text(), rules);
+                }));
+    Race result{reply.outcome, reply.error};
+    const auto laps = static_cast<Index>(reply.fields.number("laps"));
+    for (int side = 0; const char* name : {"first", "second"}) {
+      const std::vector<double> seconds = reply.fields.numbers(name);
+      for (Index lap = 0; lap < laps; ++lap) {
+        const Index steps = std::ssize(seconds) / laps;
+        result.laps[side].emplace_back(seconds.begin() + lap * steps,
+                                       seconds.begin() + (lap + 1) * steps);
+      }
+      ++side;
+    }
+    return result;
+  }
+
+  Result<Trial> verify(const Problem& problem, const Config& config) override {
+    HONE_ASSIGN(
+        const Reply reply, in_fresh_worker_if_due([&] {
+          return ask(
+              request_to("verify").add("problem", problem.key()).add("config", config.text()),
+              options_.compile_timeout + race_timeout());
+        }));
+    return Trial{.config = config.text(), .outcome = reply.outcome, .message = reply.error};
+  }
+
  private:
+  // As in measure(), a crash or a fault of the machine counts only in a fresh worker.
+  Result<Reply> in_fresh_worker_if_due(const std::function<Result<Reply>()>& work) {
+    for (bool is_first = true;; is_first = false) {
+      if (worker_ == nullptr) HONE_TRY(start_worker());
+      const bool is_fresh = configs_run_++ == 0;
+      HONE_ASSIGN(Reply reply, work());
+      if (reply.outcome == Outcome::ok) return reply;
+      settle_failure(reply);
+      const bool is_crash =
+          reply.outcome == Outcome::crashed || reply.outcome == Outcome::lost_device;
+      if (!is_first || (!reply.is_machine_fault() && (!is_crash || is_fresh))) return reply;
+    }
+  }
+
+  Result<Reply> ask_for_network() {
+    Message request = request_to("network").add("path", network_.path).add("key", network_.key);
+    for (const auto& [name, size] : network_.dimensions)
+      request.add("name", name).add("size", size);
+    const double start = now();
+    HONE_ASSIGN(Reply reply,
+                ask(request, kPatientSeconds + kNetworkPatience * options_.compile_timeout));
+    has_network_ = reply.outcome == Outcome::ok;
+    network_load_seconds_ = std::max(network_load_seconds_, now() - start);
+    network_seconds_ = reply.fields.number("seconds");
+    return reply;
+  }
+
+  // Of a race's checks and its last lap. A software driver compiles during the first.
+  double race_timeout() const {
+    const double least = device_.is_software ? kLeastSoftwareTimeout : kLeastTimeout;
+    return (options_.run_timeout > 0 ? options_.run_timeout : least) +
+           2 * kTimeoutFactor * network_seconds_ +
+           (device_.is_software ? kNetworkPatience * network_load_seconds_ : 0);
+  }
+
+  Result<Reply> attempt_race(const std::string& first, const std::string& second,
+                             const RaceRules& rules) {
+    if (!has_network_) {
+      HONE_ASSIGN(Reply loaded, ask_for_network());
+      if (!has_network_) return loaded;
+    }
+    const auto about = [&](const char* verb) {
+      return request_to(verb).add("first", first).add("second", second);
+    };
+    HONE_ASSIGN(Reply entered,
+                ask(about("enter").add("afresh", rules.afresh),
+                    options_.compile_timeout + kNetworkPatience * network_load_seconds_));
+    if (entered.outcome != Outcome::ok) return entered;
+    return ask(about("race")
+                   .add("laps", rules.laps)
+                   .add("seconds", rules.seconds)
+                   .add("by_steps", rules.by_steps),
+               race_timeout() + (rules.seconds < kForever ? rules.seconds : 0));
+  }
+
+  void settle_failure(Reply& reply) {
+    if (reply.outcome != Outcome::wrong && !reply.is_machine_fault()) {
+      if (const auto shortage = resource_shortage(device_.backend, options_.device)) {
+        reply.blame_machine(*shortage);
+      }
+    }
+    // A kernel that was wrong may have written anywhere.
+    if (reply.outcome == Outcome::wrong || reply.outcome == Outcome::lost_device ||
+        reply.is_machine_fault()) {
+      worker_.reset();
+    }
+  }
+
   static Status out_of_time() { return failure("out of time"); }
 
   // The longest that one wait may take without looking at anything else.
@@ -133,6 +244,7 @@ class WorkerTester final : public Tester {
 
   Status start_worker() {
     is_loaded_ = false;
+    has_network_ = false;
     configs_run_ = 0;
     for (int attempt = 1;; ++attempt) {
       HONE_ASSIGN(worker_, WorkerProcess::start(options_.command));
@@ -191,17 +303,8 @@ class WorkerTester final : public Tester {
     }
     trial.outcome = reply.outcome;
     if (reply.outcome != Outcome::ok) {
-      if (reply.outcome != Outcome::wrong && !reply.is_machine_fault()) {
-        if (const auto shortage = resource_shortage(device_.backend, options_.device)) {
-          reply.blame_machine(*shortage);
-        }
-      }
+      settle_failure(reply);
       trial.message = reply.error;
-      // A kernel that was wrong may have written anywhere.
-      if (reply.outcome == Outcome::wrong || reply.outcome == Outcome::lost_device ||
-          reply.is_machine_fault()) {
-        worker_.reset();
-      }
       return trial;
     }
     trial.samples = reply.fields.numbers("seconds");
@@ -222,11 +325,16 @@ class WorkerTester final : public Tester {
   Index configs_run_ = 0;
   double first_run_seconds_ = 0;
   std::set<std::string> held_;
+
+  NetworkSource network_;
+  bool has_network_ = false;
+  double network_load_seconds_ = 0;
+  double network_seconds_ = 0;  // Of a run.
 };
 
 }  // namespace
 
-std::unique_ptr<Tester> make_worker_tester(const DeviceInfo& device, WorkerOptions options) {
+std::unique_ptr<PlanTester> make_worker_tester(const DeviceInfo& device, WorkerOptions options) {
   return std::make_unique<WorkerTester>(device, std::move(options));
 }
 

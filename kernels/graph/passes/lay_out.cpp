@@ -12,9 +12,10 @@ namespace {
 
 class LayingOut {
  public:
-  LayingOut(const Graph& graph, Layout layout)
+  LayingOut(const Graph& graph, Layout layout, const std::set<Index>& in_nchw)
       : graph_(graph),
         layout_(layout),
+        in_nchw_(in_nchw),
         result_{graph.tensors, {}, graph.inputs, graph.outputs},
         copies_(graph.tensors.size()) {
     for (TensorId id = 0; id < std::ssize(copies_); ++id) {
@@ -24,7 +25,7 @@ class LayingOut {
 
   Graph run() && {
     for (const Step& step : graph_.steps) {
-      if (!reorders(step)) add(step);
+      if (!reorders(step)) add(step, layout_for(step));
     }
     for (Port& output : result_.outputs) {
       output.tensor = in_order(output.tensor, Order::row_major(element_count(output.shape)));
@@ -104,7 +105,9 @@ class LayingOut {
     if (problem.layout() != Layout::nchw || is_step_of(step, "im2col") || has_i64(problem)) {
       return problem.layout();
     }
-    if (is_step_of(step, "conv") || is_step_of(step, "deconv")) return layout_;
+    if (takes_a_layout(step)) {
+      return in_nchw_.contains(&step - graph_.steps.data()) ? Layout::nchw : layout_;
+    }
     Index lead = 0;  // Of NHWC, in elements.
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
       const Shape& shape = problem.input(i).shape;
@@ -133,9 +136,8 @@ class LayingOut {
     return std::ranges::all_of(step.inputs, has_it) ? std::optional(order) : std::nullopt;
   }
 
-  void add(Step step) {
+  void add(Step step, Layout layout) {
     const bool came_laid_out = step.problem.layout() != Layout::nchw;
-    const Layout layout = layout_for(step);
     const std::optional<Order> shared = shared_order(step);
     if (const Problem& given = step.problem; layout != given.layout()) {
       step.problem = *Problem::make(given.op(), given.attributes(), layout, given.dtype());
@@ -168,14 +170,20 @@ class LayingOut {
 
   const Graph& graph_;
   Layout layout_;
+  const std::set<Index>& in_nchw_;
   Graph result_;
   std::vector<std::vector<Copy>> copies_;  // Of each of the graph's tensors, the original first.
 };
 
 }  // namespace
 
-Graph lay_out(const Graph& graph, Layout layout) {
-  return LayingOut(fold_constants(graph), layout).run();
+bool takes_a_layout(const Step& step) {
+  return step.problem.layout() == Layout::nchw &&
+         (is_step_of(step, "conv") || is_step_of(step, "deconv"));
+}
+
+Graph lay_out(const Graph& graph, Layout layout, const std::set<Index>& in_nchw) {
+  return LayingOut(fold_constants(graph), layout, in_nchw).run();
 }
 
 }  // namespace hone::internal

@@ -1,11 +1,10 @@
-#include "suite/bench/network_reference.hpp"
+#include "kernels/verify/network_operands.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <random>
 
 #include "kernels/core/text.hpp"
-#include "kernels/graph/evaluate.hpp"
 
 namespace hone::internal {
 namespace {
@@ -85,30 +84,58 @@ std::vector<Bytes> seeded_inputs(const Graph& graph) {
   return inputs;
 }
 
-const std::vector<Bytes>& NetworkReference::inputs() {
-  if (!inputs_) inputs_ = seeded_inputs(*graph_);
-  return *inputs_;
-}
-
-Result<double> NetworkReference::compare(const std::vector<Bytes>& outputs) {
-  if (!expected_) {
-    HONE_ASSIGN(expected_, evaluate(*graph_, inputs()));
-  }
-  const bool has_halves = std::ranges::count(graph_->tensors, DataType::f16, &Tensor::dtype) > 0;
+Result<double> compare_outputs(const Graph& graph, const std::vector<Bytes>& outputs,
+                               const std::vector<Bytes>& expected) {
+  const bool has_halves = std::ranges::count(graph.tensors, DataType::f16, &Tensor::dtype) > 0;
   const double tolerance = has_halves ? 2e-2 : 1e-3;
   double largest = 0;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Port& port = graph_->outputs[i];
-    const DataType dtype = graph_->tensors[port.tensor].dtype;
-    const Bytes& expected = (*expected_)[i];
+    const Port& port = graph.outputs[i];
+    const DataType dtype = graph.tensors[port.tensor].dtype;
+    const Bytes& right = expected[i];
     const Result<double> error =
-        is_float(dtype)
-            ? compare_floats(decode(outputs[i], dtype), decode(expected, dtype), tolerance)
-            : compare_integers(outputs[i], expected, element_bytes(dtype), tolerance);
+        is_float(dtype) ? compare_floats(decode(outputs[i], dtype), decode(right, dtype), tolerance)
+                        : compare_integers(outputs[i], right, element_bytes(dtype), tolerance);
     if (!error) return error.status().at("the output " + quote(port.name));
     largest = std::max(largest, *error);
   }
   return largest;
+}
+
+Result<BufferView> PortBuffers::add(Index bytes) {
+  HONE_ASSIGN(buffers_.emplace_back(), device_->allocate(std::max<Index>(bytes, 1)));
+  return BufferView{buffers_.back().get()};
+}
+
+Result<PortBuffers> PortBuffers::make(const Graph& graph, Device& device,
+                                      const std::vector<Bytes>& inputs) {
+  PortBuffers ports(device);
+  for (const Bytes& input : inputs) {
+    HONE_ASSIGN(ports.inputs_.emplace_back(), ports.add(std::ssize(input)));
+    HONE_TRY(device.write(ports.inputs_.back(), input));
+  }
+  for (const Port& port : graph.outputs) {
+    ports.output_bytes_.push_back(graph.tensors[port.tensor].bytes());
+    HONE_ASSIGN(ports.outputs_.emplace_back(), ports.add(ports.output_bytes_.back()));
+  }
+  return ports;
+}
+
+Index PortBuffers::bytes() const {
+  Index total = 0;
+  for (const auto& buffer : buffers_) total += buffer->bytes();
+  return total;
+}
+
+Result<std::vector<Bytes>> PortBuffers::run_and_read(Session& session) const {
+  std::vector<Bytes> values;
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    // As floats these are NaNs.
+    HONE_TRY(device_->write(outputs_[i], values.emplace_back(output_bytes_[i], std::byte{0xff})));
+  }
+  HONE_TRY(session.run(inputs_, outputs_));
+  for (std::size_t i = 0; i < outputs_.size(); ++i) HONE_TRY(device_->read(outputs_[i], values[i]));
+  return values;
 }
 
 }  // namespace hone::internal
