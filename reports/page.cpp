@@ -7,6 +7,7 @@
 #include <map>
 
 #include "kernels/core/syntax.hpp"
+#include "kernels/graph/least_work.hpp"
 #include "reports/estimates.hpp"
 #include "reports/formats.hpp"
 #include "reports/heat_maps.hpp"
@@ -38,6 +39,13 @@ using DeviceKey =
 
 DeviceKey key_of(const std::string& unit, const std::string& mode, const Setup& setup) {
   return {unit, mode, setup.backend, setup.name, setup.traits, setup.threads, setup.cores};
+}
+
+// Of the config's own algorithm, which the roofline goes by.
+Json least_flops(const std::string& key, const std::string& config_text) {
+  const Result<Problem> problem = parse_problem(key);
+  const Result<Config> config = Config::parse(config_text);
+  return problem && config ? static_cast<Index>(LeastWork::of(*problem, *config).flops) : 0;
 }
 
 class PageData {
@@ -72,10 +80,12 @@ class PageData {
       changes.push_back(Json::row({place_of(*measured[at]), to_string(cause)}));
     }
     const std::size_t device = device_place(last.unit, last.mode, series.setup());
+    const std::string& config = series.points.back().subject->config;
     series_.push_back(Json::object({{"device", device},
                                     {"problem", problem_place(series.problem)},
                                     {"purpose", to_string(series.purpose)},
-                                    {"config", series.points.back().subject->config},
+                                    {"config", config},
+                                    {"flops", least_flops(series.problem, config)},
                                     {"times", Json::row(times)},
                                     {"changes", Json::row(changes)},
                                     {"finding", finding != nullptr ? as_json(*finding) : Json()}}));
@@ -86,6 +96,7 @@ class PageData {
   Status add(const Choices& choices) {
     std::map<std::pair<DeviceKey, Id>, const Choices::Row*> newest;
     for (const Choices::Row& row : choices.rows()) {
+      if (row.choice.is_plan()) continue;  // A network shows by its benchmarks.
       const Choices::Row*& kept = newest[{key_of("", "", choices.setup_of(row)), row.problem}];
       if (kept == nullptr || kept->choice.confirmed_at < row.choice.confirmed_at) kept = &row;
     }
@@ -104,6 +115,7 @@ class PageData {
           {{"devices", Json::row({users.begin(), users.end()})},
            {"problem", problem_place(choice.problem)},
            {"config", choice.config},
+           {"flops", least_flops(choice.problem, choice.config)},
            {"time", Json::microseconds(choice.seconds)},
            {"default_time", Json::microseconds(choice.default_seconds)},
            {"command", bench_command_for(choice.problem, setup.backend, choice.config, options)},

@@ -4,9 +4,11 @@
 //   units     {latest, runs: [[label, date, commit, state]]}
 //   devices   {unit, mode, backend, name, driver, threads}; no unit if it has only been tuned
 //   problems  {key, layer, layout, flops, bytes}
-//   series    {device, problem, purpose, config, times, changes: [[place, cause]], finding},
+//   series    {device, problem, purpose, config, flops, times, changes: [[place, cause]], finding},
 //             with a time or null for each of its unit's runs
-//   choices   {devices, problem, config, time, default_time, command, maps}
+//   choices   {devices, problem, config, flops, time, default_time, command, maps}
+//
+// A problem's flops are the plain algorithm's, and the others are the config's own.
 const data = JSON.parse(document.getElementById("data").textContent);
 const unitsByName = new Map(data.units.map((unit) => [unit.latest.unit, unit]));
 
@@ -28,8 +30,8 @@ function layerOf(device, problem) {
 for (const choice of data.choices) {
   choice.problem = data.problems[choice.problem];
   for (const place of choice.devices) {
-    const { config, time, default_time: defaultTime } = choice;
-    Object.assign(layerOf(data.devices[place], choice.problem), { choice, config, time, defaultTime });
+    const { config, flops, time, default_time: defaultTime } = choice;
+    Object.assign(layerOf(data.devices[place], choice.problem), { choice, config, flops, time, defaultTime });
   }
 }
 
@@ -45,7 +47,7 @@ for (const series of data.series) {
   const layer = (series.layer = layerOf(device, problem));
   layer.series[series.purpose] = series;
   if (!latest) continue;
-  Object.assign(layer, series.purpose === "tuned" ? { time: latest, config: series.config } : { defaultTime: latest });
+  Object.assign(layer, series.purpose === "tuned" ? { time: latest, config: series.config, flops: series.flops } : { defaultTime: latest, defaultFlops: series.flops });
 }
 
 data.devices.sort((a, b) => a.title.localeCompare(b.title));

@@ -61,27 +61,31 @@ function showSides() {
 }
 
 function showRoofline(device) {
-  const layers = timedLayers(device).filter((layer) => layer.problem.flops > 0);
-  const intensity = (layer) => layer.problem.flops / layer.problem.bytes;
-  const dots = (label, timeOf) => ({
+  const layers = timedLayers(device).filter((layer) => layer.flops > 0);
+  const dots = (label, timeOf, flopsOf) => ({
     label, backgroundColor: colour(label), borderWidth: 0, pointRadius: label === "tuned" ? 4.5 : 3, pointHoverRadius: 7,
-    data: layers.filter(timeOf).map((layer) => ({ x: intensity(layer), y: layer.problem.flops / timeOf(layer) / 1e3, layer })),
+    data: layers.filter(timeOf).map((layer) => ({ x: flopsOf(layer) / layer.problem.bytes, y: flopsOf(layer) / timeOf(layer) / 1e3, layer })),
   });
-  const datasets = [dots("tuned", (layer) => layer.time), dots("default", (layer) => layer.defaultTime)];
-  const { compute, memory } = device.ceilings;
+  const datasets = [
+    dots("tuned", (layer) => layer.time, (layer) => layer.flops),
+    dots("default", (layer) => layer.defaultTime, (layer) => layer.defaultFlops || layer.flops),
+  ];
+  const { compute, cache, memory } = device.ceilings;
   const hasRoof = compute && memory;
+  const hasCache = cache > memory; // On a GPU, a copy that small is mostly its launch.
   const ranges = { x: {}, y: { suggestedMax: 1.4 * Math.max(compute / 1e3 || 0, ...datasets[0].data.map(({ y }) => y)) } };
   if (hasRoof) {
-    const ridge = compute / memory;
-    const ends = [Math.min(ridge, ...layers.map(intensity)) / 2, ridge, Math.max(ridge, ...layers.map(intensity)) * 2];
-    ranges.x = { min: ends[0], max: ends[2] };
-    datasets.push({
-      label: "roof", showLine: true, pointRadius: 0, pointHitRadius: 0, borderWidth: 2, borderColor: colour("text"), backgroundColor: colour("text"),
-      data: ends.map((x) => ({ x, y: Math.min(compute, memory * x) / 1e3 })),
-    });
+    const roofs = hasCache ? [["roof in cache", cache, []], ["roof from memory", memory, [6, 4]]] : [["roof", memory, []]];
+    const marks = [...roofs.map(([, rate]) => compute / rate), ...datasets.flatMap((set) => set.data.map(({ x }) => x))];
+    ranges.x = { min: Math.min(...marks) / 2, max: Math.max(...marks) * 2 };
+    datasets.push(...roofs.map(([label, rate, borderDash]) => ({
+      label, borderDash, showLine: true, pointRadius: 0, pointHitRadius: 0, borderWidth: 2, borderColor: colour("text"), backgroundColor: colour("text"),
+      data: [ranges.x.min, compute / rate, ranges.x.max].map((x) => ({ x, y: Math.min(compute, rate * x) / 1e3 })),
+    })));
   }
   byId("roofline-story").textContent = !hasRoof ? "The roof appears once a nightly run has calibrated this device."
-    : `The calibrations reached ${figure(compute / 1e3)} GFLOP/s and ${figure(memory / 1e3)} GB/s. Operations are those of the plain algorithm, so Winograd, or a layer that fits in cache, can pass the roof.`;
+    : `The calibrations reached ${figure(compute / 1e3)} GFLOP/s, and copied ${hasCache ? `${figure(cache / 1e3)} GB/s in cache and ` : ""}${figure(memory / 1e3)} GB/s in memory. ` +
+      "Operations are those that each config needs: Winograd's own, and none over padding.";
   const axis = (text, range) => ({
     ...range, type: "logarithmic", title: { display: true, text },
     afterBuildTicks: (scale) => { scale.ticks = scale.ticks.filter(({ value }) => /^[125]e/.test(value.toExponential())); },
