@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "kernels/backends/cpu/memory.hpp"
 #include "kernels/backends/gles/context.hpp"
@@ -130,6 +131,59 @@ struct GlProgram final : gpu::Program, Name {
     std::memcpy(bytes.data(), &format, sizeof(format));
     return glGetError() == GL_NO_ERROR ? bytes : std::string();
   }
+
+  // What its uniform holds. That is the program's own state, which no app changes.
+  std::array<std::int32_t, gpu::kParameters> parameters{};
+  bool has_parameters = false;
+};
+
+void bind_texture(GLuint name) {
+  glActiveTexture(GL_TEXTURE0);
+  glBindTexture(GL_TEXTURE_2D, name);
+  glBindSampler(0, 0);
+}
+
+// Sets only what differs from the command before, and ends with a barrier. Errors wait for finish()
+// or read(), since glGetError may stall the driver's thread.
+Status enqueue(const Context& context, std::span<const gpu::Command> commands) {
+  HONE_TRY(context.enter());
+  std::array<gpu::Dispatch::Window, gpu::kRoles> bound;
+  gpu::Barriers barriers;
+  for (const gpu::Program* current = nullptr; const gpu::Command& command : commands) {
+    const gpu::Dispatch& dispatch = command.dispatch;
+    auto& program = static_cast<GlProgram&>(*command.program);
+    if (barriers.precedes(dispatch)) glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
+    if (std::exchange(current, &program) != &program) glUseProgram(program.name());
+    for (int role = 0; role < gpu::kRoles; ++role) {
+      const auto& [start, bytes] = dispatch.windows[role];
+      if (start.buffer == nullptr || dispatch.windows[role] == bound[role]) continue;
+      bound[role] = dispatch.windows[role];
+      glBindBufferRange(GL_SHADER_STORAGE_BUFFER, role, name_of(*start.buffer), start.offset,
+                        round_up(bytes, 4));
+    }
+    if (dispatch.image != nullptr) {
+      bind_texture(static_cast<const GlImage*>(dispatch.image)->name());
+    }
+    if (!std::exchange(program.has_parameters, true) || program.parameters != dispatch.parameters) {
+      program.parameters = dispatch.parameters;
+      glUniform4iv(0, gpu::kParameters / 4, dispatch.parameters.data());
+    }
+    glDispatchCompute(dispatch.groups, 1, 1);
+  }
+  glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
+  return {};
+}
+
+class GlReplay final : public gpu::Replay {
+ public:
+  GlReplay(gpu::GpuDevice& device, const Context& context) : Replay(device), context_(context) {}
+
+  Status run(std::span<const gpu::Command> commands) override {
+    return enqueue(context_, commands);
+  }
+
+ private:
+  const Context& context_;
 };
 
 class GlDevice final : public gpu::GpuDevice {
@@ -200,22 +254,14 @@ class GlDevice final : public gpu::GpuDevice {
     return {};
   }
 
-  // Errors wait for finish() or read(), since glGetError may stall the driver's thread.
   Status dispatch(gpu::Program& program, const gpu::Dispatch& dispatch) override {
-    HONE_TRY(context_->enter());
-    glUseProgram(static_cast<GlProgram&>(program).name());
-    for (int role = 0; role < gpu::kRoles; ++role) {
-      const auto& [start, bytes] = dispatch.windows[role];
-      if (start.buffer == nullptr) continue;
-      glBindBufferRange(GL_SHADER_STORAGE_BUFFER, role, name_of(*start.buffer), start.offset,
-                        round_up(bytes, 4));
-    }
-    if (dispatch.image != nullptr)
-      bind_texture(static_cast<const GlImage*>(dispatch.image)->name());
-    glUniform4iv(0, gpu::kParameters / 4, dispatch.parameters.data());
-    glDispatchCompute(dispatch.groups, 1, 1);
-    glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
-    return {};
+    const gpu::Command command{&program, dispatch};
+    return enqueue(*context_, {&command, 1});
+  }
+
+  Result<std::unique_ptr<gpu::Replay>> make_replay(
+      std::span<const gpu::Command> /*commands*/) override {
+    return std::unique_ptr<gpu::Replay>(std::make_unique<GlReplay>(*this, *context_));
   }
 
   Result<std::unique_ptr<gpu::Image>> make_image(std::span<const float> texels) override {
@@ -241,12 +287,6 @@ class GlDevice final : public gpu::GpuDevice {
   }
 
  private:
-  static void bind_texture(GLuint name) {
-    glActiveTexture(GL_TEXTURE0);
-    glBindTexture(GL_TEXTURE_2D, name);
-    glBindSampler(0, 0);
-  }
-
   Result<std::unique_ptr<Buffer>> make_buffer(Index bytes, GLenum usage) {
     if (bytes < 0 || bytes > info().max_buffer) {
       return bad_input("{} bytes are past the limit of {} for a buffer on {}", bytes,

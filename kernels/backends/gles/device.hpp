@@ -10,7 +10,7 @@
 // GL_COPY_WRITE_BUFFER bindings and take the pending glGetError; preparing an image also resets the
 // pixel unpack state.
 //
-// Each dispatch is followed by glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT), so any later shader
+// Each run ends with glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT), so any later shader
 // sees the output through a storage block. The app issues the barrier for any other use of the
 // output, and the one between its own shader's writes and a run that reads them.
 #pragma once

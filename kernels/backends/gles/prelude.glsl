@@ -7,7 +7,16 @@
 precision highp float;
 precision highp int;
 
+// Where a launch allows it, one invocation does the work of all those that share a word.
+#ifdef GROUP_WORDS
+#define SHARERS (4 / TARGET_UNIT)
+layout(local_size_x = GROUP_WORDS) in;
+int local_index;
+#define LOCAL_INDEX local_index
+#else
 layout(local_size_x = GROUP_SIZE) in;
+#define LOCAL_INDEX int(gl_LocalInvocationID.x)
+#endif
 
 #define FUNCTION
 #define LIST_BEGIN List(int[](
@@ -46,7 +55,6 @@ shared uint scratch[SHARED_WORDS];
 #define PARAMETER(i) parameters[(i) / 4][(i) % 4]
 #define SHARED(i) scratch[i]
 #define GROUP_INDEX (int(gl_WorkGroupID.x) + PARAMETER(0))
-#define LOCAL_INDEX int(gl_LocalInvocationID.x)
 #define synchronize() memoryBarrierShared(); barrier()
 
 // A buffer is an array of words or of vectors of words. Smaller units are picked out of a word.
@@ -84,14 +92,32 @@ uvec4 load_constants(int i) { return LOAD_UNIT(constants, CONSTANTS_UNIT, i + CO
 layout(std430, binding = 3) restrict writeonly buffer Target { TARGET_WORDS target[]; };
 void store_target(int i, uvec4 bits) { target[i + TARGET_BASE] = TARGET_WORDS(bits); }
 #else
-// The rest of the word belongs to another invocation, or to the app, so only atomics may touch it.
+// Stores to one word that follow each other are put together. Unless they fill it, the rest belongs
+// to another invocation, or to the app, so only atomics may touch it.
 layout(std430, binding = 3) restrict buffer Target { uint target[]; };
+int pending_place = 0;
+uint pending_mask = 0u;
+uint pending_bits = 0u;
+
+void flush_target() {
+  if (pending_mask == 0xffffffffu) {
+    target[pending_place] = pending_bits;
+  } else if (pending_mask != 0u) {
+    atomicAnd(target[pending_place], ~pending_mask);
+    atomicOr(target[pending_place], pending_bits);
+  }
+  pending_mask = 0u;
+  pending_bits = 0u;
+}
+
 void store_target(int i, uvec4 bits) {
   int place = place_of(TARGET_UNIT, i + TARGET_BASE);
   int shift = ((i + TARGET_BASE) * TARGET_UNIT & 3) * 8;
   uint mask = (TARGET_UNIT == 1 ? 0xffu : 0xffffu) << shift;
-  atomicAnd(target[place], ~mask);
-  atomicOr(target[place], bits.x << shift & mask);
+  if (place != pending_place) flush_target();
+  pending_place = place;
+  pending_mask |= mask;
+  pending_bits = pending_bits & ~mask | bits.x << shift & mask;
 }
 #endif
 
@@ -107,4 +133,17 @@ uint mul_hi(uint a, uint b) {
 }
 
 void run(OPERANDS);
-void main() { run(0); }
+
+void main() {
+#ifdef SHARERS
+  for (int i = 0; i < SHARERS; ++i) {
+    local_index = int(gl_LocalInvocationID.x) * SHARERS + i;
+    run(0);
+  }
+#else
+  run(0);
+#endif
+#if TARGET_UNIT < 4
+  flush_target();
+#endif
+}

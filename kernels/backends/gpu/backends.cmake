@@ -18,7 +18,8 @@ target_link_libraries(hone_kernels PRIVATE ${CMAKE_DL_LIBS})
 
 if(HONE_OPENCL)
   find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
-  target_sources(hone_kernels PRIVATE backends/opencl/device.cpp backends/opencl/library.cpp)
+  target_sources(hone_kernels PRIVATE backends/opencl/device.cpp backends/opencl/library.cpp
+                 backends/opencl/objects.cpp backends/opencl/replay.cpp)
   target_include_directories(hone_kernels SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 endif()
 

@@ -4,6 +4,7 @@
 
 #include "kernels/backends/gpu/estimate.hpp"
 #include "kernels/backends/gpu/source.hpp"
+#include "kernels/core/prepared.hpp"
 
 namespace hone::internal::gpu {
 namespace {
@@ -13,7 +14,34 @@ constexpr std::size_t kRememberedPrograms = 128;
 // Programs index with 32 bits, and compute a little past the ends of their windows.
 constexpr Index kLargestWindow = Index{1} << 30;
 
+bool touches_target(const Dispatch& user, const Dispatch& writer) {
+  const Dispatch::Window& target = writer.windows[static_cast<int>(Role::target)];
+  return std::ranges::any_of(user.windows, [&](const Dispatch::Window& each) {
+    return overlap(target.start, target.bytes, each.start, each.bytes);
+  });
+}
+
 }  // namespace
+
+bool Barriers::precedes(const Dispatch& next) {
+  const auto is_hazard = [&](const Dispatch* earlier) {
+    return touches_target(next, *earlier) || touches_target(*earlier, next);
+  };
+  const bool waits = count_ == pending_.size() ||
+                     std::ranges::any_of(std::span(pending_).first(count_), is_hazard);
+  if (waits) count_ = 0;
+  pending_[count_++] = &next;
+  return waits;
+}
+
+Status Replay::run(std::span<const Command> commands) {
+  for (const Command& each : commands) HONE_TRY(device_.dispatch(*each.program, each.dispatch));
+  return {};
+}
+
+Result<std::unique_ptr<Replay>> GpuDevice::make_replay(std::span<const Command> /*commands*/) {
+  return std::make_unique<Replay>(*this);
+}
 
 GpuDevice::GpuDevice(DeviceInfo info, Limits limits, const DeviceOptions& options)
     : info_(std::move(info)), limits_(limits), cache_(options.program_cache) {

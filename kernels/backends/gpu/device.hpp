@@ -38,6 +38,7 @@ struct Limits {
   Index compute_units = 8;
   Index unit_shared_bytes = Index{64} << 10;  // What the groups on one unit have between them.
   bool has_fast_shared_memory = false;
+  bool has_narrow_stores = false;  // Of less than a word, without atomics.
 
   // Whether a window holds this many bytes wherever they start.
   Index usable_window() const { return window_bytes - 2 * kWindowAlignment; }
@@ -58,12 +59,54 @@ struct Dispatch {
   struct Window {
     BufferView start;  // No buffer where the program doesn't use the role.
     Index bytes = 0;
+
+    bool operator==(const Window& other) const {
+      return start.buffer == other.start.buffer && start.offset == other.start.offset &&
+             bytes == other.bytes;
+    }
   };
   std::array<Window, kRoles> windows;
   const Image* image = nullptr;
   Index groups = 0;
   Index group_size = 0;
   std::array<std::int32_t, kParameters> parameters{};
+};
+
+// Where a list of dispatches needs barriers: before one that writes what another since the last
+// barrier touches, or touches what that one writes.
+class Barriers {
+ public:
+  // Takes the next dispatch, which must outlive this, and says whether a barrier comes before it.
+  bool precedes(const Dispatch& next);
+
+ private:
+  std::array<const Dispatch*, 32> pending_{};  // A longer stretch gets a barrier anyway.
+  std::size_t count_ = 0;
+};
+
+// A dispatch of a sequence.
+struct Command {
+  Program* program = nullptr;
+  Dispatch dispatch;
+  bool is_fixed = true;  // Otherwise its windows may differ from run to run.
+};
+
+class GpuDevice;
+
+// Enqueues one list of commands over and over. This one only dispatches them in turn.
+class Replay {
+ public:
+  explicit Replay(GpuDevice& device) : device_(device) {}
+  virtual ~Replay() = default;
+
+  // `commands` are those that it was made for.
+  virtual Status run(std::span<const Command> commands);
+
+ protected:
+  GpuDevice& device() const { return device_; }
+
+ private:
+  GpuDevice& device_;
 };
 
 class GpuDevice : public Device {
@@ -84,6 +127,9 @@ class GpuDevice : public Device {
   // Both only enqueue, after all earlier work.
   virtual Status dispatch(Program& program, const Dispatch& dispatch) = 0;
   virtual Status copy(BufferView source, BufferView target, Index bytes) = 0;
+
+  Result<std::unique_ptr<Sequence>> make_sequence(std::span<const KernelCall> calls) final;
+  virtual Result<std::unique_ptr<Replay>> make_replay(std::span<const Command> commands);
 
   // `texels` are whole rows of kImageWidth.
   virtual Result<std::unique_ptr<Image>> make_image(std::span<const float> texels) = 0;

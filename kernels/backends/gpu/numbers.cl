@@ -39,7 +39,7 @@ FUNCTION float lane_of(float4 values, int lane) {
   return lane == 0 ? values.x : lane == 1 ? values.y : lane == 2 ? values.z : values.w;
 }
 
-FUNCTION float activate(float x) {
+FUNCTION float activate_with(float x, float y) {
 #ifdef ACTIVATION
   return ACTIVATION;
 #else
@@ -47,7 +47,21 @@ FUNCTION float activate(float x) {
 #endif
 }
 
-FUNCTION float4 activate4(float4 values) {
-  return make_float4(activate(values.x), activate(values.y), activate(values.z),
-                     activate(values.w));
+FUNCTION float activate(float x) { return activate_with(x, 0.0f); }
+
+FUNCTION float4 activate4_with(float4 x, float4 y) {
+  return make_float4(activate_with(x.x, y.x), activate_with(x.y, y.y), activate_with(x.z, y.z),
+                     activate_with(x.w, y.w));
 }
+
+// A residual lies as the target does.
+#ifdef HAS_RESIDUAL
+#define read_residual(i) read_second(i)
+#define read_residual4(i) read_second4(i)
+#else
+#define read_residual(i) 0.0f
+#define read_residual4(i) ZEROS
+#endif
+
+#define write_output(i, sum) write_target(i, activate_with(sum, read_residual(i)))
+#define write_output4(i, sums) write_target4(i, activate4_with(sums, read_residual4(i)))

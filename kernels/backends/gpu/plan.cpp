@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/backends/cpu/memory.hpp"
+#include "kernels/backends/gpu/kernel.hpp"
 #include "kernels/backends/gpu/source.hpp"
 #include "kernels/core/text.hpp"
 
@@ -13,91 +13,6 @@ namespace {
 Region whole(Region::Place place, int index, Index element, Index count) {
   return {.place = place, .index = index, .element = element, .end = count};
 }
-
-class PlannedKernel final : public Kernel {
- public:
-  explicit PlannedKernel(GpuDevice& device) : device_(device) {}
-
-  Status upload(const Plan::Constant& constant, const HostConstants& given) {
-    HONE_ASSIGN(const auto memory,
-                cpu::HostBuffer::allocate(constant.count * Index{sizeof(float)}));
-    const std::span values(memory->floats(), constant.count);
-    std::ranges::fill(values, 0.0F);
-    constant.pack(given, values);
-    Stored& stored = constants_.emplace_back();
-    if (constant.is_image) {
-      HONE_ASSIGN(stored.image, device_.make_image(values));
-      return {};
-    }
-    HONE_ASSIGN(stored.buffer, device_.allocate(constant.count * element_bytes(constant.dtype)));
-    if (constant.dtype == DataType::f32) {
-      return device_.write({stored.buffer.get()}, std::as_bytes(values));
-    }
-    std::vector<std::uint16_t> halves(values.size());
-    std::ranges::transform(values, halves.begin(), to_half);
-    return device_.write({stored.buffer.get()}, std::as_bytes(std::span(halves)));
-  }
-
-  Status add(const Launch& launch) {
-    Step step{.regions = launch.regions(), .dispatch = launch.dispatch()};
-    if (launch.image().place != Region::Place::none) {
-      step.dispatch.image = constants_[launch.image().index].image.get();
-    }
-    const Index groups = launch.dispatch().groups;
-    step.dispatch.groups = std::min(groups, device_.limits().groups);
-    HONE_ASSIGN(step.program, device_.compile(launch.text(device_.info().backend), &step.dispatch));
-    for (Index first = 0; first < groups; first += device_.limits().groups) {
-      step.dispatch.groups = std::min(groups - first, device_.limits().groups);
-      step.dispatch.parameters[0] = static_cast<std::int32_t>(first);
-      steps_.push_back(step);
-    }
-    return {};
-  }
-
-  Status run(const Arguments& arguments) override {
-    for (const Step& step : steps_) {
-      Dispatch dispatch = step.dispatch;
-      for (int role = 0; role < kRoles; ++role) {
-        const BufferView view = view_of(step.regions[role], arguments);
-        dispatch.windows[role].start.buffer = view.buffer;
-        dispatch.windows[role].start.offset += view.offset;
-      }
-      HONE_TRY(device_.dispatch(*step.program, dispatch));
-    }
-    return {};
-  }
-
- private:
-  struct Stored {
-    std::unique_ptr<Buffer> buffer;
-    std::unique_ptr<Image> image;
-  };
-
-  struct Step {
-    std::shared_ptr<Program> program;
-    std::array<Region, kRoles> regions;
-    Dispatch dispatch;
-  };
-
-  BufferView view_of(const Region& region, const Arguments& arguments) const {
-    switch (region.place) {
-      case Region::Place::input:
-        return arguments.inputs[region.index];
-      case Region::Place::output:
-        return arguments.outputs[region.index];
-      case Region::Place::workspace:
-        return arguments.workspace;
-      case Region::Place::constant:
-        return {constants_[region.index].buffer.get()};
-      default:
-        return {};
-    }
-  }
-
-  GpuDevice& device_;
-  std::vector<Stored> constants_;
-  std::vector<Step> steps_;
-};
 
 Footprint footprint_of(const Plan& plan) {
   Footprint bytes{.workspace = plan.workspace_bytes};
@@ -206,6 +121,7 @@ Launch& Launch::bind(Role role, const Region& region, Index width) {
   const Index start = region.first * region.element / kWindowAlignment * kWindowAlignment;
   const Index base = (region.origin * region.element - start) / unit;
   regions_[slot] = region;
+  if (role == Role::target) target_unit_ = unit;
   dispatch_.windows[slot] = {{.offset = start}, region.end * region.element - start};
   add_macro(kPrefixes[slot], "ELEMENT", std::to_string(region.element));
   add_macro(kPrefixes[slot], "WIDTH", std::to_string(width));
@@ -215,9 +131,21 @@ Launch& Launch::bind(Role role, const Region& region, Index width) {
   return *this;
 }
 
+Launch& Launch::bind_output(const Region& region, const Activation& activation, Index width) {
+  if (activation.has_residual()) {
+    define("HAS_RESIDUAL", 1).bind(Role::second, region.residual(), width);
+  }
+  return define(activation).bind(Role::target, region, width);
+}
+
 Launch& Launch::bind_image(const Region& image) {
   image_ = image;
   return define("IMAGE_WIDTH", kImageWidth);
+}
+
+Launch& Launch::stores_in_order(bool does) {
+  stores_in_order_ = does;
+  return *this;
 }
 
 Launch& Launch::share_vectors(Index count) {
@@ -238,6 +166,10 @@ std::string Launch::text(Backend backend) const {
       .define("SHARED_WORDS", shared_words_);
   if (needs_group_size_ || backend == Backend::gles) {
     whole.define("GROUP_SIZE", dispatch_.group_size);
+  }
+  if (const Index bytes = dispatch_.group_size * target_unit_;
+      backend == Backend::gles && stores_in_order_ && target_unit_ < 4 && bytes % 4 == 0) {
+    whole.define("GROUP_WORDS", bytes / 4);
   }
   return program_text(backend, path_, whole.macros_);
 }
@@ -288,9 +220,16 @@ Algorithm planned(SpaceMaker space, Planner plan) {
   algorithm.prepare = [plan](const Problem& problem, const Config& config, Device& device,
                              const Constants& constants) {
     auto& gpu = static_cast<GpuDevice&>(device);
+    std::vector<std::vector<float>> decoded(problem.constants().size());
     HostConstants floats;
-    for (std::size_t i = 0; i < problem.constants().size(); ++i) {
-      floats.push_back(as_floats(problem, constants, i));
+    for (std::size_t i = 0; i < decoded.size(); ++i) {
+      const std::span bytes = i < constants.size() ? constants[i] : std::span<const std::byte>();
+      if (problem.constants()[i].dtype == DataType::f32 && !bytes.empty() &&
+          reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(float) == 0) {
+        floats.emplace_back(reinterpret_cast<const float*>(bytes.data()), bytes.size() / 4);
+      } else {
+        floats.emplace_back(decoded[i] = as_floats(problem, constants, i));
+      }
     }
     return prepare(plan(problem, config, gpu.limits()), gpu, floats);
   };

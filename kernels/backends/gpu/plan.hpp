@@ -28,6 +28,9 @@ struct Region {
   static Region input(const Problem& problem, int index = 0);
   static Region output(const Problem& problem, int index = 0);
 
+  // Of a region of a product's output.
+  Region residual() const { return {Place::input, 1, element, origin, first, end}; }
+
   // Both count from the origin. `part` moves the origin too.
   Region only(Index from, Index count) const;
   Region part(Index from, Index count) const;
@@ -64,7 +67,16 @@ class Launch {
 
   // The program takes `width` elements at a time, and the origin is a multiple of that.
   Launch& bind(Role role, const Region& region, Index width = 1);
+
+  // The target, for numbers.cl's `write_output`: with the activation, and as `second` any residual
+  // that lies over the same part of the output.
+  Launch& bind_output(const Region& region, const Activation& activation, Index width = 1);
   Launch& bind_image(const Region& image);
+
+  // For a launch `over` items that each loop little and store one unit, mostly after the last
+  // one's. GLES stores less than a word by atomics, so there one invocation takes the items of a
+  // word.
+  Launch& stores_in_order(bool does = true);
 
   Launch& share_vectors(Index count);
   Launch& share_words(Index count);
@@ -89,10 +101,12 @@ class Launch {
   Index shared_vectors_ = 0;
   Index shared_words_ = 0;
   bool needs_group_size_ = true;
+  bool stores_in_order_ = false;
+  Index target_unit_ = 4;  // In bytes.
 };
 
 // One for each of Problem::constants(), row-major. An absent one is zeros.
-using HostConstants = std::vector<std::vector<float>>;
+using HostConstants = std::vector<std::span<const float>>;
 
 struct Plan {
   // Fills `packed`, which starts as zeros.

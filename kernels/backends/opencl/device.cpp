@@ -5,50 +5,10 @@
 
 #include "kernels/backends/gpu/device.hpp"
 #include "kernels/backends/gpu/source.hpp"
-#include "kernels/backends/opencl/library.hpp"
+#include "kernels/backends/opencl/replay.hpp"
 
 namespace hone::internal::opencl {
 namespace {
-
-constexpr Index kAlignment = 16;  // Of the widest vector, and the unit of a window's offset.
-
-template <typename Object>
-struct Release {
-  cl_int (*function)(Object);
-
-  void operator()(Object object) const {
-    if (check_process()) function(object);
-  }
-};
-
-template <typename Object>
-using Handle = std::unique_ptr<std::remove_pointer_t<Object>, Release<Object>>;
-
-template <typename Value>
-constexpr std::size_t kSizeOf = sizeof(Value);  // NOLINT(bugprone-sizeof-expression): a handle
-
-// The value of a clGet...Info query. Zero if it fails.
-template <typename Value, typename Query, typename... Keys>
-Value value_of(Query query, Keys... keys) {
-  Value value{};
-  query(keys..., kSizeOf<Value>, static_cast<void*>(&value), nullptr);
-  return value;
-}
-
-template <typename Value, typename Query, typename... Keys>
-std::vector<Value> values_of(Query query, Keys... keys) {
-  std::size_t bytes = 0;
-  query(keys..., 0, nullptr, &bytes);
-  std::vector<Value> values(bytes / kSizeOf<Value> + 1);  // With a zero at the end.
-  query(keys..., bytes, static_cast<void*>(values.data()), nullptr);
-  return values;
-}
-
-template <typename Query, typename... Keys>
-std::string text_of(Query query, Keys... keys) {
-  std::string text = values_of<char>(query, keys...).data();
-  return text.erase(text.find_last_not_of(" \n") + 1);
-}
 
 std::vector<cl_device_id> all_devices(const Library& cl) {
   std::vector<cl_device_id> devices;
@@ -116,60 +76,9 @@ gpu::Limits limits_of(const Library& cl, cl_device_id id) {
           .compute_units = value_of<cl_uint>(query, id, CL_DEVICE_MAX_COMPUTE_UNITS),
           .unit_shared_bytes = 4 * shared,  // A guess: OpenCL only gives one group's share.
           .has_fast_shared_memory =
-              value_of<cl_device_local_mem_type>(query, id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL};
+              value_of<cl_device_local_mem_type>(query, id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL,
+          .has_narrow_stores = true};
 }
-
-struct ClBuffer final : Buffer {
-  ClBuffer(Handle<cl_mem> handle, Index bytes) : memory(std::move(handle)), size(bytes) {}
-  Index bytes() const override { return size; }
-
-  Handle<cl_mem> memory;
-  Index size;
-};
-
-struct ClImage final : gpu::Image {
-  explicit ClImage(Handle<cl_mem> handle) : memory(std::move(handle)) {}
-  Handle<cl_mem> memory;
-};
-
-cl_mem handle_of(const Buffer* buffer) {
-  return buffer != nullptr ? static_cast<const ClBuffer*>(buffer)->memory.get() : nullptr;
-}
-
-struct ClProgram final : gpu::Program {
-  ClProgram(const Library& library, cl_device_id id, Handle<cl_program> built,
-            Handle<cl_kernel> entry)
-      : cl(library),
-        device(id),
-        program(std::move(built)),
-        kernel(std::move(entry)),
-        group_size(static_cast<Index>(value_of<std::size_t>(
-            cl.clGetKernelWorkGroupInfo, kernel.get(), id, CL_KERNEL_WORK_GROUP_SIZE))) {}
-
-  // A program has a binary for each device of its context, which an app may have made.
-  std::string binary() const override {
-    const auto devices =
-        values_of<cl_device_id>(cl.clGetProgramInfo, program.get(), CL_PROGRAM_DEVICES);
-    const auto sizes =
-        values_of<std::size_t>(cl.clGetProgramInfo, program.get(), CL_PROGRAM_BINARY_SIZES);
-    const std::size_t own = std::ranges::find(devices, device) - devices.begin();
-    if (own + 1 >= sizes.size()) return {};
-    std::string bytes(sizes[own], '\0');
-    std::vector<char*> targets(sizes.size() - 1);
-    targets[own] = bytes.data();
-    const cl_int result =
-        cl.clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, targets.size() * sizeof(char*),
-                            static_cast<void*>(targets.data()), nullptr);
-    return result == CL_SUCCESS ? bytes : std::string();
-  }
-
-  const Library& cl;
-  cl_device_id device;
-  Handle<cl_program> program;
-  Handle<cl_kernel> kernel;
-  Index group_size;  // Known only after the build.
-  std::mutex mutex;  // Operators share programs, and a kernel holds its arguments.
-};
 
 class ClDevice final : public gpu::GpuDevice {
  public:
@@ -253,37 +162,14 @@ class ClDevice final : public gpu::GpuDevice {
   Status dispatch(gpu::Program& program, const gpu::Dispatch& dispatch) override {
     HONE_TRY(check_process());
     auto& built = static_cast<ClProgram&>(program);
-    cl_kernel kernel = built.kernel.get();
-    struct {
-      std::array<cl_uint, gpu::kRoles> offsets;
-      std::array<cl_int, gpu::kParameters> parameters;
-    } settings{.parameters = dispatch.parameters};
-    const auto set_memory = [&](int place, cl_mem memory) {
-      return check(cl_.clSetKernelArg(kernel, place, sizeof(cl_mem), static_cast<void*>(&memory)),
-                   "bind a buffer");
-    };
-
     const std::scoped_lock lock(built.mutex);
-    for (int role = 0; role < gpu::kRoles; ++role) {
-      const BufferView& start = dispatch.windows[role].start;
-      settings.offsets[role] = static_cast<cl_uint>(start.offset / kAlignment);
-      HONE_TRY(set_memory(role, handle_of(start.buffer)));
-    }
-    HONE_TRY(check(cl_.clSetKernelArg(kernel, gpu::kRoles, sizeof(settings), &settings),
-                   "set a kernel's parameters"));
-    if (dispatch.image != nullptr) {
-      HONE_TRY(
-          set_memory(gpu::kRoles + 1, static_cast<const ClImage*>(dispatch.image)->memory.get()));
-    }
-    const std::size_t local = dispatch.group_size;
-    const std::size_t global = dispatch.groups * local;
-    const cl_int result = cl_.clEnqueueNDRangeKernel(queue(), kernel, 1, nullptr, &global, &local,
-                                                     0, nullptr, nullptr);
-    if (result != CL_SUCCESS && dispatch.group_size > built.group_size) {
-      return failure("a work group of {} is past this kernel's limit of {} on {}", local,
-                     built.group_size, info().name);
-    }
-    return check(result, "launch a kernel");
+    HONE_TRY(set_arguments(cl_, built.kernel.get(), dispatch));
+    return built.launch(queue(), built.kernel.get(), dispatch);
+  }
+
+  Result<std::unique_ptr<gpu::Replay>> make_replay(
+      std::span<const gpu::Command> commands) override {
+    return opencl::make_replay(cl_, *this, id_, queue(), commands);
   }
 
   Result<std::unique_ptr<gpu::Image>> make_image(std::span<const float> texels) override {
@@ -331,15 +217,13 @@ class ClDevice final : public gpu::GpuDevice {
   }
 
   Result<std::shared_ptr<gpu::Program>> link(Handle<cl_program> program) {
-    cl_int result =
+    const cl_int result =
         cl_.clBuildProgram(program.get(), 1, &id_, gpu::kOpenClOptions, nullptr, nullptr);
     if (result != CL_SUCCESS) {
       return failure("OpenCL failed to compile a program (error {}): {}", result,
                      text_of(cl_.clGetProgramBuildInfo, program.get(), id_, CL_PROGRAM_BUILD_LOG));
     }
-    Handle<cl_kernel> kernel(cl_.clCreateKernel(program.get(), "entry", &result),
-                             {cl_.clReleaseKernel});
-    HONE_TRY(check(result, "make a kernel"));
+    HONE_ASSIGN(Handle<cl_kernel> kernel, make_kernel(cl_, program.get()));
     return std::shared_ptr<gpu::Program>(
         std::make_shared<ClProgram>(cl_, id_, std::move(program), std::move(kernel)));
   }

@@ -23,7 +23,8 @@ namespace hone::internal::opencl {
                                   each(clReleaseContext) each(clReleaseKernel)                   \
                                       each(clReleaseMemObject) each(clReleaseProgram)            \
                                           each(clRetainCommandQueue) each(clRetainContext)       \
-                                              each(clRetainMemObject) each(clSetKernelArg)
+                                              each(clRetainMemObject) each(clSetKernelArg)       \
+                                                  each(clGetExtensionFunctionAddressForPlatform)
 
 struct Library {
   // The library is never closed: drivers leave threads running in it.

@@ -9,12 +9,12 @@
 #define Value float4
 #define read_value_if read_source4_if
 #define read_weight read_constants4
-#define write_value(i, value) write_target4(i, activate4(value))
+#define write_value write_output4
 #else
 #define Value float
 #define read_value_if read_source_if
 #define read_weight read_constants
-#define write_value(i, value) write_target(i, activate(value))
+#define write_value write_output
 #endif
 
 #define DEPTH (CHANNELS / CONSTANTS_WIDTH)
@@ -95,8 +95,7 @@ FUNCTION void run(OPERANDS) {
     if (top + y < OUT_HEIGHT && left + x < OUT_WIDTH) {
       int place = first + index_of(0, 0, y, x, 0, OUT_WIDTH);
 #if PLANAR && TARGET_WIDTH == 4
-      write_target4(place >> 2,
-                    activate4(make_float4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3])));
+      write_output4(place >> 2, make_float4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]));
 #else
       write_value(place, sums[i]);
 #endif

@@ -79,6 +79,7 @@ Space space(const Problem& problem, const Limits& limits) {
                  const Index lanes = widths_of(c, 1, config.number("vector")).weights;
                  return tile <= 32 && (tile + c.kernel.area()) * lanes <= kMostValues;
                })
+      .reads_residual()
       .estimate([c, limits, bytes = problem.bytes()](const Config& config) {
         return seconds_of(work_of(c, config, bytes), limits);
       });
@@ -109,10 +110,9 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
         .define("CHANNELS", c.channels)
         .define("TILE_HEIGHT", "TILE_WIDTH", tile)
         .define("TILES_Y", "TILES_X", tiles)
-        .define(c.activation)
         .bind(Role::source, run.input, widths.source)
         .bind(Role::constants, constants, widths.weights)
-        .bind(Role::target, run.output, widths.target);
+        .bind_output(run.output, c.activation, widths.target);
   }
   return launches;
 }

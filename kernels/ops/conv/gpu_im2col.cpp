@@ -74,9 +74,9 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
   const Convolution c = Convolution::of(problem);
   const Strips strips(c, config.number("strip"), limits);
   Factors factors = Factors::of(c);
-  factors.weights = [c, plain = factors.weights](const WeightRows& given, Index /*group*/,
-                                                 Index column, Index /*tap*/,
-                                                 std::span<float> row) {
+  factors.reads_in_order = c.layout == Layout::nchw;
+  factors.weights = [c, plain = factors.weights](WeightRows& given, Index /*group*/, Index column,
+                                                 Index /*tap*/, std::span<float> row) {
     const bool is_planar = c.layout == Layout::nchw;
     plain(given, 0, is_planar ? column / c.kernel.area() : column % c.channels,
           is_planar ? column % c.kernel.area() : column / c.channels, row);

@@ -65,7 +65,7 @@ struct Winograd {
   }
 
   Factors factors() const {
-    return {c, [tile = tile](const WeightRows& given, Index point, Index channel, Index /*tap*/,
+    return {c, [tile = tile](WeightRows& given, Index point, Index channel, Index /*tap*/,
                              std::span<float> row) {
               const std::array down = weight_transform(tile, point / (tile + 2));
               const std::array across = weight_transform(tile, point % (tile + 2));
@@ -90,13 +90,17 @@ struct Winograd {
     return cycles(expected_cycles(product(images), Style::compact, limits), limits);
   }
 
-  Launch& add_transform(Plan& plan, Index count, bool is_input) const {
+  Launch& add_transform(Plan& plan, Index count, bool is_input, const Limits& limits) const {
     const Index channels = is_input ? c.channels : c.out_channels;
     const Strides strides = is_input ? Strides::input(c) : Strides::output(c);
+    const bool fills_words = !is_input && c.dtype == DataType::f16 && !strides.is_planar &&
+                             channels % 2 == 0 && !limits.has_narrow_stores;
+    const Index neighbours = fills_words ? 2 : 1;
     return plan
-        .add(Launch::over("kernels/ops/conv/winograd.cl", count * tiles.area() * channels,
-                          kTransformGroup))
+        .add(Launch::over("kernels/ops/conv/winograd.cl",
+                          count * tiles.area() * channels / neighbours, kTransformGroup))
         .define("IS_INPUT", is_input)
+        .define("NEIGHBOURS", neighbours)
         .define("TILE", tile)
         .define("IMAGES", count)
         .define("CHANNELS", channels)
@@ -150,15 +154,14 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
   ProductPlanner planner(launches, w.product(w.images), tiling_of(config, Style::compact),
                          w.factors());
   for (const ImageRun& run : image_runs(problem, w.c, w.images)) {
-    w.add_transform(launches, run.images, true)
+    w.add_transform(launches, run.images, true, limits)
         .bind(Role::source, run.input)
         .bind(Role::target, inputs);
     planner.add(w.product(run.images), inputs, outputs);
-    w.add_transform(launches, run.images, false)
-        .define(w.c.activation)
+    w.add_transform(launches, run.images, false, limits)
         .bind(Role::source, outputs)
         .bind(Role::constants, bias)
-        .bind(Role::target, run.output);
+        .bind_output(run.output, w.c.activation);
   }
   return launches;
 }

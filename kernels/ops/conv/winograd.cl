@@ -1,6 +1,6 @@
 // The two transforms of Winograd's F(TILE x TILE, 3 x 3), on the points 0, 1, -1, 2, -2 and
-// infinity. One invocation takes one channel of one tile. The transformed tensors hold a matrix of
-// tiles and channels, in the problem's layout, for each of the SPAN x SPAN points.
+// infinity. One invocation takes NEIGHBOURS channels of one tile. The transformed tensors hold a
+// matrix of tiles and channels, in the problem's layout, for each of the SPAN x SPAN points.
 
 #include "kernels/backends/gpu/indices.cl"
 #include "kernels/backends/gpu/numbers.cl"
@@ -36,19 +36,18 @@ FUNCTION Line transformed(Line d) {
   return t;
 }
 
-FUNCTION void run(OPERANDS) {
-  int index = GLOBAL_INDEX;
-  if (index >= TILES * CHANNELS) return;
-  int channel = PLANAR == 1 ? quotient(index, TILES) : modulo(index, CHANNELS);
-  int tile = PLANAR == 1 ? modulo(index, TILES) : quotient(index, CHANNELS);
-  int top = tile_origin(modulo(quotient(tile, TILES_X), TILES_Y), TILE, DILATION_Y) - PAD_TOP;
-  int left = tile_origin(modulo(tile, TILES_X), TILE, DILATION_X) - PAD_LEFT;
-  int corner = quotient(tile, TILES_Y * TILES_X) * TENSOR_IMAGE + channel * TENSOR_CHANNEL +
-               (top * WIDTH + left) * TENSOR_PIXEL;
+// Of one channel of one tile.
+STRUCT(Square, Line at[SPAN];);
 
-#if !IS_INPUT
-  float bias = read_constants(channel);
-#endif
+// A tile's first pixel, and its place in the tensor.
+STRUCT(Corner, int top; int left; int index;);
+
+FUNCTION int place_at(Corner corner, int y, int x) {
+  return corner.index + (y * WIDTH + x) * TENSOR_PIXEL;
+}
+
+// Its columns, of which the outputs are the first TILE of the first TILE.
+FUNCTION Square transformed_square(OPERANDS, Corner corner, int index) {
   Line rows[SPAN];
 #pragma unroll
   for (int y = 0; y < SPAN; ++y) {
@@ -56,32 +55,65 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
     for (int x = 0; x < SPAN; ++x) {
 #if IS_INPUT
-      row.at[x] = read_source_if(
-          is_within(top + y * DILATION_Y, HEIGHT) && is_within(left + x * DILATION_X, WIDTH),
-          corner + (y * DILATION_Y * WIDTH + x * DILATION_X) * TENSOR_PIXEL);
+      row.at[x] = read_source_if(is_within(corner.top + y * DILATION_Y, HEIGHT) &&
+                                     is_within(corner.left + x * DILATION_X, WIDTH),
+                                 place_at(corner, y * DILATION_Y, x * DILATION_X));
 #else
       row.at[x] = read_source((y * SPAN + x) * (TILES * CHANNELS) + index);
 #endif
     }
     rows[y] = transformed(row);
   }
-
+  Square columns;
 #pragma unroll
-  for (int x = 0; x < (IS_INPUT == 1 ? SPAN : TILE); ++x) {
+  for (int x = 0; x < SPAN; ++x) {
     Line column;
 #pragma unroll
     for (int y = 0; y < SPAN; ++y) column.at[y] = rows[y].at[x];
-    column = transformed(column);
-#pragma unroll
-    for (int y = 0; y < (IS_INPUT == 1 ? SPAN : TILE); ++y) {
+    columns.at[x] = transformed(column);
+  }
+  return columns;
+}
+
+FUNCTION void run(OPERANDS) {
+  int index = GLOBAL_INDEX * NEIGHBOURS;
+  if (index >= TILES * CHANNELS) return;
+  int channel = PLANAR == 1 ? quotient(index, TILES) : modulo(index, CHANNELS);
+  int tile = PLANAR == 1 ? modulo(index, TILES) : quotient(index, CHANNELS);
+  Corner corner;
+  corner.top = tile_origin(modulo(quotient(tile, TILES_X), TILES_Y), TILE, DILATION_Y) - PAD_TOP;
+  corner.left = tile_origin(modulo(tile, TILES_X), TILE, DILATION_X) - PAD_LEFT;
+  corner.index = quotient(tile, TILES_Y * TILES_X) * TENSOR_IMAGE + channel * TENSOR_CHANNEL +
+                 (corner.top * WIDTH + corner.left) * TENSOR_PIXEL;
+
 #if IS_INPUT
-      write_target((y * SPAN + x) * (TILES * CHANNELS) + index, column.at[y]);
+  Square points = transformed_square(operands, corner, index);
+#pragma unroll
+  for (int i = 0; i < SPAN * SPAN; ++i) {
+    write_target(i * (TILES * CHANNELS) + index, points.at[i % SPAN].at[i / SPAN]);
+  }
 #else
-      if (top + y * DILATION_Y < HEIGHT && left + x * DILATION_X < WIDTH) {
-        write_target(corner + (y * DILATION_Y * WIDTH + x * DILATION_X) * TENSOR_PIXEL,
-                     activate(column.at[y] + bias));
-      }
-#endif
+  // Every load comes before the branches of the stores, so that they overlap.
+  float values[TILE * TILE * NEIGHBOURS];
+#pragma unroll
+  for (int k = 0; k < NEIGHBOURS; ++k) {
+    float bias = read_constants(channel + k);
+    Square sums = transformed_square(operands, corner, index + k);
+#pragma unroll
+    for (int i = 0; i < TILE * TILE; ++i) {
+      int y = min(i / TILE * DILATION_Y, HEIGHT - 1 - corner.top);
+      int x = min(i % TILE * DILATION_X, WIDTH - 1 - corner.left);
+      values[i * NEIGHBOURS + k] = activate_with(sums.at[i % TILE].at[i / TILE] + bias,
+                                                 read_residual(place_at(corner, y, x) + k));
     }
   }
+#pragma unroll
+  for (int i = 0; i < TILE * TILE * NEIGHBOURS; ++i) {
+    int y = i / NEIGHBOURS / TILE * DILATION_Y;
+    int x = i / NEIGHBOURS % TILE * DILATION_X;
+    if (corner.top + y < HEIGHT && corner.left + x < WIDTH) {
+      write_target(place_at(corner, y, x) + i % NEIGHBOURS, values[i]);
+    }
+  }
+#endif
 }

@@ -40,7 +40,7 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
   const Convolution c = Convolution::of(problem);
   Product p = product_of(c, limits);
   const Factors factors{
-      c, [c, plain = Factors::of(c).weights](const WeightRows& given, Index group, Index channel,
+      c, [c, plain = Factors::of(c).weights](WeightRows& given, Index group, Index channel,
                                              Index /*tap*/, std::span<float> row) {
         for (Index tap = 0; tap < c.kernel.area(); ++tap) {
           plain(given, group, channel, tap,
@@ -57,7 +57,8 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
     Launch& launch = launches.add(Launch::over(
         "kernels/ops/deconv/col2im.cl", run.images * Strides::output(c).image, kGatherGroup));
     define_geometry(launch, c);
-    launch.define("IMAGES", run.images)
+    launch.stores_in_order()
+        .define("IMAGES", run.images)
         .define("OUTPUTS", c.out_channels)
         .define("GROUP_OUTPUTS", c.group_outputs())
         .define("SOURCE_IMAGE", p.target.image)

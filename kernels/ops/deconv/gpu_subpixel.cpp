@@ -35,8 +35,8 @@ Result<Lowered> lower(const Convolution& c) {
       return std::pair(column % c.stride.area(), column / c.stride.area());
     return std::pair(column / c.group_outputs(), column % c.group_outputs());
   };
-  const auto weights = [c, split, taps = p.kernel](const WeightRows& given, Index group,
-                                                   Index channel, Index tap, std::span<float> row) {
+  const auto weights = [c, split, taps = p.kernel](WeightRows& given, Index group, Index channel,
+                                                   Index tap, std::span<float> row) {
     for (Index column = 0; column < std::ssize(row); ++column) {
       const auto [phase, out] = split(column);
       const Index y =

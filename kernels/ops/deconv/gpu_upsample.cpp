@@ -42,7 +42,7 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
   Product p = product_of(c, limits);
   Factors factors = Factors::of(c);
   factors.weights = [last = c.kernel.area() - 1, plain = factors.weights](
-                        const WeightRows& given, Index group, Index channel, Index tap,
+                        WeightRows& given, Index group, Index channel, Index tap,
                         std::span<float> row) { plain(given, group, channel, last - tap, row); };
   Plan launches;
   const Region spread = launches.add_workspace(p.images * p.source.image, element_bytes(c.dtype));

@@ -51,6 +51,7 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
        fitted_parts(sizes, {{to, window / vector}, {from, window / vector}, {by, window / 4}})) {
     const Index units = element_count(outer(part.sizes));
     launches.add(Launch::over("kernels/ops/gather/gather.cl", units, config.number("group_size")))
+        .stores_in_order()
         .define("RANK", rank)
         .list("SIZES", outer(part.sizes))
         .list("TABLE_STRIDES", outer(from))

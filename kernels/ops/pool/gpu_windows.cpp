@@ -66,6 +66,7 @@ void add_launches(Plan& plan, const Problem& problem, const Config& config, Inde
   const Index slices = config.number("slices");
   const Index steps = divide_up(largest_window(p), slices);
   plan.add({"kernels/ops/pool/pool.cl", divide_up(units * slices, group), group})
+      .stores_in_order(slices == 1 && steps <= 256)
       .define("IN_HEIGHT", "IN_WIDTH", p.input)
       .define("OUT_HEIGHT", "OUT_WIDTH", p.output)
       .define("KERNEL_HEIGHT", "KERNEL_WIDTH", p.kernel)

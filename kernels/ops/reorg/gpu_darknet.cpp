@@ -48,6 +48,7 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
     launches
         .add(Launch::over("kernels/ops/reorg/darknet.cl", count / width,
                           config.number("group_size")))
+        .stores_in_order()
         .define("ELEMENT", element)
         .define("STRIDE", problem.attributes().integer("stride"))
         .define("CHANNELS", in[1])

@@ -83,6 +83,7 @@ Plan plan(const Problem& problem, const Config& config, const Limits& limits) {
     const Region target = within(part, Region::output(problem), r.rows.output, r.columns.output);
     const Index units = element_count(part.sizes);
     launches.add(Launch::over("kernels/ops/resize/resize.cl", units, config.number("group_size")))
+        .stores_in_order()
         .define("RANK", 4)
         .define("TAPS", taps)
         .list("SIZES", part.sizes)

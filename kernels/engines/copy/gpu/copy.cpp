@@ -199,7 +199,8 @@ void add_copy(Plan& plan, const Transfer& transfer, const Walk& walk) {
   const bool is_literal = walk.is_specialised || std::ssize(order) > kMostPassedRank;
   Launch& launch = plan.add(Launch::over("kernels/engines/copy/gpu/copy.cl",
                                          divide_up(vectors, walk.tile), walk.group_size));
-  launch.define("TILE", walk.tile)
+  launch.stores_in_order(!is_source && walk.tile == 1 && copy.dimensions.back().target_stride == 1)
+      .define("TILE", walk.tile)
       .define("IS_VECTOR_IN_ONE_ROW", copy.dimensions[order.back()].size % width == 0)
       .list("SIZES", listed(copy, order, &Dimension::size), is_literal)
       .list("SOURCE_STRIDES", listed(copy, order, kSource.stride), is_literal)

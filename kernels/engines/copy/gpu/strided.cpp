@@ -33,11 +33,13 @@ Space space(const Problem& problem, const Limits& limits) {
   }
   const Index items = divide_up(largest.copy.elements() * largest.target.element, kWidestVector);
   const bool fills_device = items > limits.compute_units * 4096;
+  // A larger tile takes vectors that are far apart, which then can't be stored as whole words.
+  const bool has_words = widest[0] >= 4 || limits.has_narrow_stores;
   return Space{}
       .axis("order",
             reorders ? std::vector<Value>{"target", "source"} : std::vector<Value>{"target"})
       .axis("vector", vectors, widest[0])
-      .axis("tile", up_to(divide_up(items, 32), {1, 2, 4, 8}), fills_device ? 2 : 1)
+      .axis("tile", up_to(divide_up(items, 32), {1, 2, 4, 8}), fills_device && has_words ? 2 : 1)
       .launch_axis("group_size", group_sizes(items, limits), 256)
       .require("no run is that many bytes long and aligned",
                [widest](const Config& config) {

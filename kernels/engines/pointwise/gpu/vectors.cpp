@@ -88,6 +88,7 @@ class PointwisePlanner {
     Launch& launch = plan_.add(Launch::over("kernels/engines/pointwise/gpu/vectors.cl",
                                             divide_up(units, tile), config_.number("group")));
     launch.define("EXPRESSION", broadcast_.expression, broadcast_.is_real)
+        .stores_in_order(tile == 1)
         .define("TILE", tile)
         .define("RANK", static_cast<Index>(rank))
         .pass("FIRST", first)

@@ -1,6 +1,7 @@
 // A conv, deconv, gemm or matmul with one invocation for each output, over a box of the outputs and
 // a box of the reduction. A sum starts from `second`: any bias, or what the box before it left. A long
-// one is added in legs, so that it never dwarfs its terms and drifts.
+// one is added in legs, so that it never dwarfs its terms and drifts. No storage block is left for a
+// residual, so one more launch adds no terms, and has that as its source.
 
 #include "kernels/backends/gpu/indices.cl"
 #include "kernels/backends/gpu/numbers.cl"
@@ -34,6 +35,7 @@ FUNCTION void run(OPERANDS) {
 #ifdef SECOND_UNIT
   sum = read_second(IS_FIRST == 1 ? channel : index);
 #endif
+#if !ENDS_AT_RESIDUAL
   float leg = 0.0f;
   int terms = 0;
   for (int tap_y = FIRST_TAP_Y; tap_y < END_TAP_Y; ++tap_y) {
@@ -54,9 +56,11 @@ FUNCTION void run(OPERANDS) {
     }
   }
   sum += leg;
+#endif
 #if IS_LAST
-  write_target(image_index * TARGET_IMAGE + group * TARGET_GROUP + column * TARGET_CHANNEL +
-                   (y * OUT_WIDTH + x) * TARGET_PIXEL, activate(sum));
+  int place = image_index * TARGET_IMAGE + group * TARGET_GROUP + column * TARGET_CHANNEL +
+              (y * OUT_WIDTH + x) * TARGET_PIXEL;
+  write_target(place, activate_with(sum, ENDS_AT_RESIDUAL == 1 ? read_source(place) : 0.0f));
 #else
   write_target(index, sum);
 #endif

@@ -93,14 +93,17 @@ class Cutter {
            box[kChannel] * c_.weight_index(0, 0, 1, 0) + box[kTapY] * c_.kernel.width + box[kTapX];
   }
 
+  static Index iterations_of(const Box& box) {
+    return box.size[kTapY] * (2 + box.size[kTapX] * (2 + box.size[kChannel]));
+  }
+
   // How far a box is past the limits. Zero if it fits.
   double excess(const Box& box) const {
     const auto over = [](Index value, Index limit) {
       return std::max(1.0 * value / limit - 1, 0.0);
     };
-    const Index iterations = box.size[kTapY] * (2 + box.size[kTapX] * (2 + box.size[kChannel]));
     return over(input_of(box).count(), window_) + over(output_of(box).count(), window_) +
-           over(weights_of(box).count(), window_) + over(iterations, kSafeIterations);
+           over(weights_of(box).count(), window_) + over(iterations_of(box), kSafeIterations);
   }
 
   static std::array<Box, 2> halves(const Box& box, int axis) {
@@ -145,6 +148,7 @@ class Cutter {
   void cut(const Box& box) {
     std::vector<Box> passes;
     int axis = cut_reduction(box, passes);
+    if (axis < 0 && c_.activation.has_residual()) passes.push_back(passes.back());
     if (axis < 0 && passes.size() > 1 && box.outputs() > kMostPartialSums) {
       axis = best_axis(box, 0, kChannel);
     }
@@ -173,9 +177,13 @@ class Cutter {
     define_geometry(launch, c_);
     const Interval read = input_of(box);
     const Interval weights = weights_of(box);
+    const bool is_last = after.place == Region::Place::output;
+    const bool ends_at_residual = is_last && c_.activation.has_residual();
     launch.define("TRANSPOSED", c_.transposed)
+        .stores_in_order(4 * iterations_of(box) < kSafeIterations)
+        .define("ENDS_AT_RESIDUAL", ends_at_residual)
         .define("IS_FIRST", before.place == Region::Place::constant)
-        .define("IS_LAST", after.place == Region::Place::output)
+        .define("IS_LAST", is_last)
         .define("IS_LONG", c_.terms() > 4096)
         .define("GROUP_OUTPUTS", c_.group_outputs())
         .define("SOURCE_IMAGE", source_.image)
@@ -204,7 +212,9 @@ class Cutter {
         .pass("END_CHANNEL", box[kChannel].last + 1)
         .pass("END_TAP_Y", box[kTapY].last + 1)
         .pass("END_TAP_X", box[kTapX].last + 1)
-        .bind(Role::source, Region::input(problem_).only(read.first, read.count()))
+        .bind(Role::source, ends_at_residual
+                                ? after.residual()
+                                : Region::input(problem_).only(read.first, read.count()))
         .bind(Role::constants, weights_.only(weights.first, weights.count()))
         .bind(Role::target, after);
     if (before.place != Region::Place::none) launch.bind(Role::second, before);
@@ -232,7 +242,8 @@ Work work_of(const Problem& problem) {
   // A deconv skips the rows of its kernel that bring it nothing.
   const double taps = 1.0 * c.kernel.area() / (c.transposed ? c.stride.height : 1);
   const double terms = 1.0 * c.terms() / (c.transposed ? c.stride.area() : 1);
-  return {.bytes = problem.bytes() + 2 * outputs * terms * sizeof(float),
+  return {.launches = c.activation.has_residual() ? 2.0 : 1.0,
+          .bytes = problem.bytes() + 2 * outputs * terms * sizeof(float),
           .instructions = outputs * (kPlace + kTap * taps + kProduct * terms),
           .chain = 1 + terms};
 }
@@ -246,6 +257,7 @@ Algorithm direct_convolution() {
         return Space{}
             .launch_axis("group_size", group_sizes(element_count(problem.output().shape), limits),
                          128)
+            .reads_residual()
             .estimate([seconds](const Config&) { return seconds; });
       },
       [](const Problem& problem, const Config& config, const Limits& limits) {

@@ -101,6 +101,18 @@ FUNCTION void run(OPERANDS) {
     for (int i = 0; i < TILE_ROWS; ++i) sums[i * TILE_QUADS + j] = start;
   }
 
+  // A residual that is only added is loaded here, all at once, and not before each store.
+#ifdef STARTS_AT_RESIDUAL
+  if (part == 0 && slice == 0) {
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS * TILE_QUADS; ++i) {
+      int row = min(first_row + row_in_block(y, i / TILE_QUADS), ROWS - 1);
+      int quad = clamped_quad(first_quad + i % TILE_QUADS * GROUP_X + x);
+      sums[i] += read_second4(target_index(layer, row, quad * 4) >> 2);
+    }
+  }
+#endif
+
   // A very long sum is set aside every LEG_STEPS, before it dwarfs its terms and drifts.
 #if LEG_STEPS > 0
   float4 totals[TILE_ROWS * TILE_QUADS];
@@ -279,11 +291,11 @@ FUNCTION void run(OPERANDS) {
     if (row < ROWS && quad < COLUMN_QUADS) {
       float4 values[4];
 #pragma unroll
-      for (int i = 0; i < 4; ++i) values[i] = activate4(sums[(first + i) * TILE_QUADS + j]);
+      for (int i = 0; i < 4; ++i) values[i] = sums[(first + i) * TILE_QUADS + j];
 #pragma unroll
       for (int lane = 0; lane < 4; ++lane) {
         if (COLUMNS % 4 == 0 || quad * 4 + lane < COLUMNS) {
-          write_target4(target_index(layer, row, quad * 4 + lane) >> 2,
+          write_output4(target_index(layer, row, quad * 4 + lane) >> 2,
                         make_float4(lane_of(values[0], lane), lane_of(values[1], lane),
                                     lane_of(values[2], lane), lane_of(values[3], lane)));
         }

@@ -34,8 +34,7 @@ void define_output(Launch& launch, const Product& p, const Tiling& tiling) {
       .define("TARGET_GROUP", p.target.group)
       .define("TARGET_CHANNEL", p.target.channel)
       .define("TARGET_PIXEL", p.target.pixel)
-      .define("TARGET_PLANAR", p.target.is_planar)
-      .define(p.activation);
+      .define("TARGET_PLANAR", p.target.is_planar);
 }
 
 void define_input(Launch& launch, const Product& p) {
@@ -58,7 +57,7 @@ void define_input(Launch& launch, const Product& p) {
 void pack_weights(const Product& p, const Factors& factors, const HostConstants& given,
                   std::span<float> packed) {
   const Index depth = divide_up(p.channels, 4) * p.lanes();
-  const WeightRows rows(factors.convolution, given[kWeights]);
+  WeightRows rows(factors.convolution, given[kWeights], factors.reads_in_order);
   for (Index channel = 0; channel < p.channels; ++channel) {
     for (Index group = 0; group < p.groups; ++group) {
       for (Index tap = 0; tap < p.kernel.area(); ++tap) {
@@ -182,7 +181,7 @@ Index Tiled::iterations() const {
 
 Factors Factors::of(const Convolution& c) {
   return {c,
-          [](const WeightRows& given, Index group, Index channel, Index tap, std::span<float> row) {
+          [](WeightRows& given, Index group, Index channel, Index tap, std::span<float> row) {
             std::ranges::copy(given.row(group, channel, tap), row.begin());
           },
           [outputs = c.group_outputs()](const HostConstants& given, Index group, Index column) {
@@ -247,18 +246,29 @@ void ProductPlanner::add(const Product& product, const Region& source, const Reg
       .define("LEG_STEPS", leg_steps(tiled))
       .pass("PART_STEPS", tiled.part_steps())
       .share_vectors(tiled.shared_vectors())
-      .bind(Role::source, source, tiled.source_width())
-      .bind(Role::target, is_split ? partial_sums_ : target, is_split ? 4 : tiled.target_width());
+      .bind(Role::source, source, tiled.source_width());
+  const bool starts_at_residual = product.activation.residual == Epilogue::Residual::before &&
+                                  quad_width(product, tiling_) == 4;
+  const auto bind_output = [&](Launch& last, Index width) {
+    if (starts_at_residual) {
+      last.define(product.activation).bind(Role::target, target, width);
+    } else {
+      last.bind_output(target, product.activation, width);
+    }
+  };
+  if (starts_at_residual) {
+    launch.define("STARTS_AT_RESIDUAL", 1).bind(Role::second, target.residual(), 4);
+  }
   if (constants_.place != Region::Place::none) launch.bind(Role::constants, constants_, 4);
   if (tiling_.uses_image) launch.bind_image(image_);
-  if (!is_split) return;
+  if (!is_split) return bind_output(launch, tiled.target_width());
+  launch.bind(Role::target, partial_sums_, 4);
 
   Launch& finish =
       plan_.add(Launch::over("kernels/engines/product/gpu/product_finish.cl",
                              product.layers() * product.rows() * product.quads(), kFinishGroup));
   define_output(finish, product, tiling_);
-  finish.bind(Role::source, partial_sums_, 4)
-      .bind(Role::target, target, quad_width(product, tiling_));
+  bind_output(finish.bind(Role::source, partial_sums_, 4), quad_width(product, tiling_));
 }
 
 }  // namespace hone::internal::gpu

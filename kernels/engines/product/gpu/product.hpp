@@ -93,9 +93,9 @@ struct Factors {
   Convolution convolution;  // Whose operands they are.
 
   // Fills the columns of one row of weights.
-  std::function<void(const WeightRows&, Index group, Index channel, Index tap, std::span<float>)>
-      weights;
+  std::function<void(WeightRows&, Index group, Index channel, Index tap, std::span<float>)> weights;
   std::function<float(const HostConstants&, Index group, Index column)> bias;  // Empty for zeros.
+  bool reads_in_order = true;  // Whether `weights` asks for the given channels as they come.
 
   static Factors of(const Convolution& c);
 };

@@ -120,7 +120,7 @@ FUNCTION int clamped_quad(int quad) {
   return COLUMN_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad : min(quad, COLUMN_QUADS - 1);
 }
 
-#ifdef SECOND_UNIT
+#ifdef WEIGHT_COLUMN
 // The weights are an input. An index counts quads as if they were packed, with their padding.
 FUNCTION float4 read_bias(OPERANDS, int layer, int quad) { return ZEROS; }
 

@@ -42,16 +42,15 @@ FUNCTION int target_index(int layer, int row, int column) {
 }
 
 FUNCTION void write_quad(OPERANDS, int layer, int row, int quad, float4 sums) {
-  float4 values = activate4(sums);
 #if TARGET_WIDTH == 4
   int index = target_index(layer, row, quad * 4);
-  if (SPREAD_Y * SPREAD_X == 1 || index >= 0) write_target4(index >> 2, values);
+  if (SPREAD_Y * SPREAD_X == 1 || index >= 0) write_output4(index >> 2, sums);
 #else
 #pragma unroll
   for (int lane = 0; lane < 4; ++lane) {
     if (COLUMNS % 4 == 0 || quad * 4 + lane < COLUMNS) {
       int index = target_index(layer, row, quad * 4 + lane);
-      if (SPREAD_Y * SPREAD_X == 1 || index >= 0) write_target(index, lane_of(values, lane));
+      if (SPREAD_Y * SPREAD_X == 1 || index >= 0) write_output(index, lane_of(sums, lane));
     }
   }
 #endif

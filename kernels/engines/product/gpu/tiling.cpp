@@ -260,7 +260,7 @@ Space tiling_space(const Product& product, Style style, const Limits& limits, Pa
   require("the reduction is shared out further than the device can use", &Tilings::needs_its_split);
   require("the reduction is too long for one invocation; split it", &Tilings::fits_loops);
   require("vector or buffers has no effect here, so it must be 1", &Tilings::uses_its_values);
-  return space.estimate([tilings, product, limits, passes](const Config& config) {
+  return space.reads_residual().estimate([tilings, product, limits, passes](const Config& config) {
     const double cycles = modelled_cycles({product, tilings->read(config)}, limits);
     return passes.runs * (cycles + passes.cycles) / limits.clock;
   });

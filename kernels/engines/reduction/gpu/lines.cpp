@@ -73,7 +73,8 @@ class LinePlanner {
     if (r_.has_weights()) {
       const auto pack = [problem](const HostConstants& given, std::span<float> packed) {
         for (const int which : {0, 1}) {
-          const std::vector<float> values = in_line_order(problem, given[which]);
+          const std::vector<float> values =
+              in_line_order(problem, {given[which].begin(), given[which].end()});
           for (std::size_t i = 0; i < values.size(); ++i) packed[2 * i + which] = values[i];
         }
       };
