@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "kernels/core/files.hpp"
+#include "kernels/core/text.hpp"
 #include "reports/output.hpp"
 #include "suite/cli/database_argument.hpp"
 #include "suite/cli/options.hpp"
@@ -25,7 +26,7 @@ Index resident_bytes(std::string_view field) {
   return kibibytes << 10;
 }
 
-Status answer_turns(const std::function<Status()>& run) {
+Status answer_turns(const std::function<Status()>& run, Index runs) {
   PipeStream requests(kWorkerDescriptor);
   for (double seconds = 0; requests >> seconds;) {
     std::vector<double> times;
@@ -33,7 +34,7 @@ Status answer_turns(const std::function<Status()>& run) {
          times.size() < 3 || monotonic_seconds() < end;) {
       const double before = monotonic_seconds();
       HONE_TRY(run());
-      times.push_back(monotonic_seconds() - before);
+      times.push_back((monotonic_seconds() - before) / runs);
     }
     std::ranges::sort(times);
     send_all(kWorkerDescriptor, fmt::format("{}\n", times[times.size() / 2]));
@@ -44,8 +45,10 @@ Status answer_turns(const std::function<Status()>& run) {
 class NetworkWorker final : public Command {
  public:
   std::vector<Option> options() override {
-    std::vector<Option> options{
-        {"--model", "MODEL", "", &model_}, {"--folder", "PATH", "", &folder_}, database_.option()};
+    std::vector<Option> options{{"--model", "MODEL", "", &model_},
+                                {"--folder", "PATH", "", &folder_},
+                                {"--runs", "N", "", &runs_},
+                                database_.option()};
     sizes_.declare_dimensions(options);
     devices_.declare(options);
     return options;
@@ -93,8 +96,10 @@ class NetworkWorker final : public Command {
       HONE_ASSIGN(hone::Buffer buffer, device.allocate(port.bytes));
       outputs.emplace_back(buffers.emplace_back(std::move(buffer)));
     }
+    const Index runs = parse_integer(runs_).value_or(0);
+    if (runs < 1) return bad_input("--runs is {}, but takes a number from 1 up", quote(runs_));
     const auto run = [&]() -> Status {
-      HONE_TRY(session.run(inputs, outputs));
+      for (Index i = 0; i < runs; ++i) HONE_TRY(session.run(inputs, outputs));
       return device.finish();
     };
     for (int i = 0; i < 3; ++i) HONE_TRY(run());
@@ -106,11 +111,12 @@ class NetworkWorker final : public Command {
       HONE_TRY(write_file_atomically(fmt::format("{}/output-{}", folder_, i), bytes));
     }
     send_all(kWorkerDescriptor, fmt::format("ready {} {} {}\n", ready, memory, hone::version()));
-    return answer_turns(run);
+    return answer_turns(run, runs);
   }
 
   std::string model_;
   std::string folder_;
+  std::string runs_ = "1";  // That are enqueued before each wait.
   DatabaseArgument database_;
   WorkloadArguments sizes_{WorkloadArguments::Layouts::nchw};
   DeviceArguments devices_;
