@@ -15,8 +15,8 @@ hone_test(kernel_tests
 list(TRANSFORM suites PREPEND networks_ OUTPUT_VARIABLE network_suites)
 hone_test(graph_tests
   SOURCES graph/builder.cpp graph/executor_test.cpp graph/passes_test.cpp graph/random_graph.cpp
-          graph/product_fusions_test.cpp
-  LIBRARIES hone_verify SUITES passes product_fusions executor ${network_suites})
+          graph/launch_fusions_test.cpp graph/product_fusions_test.cpp
+  LIBRARIES hone_verify SUITES passes launch_fusions product_fusions executor ${network_suites})
 
 # Compiling its many programs takes PoCL a third less time so. The other tests leave its optimiser on.
 if(HONE_TESTS AND HONE_OPENCL)
@@ -49,8 +49,8 @@ endif()
 if(HONE_TESTS AND (HONE_OPENCL OR HONE_GLES))
   list(FILTER suites EXCLUDE REGEX on_cpu)
   list(TRANSFORM suites REPLACE on_ with_)
-  hone_test(gpu_tests SOURCES gpu_test.cpp checks.cpp random_problem.cpp LIBRARIES hone_verify
-            SUITES program_cache ${suites} without_gpus)
+  hone_test(gpu_tests SOURCES gpu_test.cpp gpu_sequence_test.cpp checks.cpp random_problem.cpp
+            LIBRARIES hone_verify SUITES program_cache sequences ${suites} without_gpus)
 
   # An empty file that comes first on the library path fails to load, as a missing one does.
   set(hidden ${CMAKE_CURRENT_BINARY_DIR}/hidden)

@@ -239,8 +239,10 @@ void check_random_configs(Device& device, int cases, Coverage coverage) {
     }
     // These keep their layers in a CPU's cache. A network on a GPU runs the layers apart.
     const bool is_for_cpus = op.name == "bottleneck" || op.name == "attention";
-    BOOST_CHECK_MESSAGE(variants > 0 || (is_for_cpus && device.info().backend != Backend::cpu),
-                        op.name << " has no variant");
+    const bool is_for_gpus = op.name == "depthwise_norm";  // It only saves a launch.
+    BOOST_CHECK_MESSAGE(
+        variants > 0 || (device.info().backend == Backend::cpu ? is_for_gpus : is_for_cpus),
+        op.name << " has no variant");
   }
   BOOST_CHECK_MESSAGE(total > 0, "--only names no variant");
   BOOST_TEST_MESSAGE(total << " cases, with --seed=" << flag("--seed=", "1"));

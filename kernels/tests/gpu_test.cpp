@@ -298,6 +298,18 @@ BOOST_AUTO_TEST_CASE(cuts_one_image_or_its_weights_past_the_limits) {
                             {"gemm m=2 n=64 k=128 act=sigmoid"}});
 }
 
+BOOST_AUTO_TEST_CASE(cuts_residuals_and_fused_steps_past_the_limits) {
+  check_cut(Backend::gles,
+            {{"conv input=7x8x8x8 out=8 kernel=3 pad=1 act=relu(x+y) layout=nhwc", "tiled"},
+             {"conv input=7x4x7x7 out=4 kernel=3 pad=1 act=x*y", "winograd"},
+             {"conv input=3x3x13x12 out=5 kernel=3 pad=1 act=relu(x)+y", "im2col"},
+             {"conv input=9x8x9x9 out=8 kernel=3 groups=8 act=x+y dtype=f16", "depthwise"},
+             {"gemm m=2 n=64 k=128 act=x-y", "direct"},
+             {"conv input=1x4x48x48 out=2 kernel=3 act=x+y", "direct"},
+             {"squeeze_excite input=7x12x8x8 hidden=5 layout=nhwc"},
+             {"depthwise_norm input=7x12x8x8 kernel=3 layout=nhwc"}});
+}
+
 BOOST_AUTO_TEST_CASE(cuts_data_movement_past_the_limits) {
   check_cut(Backend::gles, {{"permute input=90x131 order=1x0 dtype=u8", "strided"},
                             {"permute input=96x64 order=1x0", "transpose"},

@@ -19,6 +19,7 @@ class Draw {
   std::string line(const Operator& op) {
     line_ = op.name;
     if (op.name == "pointwise") return pointwise();
+    if (op.name == "depthwise_norm") return depthwise_norm();
     if (op.name == "reduce" || op.name == "softmax" || op.name == "cumsum" ||
         op.name.ends_with("_norm")) {
       return reduction(op.name);
@@ -41,6 +42,10 @@ class Draw {
       concat();
     } else if (op.name == "slice" || op.name == "tile" || op.name == "pad") {
       each_axis(op.name);
+    } else if (op.name == "splice") {
+      splice();
+    } else if (op.name == "squeeze_excite") {
+      squeeze_excite();
     } else if (op.name == "gather") {
       gather();
     } else if (op.name == "resize") {
@@ -303,6 +308,60 @@ class Draw {
     if (op == "slice") return add("step", steps);
     word("mode",
          {"constant", "constant value=-3", "constant value=-inf", "reflect", "edge", "wrap"});
+  }
+
+  void splice() {
+    Shape sizes(between(1, 4));
+    for (Index& each : sizes) each = size(sizes.size() > 2 ? 9 : 70);
+    const bool alternates = chance(3);
+    if (alternates) sizes.push_back(1);
+    const Index axis = alternates ? std::ssize(sizes) - 1 : between(0, std::ssize(sizes) - 1);
+    std::array<std::vector<std::string>, 4> lists;
+    Shape strides;
+    for (Index left = alternates ? 2 : between(1, 4); left > 0; --left) {
+      if (!alternates) sizes[axis] = size(12);
+      if (!alternates || strides.empty()) {
+        Shape whole = sizes;
+        for (Index& each : whole) each += each > 1 && chance(3) ? 4 : 0;
+        strides = strides_of(whole);
+        if (chance(3)) std::swap(strides[0], strides[between(0, std::ssize(sizes) - 1)]);
+        if (chance(4)) strides[between(0, std::ssize(sizes) - 1)] = between(-2, 2);
+      }
+      Index start = chance(2) ? 0 : size(8);
+      Index end = start + 1;
+      for (std::size_t i = 0; i < sizes.size(); ++i) {
+        start += (sizes[i] - 1) * std::max<Index>(-strides[i], 0);
+        end += (sizes[i] - 1) * std::abs(strides[i]);
+      }
+      for (std::size_t i = 0; const Shape& each : {Shape{end}, Shape{start}, sizes, strides}) {
+        lists[i++].push_back(to_string(each));
+      }
+    }
+    line_ += fmt::format(" input={} start={} sizes={} strides={} axis={}", join(lists[0], "+"),
+                         join(lists[1], "+"), join(lists[2], "+"), join(lists[3], "+"), axis);
+  }
+
+  void squeeze_excite() {
+    const bool is_wide = chance(2);
+    add("input",
+        {batch(), size(is_wide ? 300 : 20), size(is_wide ? 7 : 70), size(is_wide ? 7 : 70)});
+    add("hidden", {size(chance(4) ? 300 : 30)});
+    word("inner", {"relu", "silu", "none", "leaky_relu(x,0.2)"});
+    word("gate", {"sigmoid", "hardsigmoid", "clip(x*0.2+0.5,0,1)"});
+    add("transposed", {between(0, 1)});
+  }
+
+  std::string depthwise_norm() {
+    add("input", {batch(), 4 * size(chance(2) ? 6 : 70), size(9), size(14)});
+    add("kernel", pair(1, 7, 3));
+    add("stride", pair(1, 3, 1));
+    add("dilation", pair(1, 2, 1));
+    add("pad", chance(2) ? pair(0, 3, 1)
+                         : Shape{between(0, 3), between(0, 3), between(0, 3), between(0, 3)});
+    word("epsilon", {"1e-05", "0.25"});
+    word("act", {"none", "none", "gelu"});
+    word("dtype", {"f32", "f32", "f16"});
+    return line_ + " layout=nhwc";
   }
 
   void gather() {

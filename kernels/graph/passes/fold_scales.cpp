@@ -1,8 +1,10 @@
 // A scale and a shift for each channel, such as a batch normalisation, go into the weights and the
-// bias of the product or the normalisation before them.
+// bias of the product or the normalisation before them, even with a permute between.
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
+#include <utility>
 
 #include "kernels/graph/passes/rewriting.hpp"
 
@@ -170,6 +172,22 @@ std::optional<Scaling> scaling_of(const Graph& graph, const Step& reader, Tensor
   return scaling.is_affine() ? std::optional(scaling) : std::nullopt;
 }
 
+// Where the channels lie after `reader`, if it is a permute that keeps them as one axis.
+std::optional<Channels> permuted_channels(const Step& reader, Channels channels) {
+  if (!is_step_of(reader, "permute") || reader.problem.layout() != Layout::nchw)
+    return std::nullopt;
+  const Operand& input = reader.problem.input();
+  const Shape& order = reader.problem.attributes().list("order");
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (input.shape[order[i]] != channels.count || input.strides()[order[i]] != channels.inner) {
+      continue;
+    }
+    channels.inner = reader.problem.output().strides()[i];
+    return channels;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Graph fold_scales(Graph graph) {
@@ -180,12 +198,21 @@ Graph fold_scales(Graph graph) {
     const auto folding =
         std::make_shared<Folding>(Folding{*channels, graph.tensors[step.constants[0]]});
     if (step.constants[1] != kNoTensor) folding->bias = graph.tensors[step.constants[1]];
-    for (Index reader = 0; (reader = edges.readers[step.outputs[0]]) >= 0;) {
+    Step* last = &step;
+    Channels seen = *channels;
+    for (Index reader = 0; (reader = edges.readers[last->outputs[0]]) >= 0;) {
+      if (const std::optional<Channels> moved = permuted_channels(graph.steps[reader], seen)) {
+        seen = *moved;
+        last = &graph.steps[reader];
+        continue;
+      }
       std::optional<Scaling> scaling =
-          scaling_of(graph, graph.steps[reader], step.outputs[0], *channels);
+          scaling_of(graph, graph.steps[reader], last->outputs[0], seen);
       if (!scaling) break;
       folding->scalings.push_back(*std::move(scaling));
-      absorb(step, graph.steps[reader], edges);
+      std::ranges::move(std::exchange(graph.steps[reader].nodes, {}),
+                        std::back_inserter(step.nodes));
+      absorb(*last, graph.steps[reader], edges);
     }
     if (folding->scalings.empty()) continue;
     const DataType dtype = folding->weights.dtype;

@@ -122,15 +122,15 @@ void check_network(const Graph& graph, Device& device, Layout layout) {
     return Candidates::of(catalog, fused, device).status().ok();
   });
   Session session = must(Session::make(must(PreparedNetwork::make(laid_out, catalog, device))));
-  std::vector<std::unique_ptr<Buffer>> buffers;
-  std::vector<BufferView> views;
-  for (const auto* ports : {&graph.inputs, &graph.outputs}) {
-    for (const Port& port : *ports) {
-      buffers.push_back(must(device.allocate(graph.tensors[port.tensor].bytes())));
-      views.push_back({buffers.back().get()});
-    }
-  }
   for (const std::uint64_t seed : {1, 2}) {
+    std::vector<std::unique_ptr<Buffer>> buffers;
+    std::vector<BufferView> views;
+    for (const auto* ports : {&graph.inputs, &graph.outputs}) {
+      for (const Port& port : *ports) {
+        buffers.push_back(must(device.allocate(graph.tensors[port.tensor].bytes())));
+        views.push_back({buffers.back().get()});
+      }
+    }
     const std::vector<Bytes> inputs = inputs_for(graph, seed);
     for (std::size_t i = 0; i < inputs.size(); ++i)
       BOOST_REQUIRE(device.write(views[i], inputs[i]).ok());

@@ -58,6 +58,16 @@ BOOST_AUTO_TEST_CASE(scales_fold_into_a_grouped_deconv_and_a_gemm) {
                    "deconv input=1x4x6x6 out=6 kernel=2 groups=2\ngemm m=42 n=5 k=7");
 }
 
+BOOST_AUTO_TEST_CASE(a_scale_folds_through_a_permute_if_it_follows_the_channels) {
+  const auto scaled = [&](const Shape& shape) {
+    const Shaped rows = step("gemm m=24 n=6 k=6", {x}).as(x.shape);
+    return pointwise("x*y", {step("permute {} order=0x3x1x2", {rows}), constant(shape)});
+  };
+  const std::string steps = "gemm m=24 n=6 k=6\npermute input=1x4x6x6 order=0x3x1x2\n";
+  expect_optimised({scaled({6, 1, 1}), scaled({6})},
+                   steps + steps + "pointwise input=1x6x4x6+6 expr=x*y");
+}
+
 BOOST_AUTO_TEST_CASE(nothing_folds_into_a_tensor_that_another_reads) {
   const Shaped sums = conv(x);
   expect_optimised({pointwise("relu(x)", {sums}), sums},
