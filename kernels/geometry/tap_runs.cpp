@@ -75,4 +75,22 @@ Index most_run_pairs(const Convolution& conv) {
   return most(&Size2::height) * most(&Size2::width);
 }
 
+double share_of_taps(const Convolution& conv) {
+  const auto along = [&](Index Size2::* axis, Index pad) {
+    constexpr Index kMostTaps = 1024;
+    if (conv.kernel.*axis > kMostTaps) return 1.0;
+    Index inside = 0;
+    for (Index tap = 0; tap < conv.kernel.*axis; ++tap) {
+      // The outputs whose tap falls before this input.
+      const auto before = [&](Index input) {
+        const Index distance = std::max<Index>(input + pad - tap * conv.dilation.*axis, 0);
+        return std::min(divide_up(distance, conv.stride.*axis), conv.output.*axis);
+      };
+      inside += before(conv.input.*axis) - before(0);
+    }
+    return 1.0 * inside / (conv.kernel.*axis * conv.output.*axis);
+  };
+  return along(&Size2::height, conv.pad.top) * along(&Size2::width, conv.pad.left);
+}
+
 }  // namespace hone::internal

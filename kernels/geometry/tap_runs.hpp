@@ -32,6 +32,9 @@ std::vector<TapRun> column_runs(const Convolution& conv);
 // No fewer than there are pairs of a row run and a column run, without making them.
 Index most_run_pairs(const Convolution& conv);
 
+// The share of a conv's taps that are not in the padding.
+double share_of_taps(const Convolution& conv);
+
 // From the order of runs, row-major, to the order of the weights.
 inline Index weight_tap(const Convolution& conv, Index tap) {
   return conv.transposed ? conv.kernel.area() - 1 - tap : tap;

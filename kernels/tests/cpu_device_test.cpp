@@ -2,6 +2,8 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <filesystem>
+#include <fstream>
 #include <set>
 #include <thread>
 
@@ -136,6 +138,39 @@ BOOST_AUTO_TEST_CASE(work_stays_on_the_chosen_cores_and_the_caller_gets_its_own_
   BOOST_TEST(CPU_EQUAL(&before, &after));
 }
 
+BOOST_AUTO_TEST_CASE(a_worker_is_awake_for_just_as_long_as_it_is_kept_so) {
+  const auto tasks = [] {
+    std::set<std::filesystem::path> all;
+    for (const auto& each : std::filesystem::directory_iterator("/proc/self/task"))
+      all.insert(each);
+    return all;
+  };
+  const std::set before = tasks();
+  ThreadPool pool(2, {});
+  pool.start();
+  std::set added = tasks();
+  std::erase_if(added, [&](const auto& each) { return before.contains(each); });
+  BOOST_REQUIRE(added.size() == 1);
+  const auto is_asleep = [&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    std::string line;
+    std::getline(std::ifstream(*added.begin() / "stat"), line);
+    return line.find(") S ") != std::string::npos;
+  };
+  const auto sleeps_within = [&](int looks) {
+    while (looks > 0 && !is_asleep()) --looks;
+    return looks > 0;
+  };
+  BOOST_TEST(sleeps_within(5000));
+  {
+    const ThreadPool::Awake awake(pool, 2);
+    int asleep = 0;  // An emulator may block it for a moment.
+    for (int look = 0; look < 10; ++look) asleep += is_asleep() ? 1 : 0;
+    BOOST_TEST(asleep < 5);
+  }
+  BOOST_TEST(sleeps_within(5000));
+}
+
 BOOST_AUTO_TEST_CASE(the_caller_does_the_share_of_threads_that_never_start) {
   Starved starved;
   const auto device = must(CpuDevice::open({}, phone(), &starved));
@@ -207,7 +242,7 @@ BOOST_AUTO_TEST_CASE(the_default_variant_is_one_that_fills_its_vectors) {
            {"conv input=1x64x48x48 out=4 kernel=3x1 pad=12 dilation=12 layout=nhwc", "indirect"},
            {"conv input=1x64x1x1 out=4 kernel=1 layout=nhwc", "indirect"},
            {"conv input=1x64x1x999 out=64 kernel=1x7 groups=64", "direct"},
-           {"conv input=1x64x1x20 out=64 kernel=1x7 groups=64", "depthwise"},
+           {"conv input=1x64x1x20 out=64 kernel=1x7 groups=64", "rows"},
            {"pool input=1x64x14x14 kernel=2 stride=2", "planes"},
            {"pool input=1x64x1x3000 mode=average", "tiles"},
        }) {

@@ -102,7 +102,9 @@ class Draw {
   void convolution(std::string_view op) {
     const bool depthwise = op != "im2col" && chance(4);
     const Index groups = depthwise ? size(40) : (op != "im2col" && chance(4) ? between(2, 3) : 1);
-    add("input", {batch(), groups * (depthwise ? 1 : size(36 / groups)), size(18), size(36)});
+    add("input",
+        {batch(), groups * (depthwise ? 1 : size((groups == 1 && chance(4) ? 80 : 36) / groups)),
+         size(18), size(36)});
     if (op == "im2col") {
       add("ones", {between(0, 1)});
     } else {

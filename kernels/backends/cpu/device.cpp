@@ -4,6 +4,7 @@
 
 #include "kernels/backends/cpu/estimate.hpp"
 #include "kernels/backends/cpu/memory.hpp"
+#include "kernels/core/sequence.hpp"
 #include "kernels/core/text.hpp"
 
 namespace hone::internal::cpu {
@@ -25,6 +26,21 @@ Status check_range(BufferView view, std::size_t bytes) {
   return bad_input("{} bytes at offset {} don't fit in a buffer of {}", bytes, view.offset,
                    view.buffer->bytes());
 }
+
+class AwakeSequence final : public Sequence {
+ public:
+  AwakeSequence(std::span<const KernelCall> calls, ThreadPool& pool, int threads)
+      : Sequence({calls.begin(), calls.end()}), pool_(pool), threads_(threads) {}
+
+  Status run() override {
+    const ThreadPool::Awake awake(pool_, threads_);
+    return Sequence::run();
+  }
+
+ private:
+  ThreadPool& pool_;
+  int threads_;
+};
 
 }  // namespace
 
@@ -113,13 +129,34 @@ Status CpuDevice::read(BufferView source, std::span<std::byte> bytes) {
   return {};
 }
 
-Executor& CpuDevice::executor(std::string_view core_set) {
-  if (app_executor_ != nullptr) return *app_executor_;
+ThreadPool& CpuDevice::pool_for(std::string_view core_set) {
   const auto set = std::find_if(core_sets_.begin(), core_sets_.end() - 1,
                                 [&](const CoreSet& each) { return each.name == core_set; });
-  ThreadPool& pool = *pools_[set - core_sets_.begin()];
+  return *pools_[set - core_sets_.begin()];
+}
+
+Executor& CpuDevice::executor(std::string_view core_set) {
+  if (app_executor_ != nullptr) return *app_executor_;
+  ThreadPool& pool = pool_for(core_set);
   pool.start();
   return pool;
+}
+
+Result<std::unique_ptr<Sequence>> CpuDevice::make_sequence(std::span<const KernelCall> calls) {
+  // Pools share cores, so one that spun through another's steps would slow them.
+  ThreadPool* pool = nullptr;
+  Index threads = 1;
+  for (const KernelCall& call : calls) {
+    const Config& config = call.prepared->config();
+    if (config.number("threads") <= 1) continue;
+    ThreadPool* const own = &pool_for(config.word("cores"));
+    if (pool != nullptr && own != pool) return Device::make_sequence(calls);
+    pool = own;
+    threads = std::max(threads, config.number("threads"));
+  }
+  if (pool == nullptr || app_executor_ != nullptr) return Device::make_sequence(calls);
+  return std::unique_ptr<Sequence>(
+      std::make_unique<AwakeSequence>(calls, *pool, static_cast<int>(threads)));
 }
 
 Result<std::unique_ptr<Device>> open_device(const DeviceOptions& options, Executor* executor) {

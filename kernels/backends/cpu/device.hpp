@@ -32,6 +32,9 @@ class CpuDevice final : public Device {
   Status read(BufferView source, std::span<std::byte> bytes) override;
   Status finish() override { return {}; }
 
+  // The threads that it uses stay awake through each run.
+  Result<std::unique_ptr<Sequence>> make_sequence(std::span<const KernelCall> calls) override;
+
   Isa isa() const { return isa_; }
   double clock() const { return clock_; }
   const std::vector<CoreSet>& core_sets() const { return core_sets_; }
@@ -41,6 +44,8 @@ class CpuDevice final : public Device {
   Executor& executor(std::string_view core_set);
 
  private:
+  ThreadPool& pool_for(std::string_view core_set);
+
   DeviceInfo info_;
   Isa isa_ = Isa::scalar;
   double clock_ = 0;  // In hertz.

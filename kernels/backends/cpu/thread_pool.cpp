@@ -27,6 +27,9 @@ constexpr auto kWorkerSpin = std::chrono::microseconds(200);
 // A worker that takes longer than this over its last piece has probably lost its core.
 constexpr auto kCallerSpin = std::chrono::microseconds(300);
 
+// Within a network, where pieces are longer.
+constexpr auto kCallerSpinAwake = std::chrono::milliseconds(3);
+
 // `other_core` is where the awaited thread last ran. Spinning there would only keep it waiting.
 template <typename Done>
 bool spin_until(Clock::duration patience, const std::atomic<int>& other_core, Done done) {
@@ -92,6 +95,9 @@ class ThreadPool::Crew {
 
   void run(int threads, Task task, void* context);
 
+  // Counts one more Awake, and gives the count.
+  std::atomic<int>& wake(int threads);
+
  private:
   // Each worker has a mailbox on its own cache line, so a job disturbs only those that it needs.
   struct alignas(64) Worker {
@@ -109,6 +115,7 @@ class ThreadPool::Crew {
   std::vector<Worker> workers_;
   std::size_t started_ = 0;
   std::unique_ptr<Crew> inherited_;
+  std::atomic<int> kept_awake_{0};
   alignas(64) std::atomic<bool> in_use_{false};
   std::atomic<int> caller_core_{-1};
   Task task_ = nullptr;
@@ -153,7 +160,7 @@ void ThreadPool::Crew::serve(int slot) {
       state.store(Worker::idle, std::memory_order_release);
     } else if (!spin_until(kWorkerSpin, caller_core_,
                            [&] { return state.load() > Worker::asleep; }) &&
-               change(Worker::idle, Worker::asleep)) {
+               kept_awake_.load() == 0 && change(Worker::idle, Worker::asleep)) {
       while (state.load() == Worker::asleep) futex(state, FUTEX_WAIT_PRIVATE, Worker::asleep);
     }
   }
@@ -180,10 +187,24 @@ void ThreadPool::Crew::run(int threads, Task task, void* context) {
     if (is_idle() || worker.state.compare_exchange_strong(offered, Worker::idle)) continue;
     const auto is_done = [&] { return worker.state.load() != Worker::working; };
     if (spin_until(kCallerSpin, worker.core, is_done)) continue;
+    if (kept_awake_.load() > 0 && spin_until(kCallerSpinAwake, worker.core, is_done)) continue;
     while (!is_done()) std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
   in_use_.store(false, std::memory_order_release);
 }
+
+std::atomic<int>& ThreadPool::Crew::wake(int threads) {
+  ++kept_awake_;
+  for (Worker& worker : std::span(workers_).first(std::min<std::size_t>(threads - 1, started_))) {
+    std::uint32_t asleep = Worker::asleep;
+    if (worker.state.load() == asleep && worker.state.compare_exchange_strong(asleep, Worker::idle))
+      futex(worker.state, FUTEX_WAKE_PRIVATE, 1);
+  }
+  return kept_awake_;
+}
+
+ThreadPool::Awake::Awake(ThreadPool& pool, int threads) : count_(pool.crew().wake(threads)) {}
+ThreadPool::Awake::~Awake() { --count_; }
 
 ThreadPool::ThreadPool(int threads, std::vector<int> cores)
     : threads_(threads), cores_(std::move(cores)) {}

@@ -36,6 +36,19 @@ class ThreadPool final : public Executor {
   // While one thread's job holds the workers, another's runs on its caller alone.
   void run(int threads, Task task, void* context) override;
 
+  // While one lives, the workers that a job of `threads` takes are awake, and no worker goes to
+  // sleep.
+  class Awake {
+   public:
+    Awake(ThreadPool& pool, int threads);
+    Awake(const Awake&) = delete;
+    Awake& operator=(const Awake&) = delete;
+    ~Awake();
+
+   private:
+    std::atomic<int>& count_;
+  };
+
  private:
   class Crew;
 

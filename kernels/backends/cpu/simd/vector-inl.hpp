@@ -129,6 +129,24 @@ HWY_INLINE Vector exponential(Vector x) {
          hn::BitCast(Floats{}, power);
 }
 
+// 2^t, to 1e-7. It is cheaper than `exponential`, whose argument needs no rounded factor.
+HWY_INLINE Vector power_of_two(Vector t) {
+#if HWY_TARGET == HWY_AVX3
+  const Vector fraction{_mm512_reduce_ps(t.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+  const Vector rest = polynomial(fraction, 1, 0.693151295F, 0.240164444F, 0.0557999164F,
+                                 0.00901702791F, 0.00186713121F);
+  return Vector{_mm512_maskz_scalef_ps(0xffff, rest.raw, t.raw)};
+#else
+  t = at_most(at_least(t, splat(-126)), splat(129));
+  const Vector magic = splat(12583038.0F);
+  const Vector biased = hn::Add(t, magic);
+  const auto power = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>{}, biased));
+  return polynomial(hn::Sub(t, hn::Sub(biased, magic)), 2, 1.38629395F, 0.480444837F, 0.11101468F,
+                    0.0193431018F, 0.00265296473F) *
+         hn::BitCast(Floats{}, power);
+#endif
+}
+
 }  // namespace hone::internal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -12,6 +12,7 @@ namespace {
 constexpr Index kMostBlockPixels = 384;
 constexpr Index kMostSegments = 64;
 constexpr Index kMostRunPairs = 1 << 20;
+constexpr Index kMostNearFloats = 1 << 19;
 
 // Some of the pixels that one row run and one column run share, counted over the whole batch.
 struct Block {
@@ -124,12 +125,14 @@ class Indirect final : public NhwcKernel {
     const Index channels = conv_.group_channels();
     const Index group = column / panels_.panels();
     const Index panel = column % panels_.panels();
-    Product product{.a = input + group * channels,
-                    .a_rows = offsets.input.data(),
-                    .c = output + group * conv_.group_outputs() + panel * tile_.columns,
-                    .c_rows = offsets.output.data(),
-                    .rows = block.count,
-                    .start = Product::Start::column_bias};
+    Product product{
+        .a = input + group * channels,
+        .a_rows = offsets.input.data(),
+        .c = output + group * conv_.group_outputs() + panel * tile_.columns,
+        .c_rows = offsets.output.data(),
+        .rows = block.count,
+        .start = Product::Start::column_bias,
+        .is_far = conv_.batch * conv_.output.area() * conv_.out_channels > kMostNearFloats};
     panels_.select(product, group, panel);
 
     // Taps that are neighbours in both the input and the weights make one segment.
@@ -236,7 +239,9 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
     const Index rows =
         conv.transposed ? std::min(phase_pixels, conv.batch * conv.input.area()) : pixels;
     const Index outputs = conv.group_outputs();
-    const double products = 1.0 * conv.terms() * step_operations(isa, rows, outputs, Tile::of(c));
+    // Padding is skipped, but the tiles at a narrow edge are short, and gain nothing by that.
+    const double share = conv.transposed || conv.dilation.area() == 1 ? 1 : share_of_taps(conv);
+    const double products = share * conv.terms() * step_operations(isa, rows, outputs, Tile::of(c));
     // The weights come from afar once for each large block, and again for the edges.
     const Index readings = std::max<Index>(divide_up(pixels, 96), conv.pad == Padding{} ? 1 : 2);
     const double weights = readings * copying(isa, 1.0 * depth * outputs);

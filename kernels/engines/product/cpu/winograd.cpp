@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "kernels/engines/product/cpu/lookahead.hpp"
 #include "kernels/engines/product/cpu/simd/winograd_transforms.hpp"
 #include "kernels/engines/product/cpu/staging.hpp"
 #include "kernels/engines/product/cpu/winograd_plan.hpp"
@@ -12,6 +13,13 @@ namespace hone::internal::cpu {
 namespace {
 
 constexpr std::size_t kMostPositions = std::size_t{kMostWinogradSide} * kMostWinogradSide;
+
+// So many transformed weights stay in or near a core's own cache from block to block.
+constexpr Index kMostNearWeights = 600'000;
+
+Index weight_floats(const WinogradPlan& plan) {
+  return plan.phases() * plan.positions() * plan.conv.channels * plan.conv.out_channels;
+}
 
 // The sizes of one config, in floats. A block's transformed input, and its products, are each one
 // matrix of tiles by channels for every position.
@@ -89,9 +97,11 @@ class Winograd final : public NhwcKernel {
         for (Index block = 0; block < blocks; ++block) {
           const auto [first, last] = even_part(piece.begin, piece.end, block, blocks);
           transform(input, first, last, transformed(piece.slot));
+          Lookahead ahead =
+              look_ahead(input, output, first, last, std::min(2 * last - first, piece.end));
           for (Index chunk = 0; chunk < chunks; ++chunk) {
             finish(transformed(piece.slot), first, last, chunk, products(piece.slot), output,
-                   activation);
+                   activation, &ahead);
           }
         }
       });
@@ -128,6 +138,34 @@ class Winograd final : public NhwcKernel {
   }
 
  private:
+  // Weights that stay in cache need no fetching. Then the products of the tiles from `first` fetch
+  // the rows that they will write, and those that the tiles from `last` up to `next` will read.
+  Lookahead look_ahead(const float* input, const float* output, Index first, Index last,
+                       Index next) const {
+    const WinogradPlan& plan = b_.plan;
+    const Convolution& conv = plan.conv;
+    Lookahead ahead;
+    if (conv.transposed || conv.dilation.area() > 1 || weight_floats(plan) > kMostNearWeights)
+      return ahead;
+    const auto add = [&](const float* tensor, Size2 sizes, Index channels, Padding pad, Index side,
+                         Piece tiles) {
+      for_each_stretch(tiles, plan.columns.tiles, [&](Index row, Index left, Index right) {
+        const Index top = row % plan.rows.tiles * plan.m - pad.top;
+        const Index x = std::max<Index>(left * plan.m - pad.left, 0);
+        const Index width = std::min((right - 1) * plan.m - pad.left + side, sizes.width) - x;
+        const Index bottom = width > 0 ? std::min(top + side, sizes.height) : 0;
+        for (Index y = std::max<Index>(top, 0); y < bottom; ++y) {
+          const Index pixel = (row / plan.rows.tiles * sizes.height + y) * sizes.width + x;
+          ahead.add(tensor + pixel * channels, width * channels);
+        }
+      });
+    };
+    add(output, conv.output, conv.out_channels, {}, plan.m, {first, last});
+    if (last < next) add(input, conv.input, conv.channels, conv.pad, plan.side(), {last, next});
+    ahead.deal(plan.positions() * b_.panels);
+    return ahead;
+  }
+
   static std::pair<Index, Index> even_part(Index begin, Index end, Index part, Index parts) {
     return {begin + (end - begin) * part / parts, begin + (end - begin) * (part + 1) / parts};
   }
@@ -168,7 +206,7 @@ class Winograd final : public NhwcKernel {
 
   // Multiplies a block of tiles by one chunk of the weights, and transforms the products back.
   void finish(const float* transformed, Index first, Index last, Index chunk, float* products,
-              float* output, const Epilogue& activation) const {
+              float* output, const Epilogue& activation, Lookahead* ahead = nullptr) const {
     const WinogradPlan& plan = b_.plan;
     const Convolution& conv = plan.conv;
     const Index phase = chunk / b_.chunks;
@@ -187,6 +225,7 @@ class Winograd final : public NhwcKernel {
         const bool is_last = panel + 1 == last_panel;
         product.next = weights_.memory_of(phase * plan.positions() + position + (is_last ? 1 : 0),
                                           is_last ? first_panel : panel + 1);
+        if (ahead != nullptr && !ahead->empty()) product.next = ahead->take();
         multiply_(product, b_.tile.rows);
       }
     }
@@ -282,7 +321,9 @@ Space space(const Problem& problem, const CpuDevice& device) {
   Space space;
   space.axis("outputs", {sides.begin(), sides.end()}, best.m);
   add_tile_axis(space, isa, 24, conv.out_channels);
-  space.axis("block_tiles", {block_tiles.begin(), block_tiles.end()}, 24)
+  space
+      .axis("block_tiles", {block_tiles.begin(), block_tiles.end()},
+            weight_floats(best) > 2 * kMostNearWeights ? 48 : 24)
       .axis("block_panels", {block_panels.begin(), block_panels.end()},
             few_tiles && threads > 2 ? 1 : 2)
       .launch_axis("split", {"tiles", "channels", "both"},

@@ -12,6 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace hone::internal::cpu::HWY_NAMESPACE::functions {
 
+constexpr float kLog2E = 1.44269504F;
+
 HWY_INLINE Vector below(Vector x, float bound, Vector yes, Vector no) {
   return hn::IfThenElse(hn::Lt(x, splat(bound)), yes, no);
 }
@@ -38,15 +40,19 @@ HWY_INLINE Vector exp_less_one(Vector x) {
   return below(hn::Abs(x), 0.3F, series, exponential(x) - splat(1));
 }
 
+// A ratio of polynomials, fitted up to 9, past which it rounds to one.
 HWY_INLINE Vector tanh(Vector x) {
-  const Vector less_one = exp_less_one(splat(-2) * hn::Abs(x));
-  return hn::CopySign(less_one / (less_one + splat(2)), x);
+  x = Clamp(-9, 9)(x);
+  const Vector square = x * x;
+  return Clamp(-1, 1)(
+      x * polynomial(square, 1, 0.133839804F, 0.00349899624F, 2.06612653e-5F, 1.34198259e-8F) /
+      polynomial(square, 1, 0.467173019F, 0.025890207F, 0.000329103864F, 7.80473096e-7F));
 }
 
 // The share of a normal distribution that lies past a, from 0 to 14. The fit is good to 2e-7.
 HWY_INLINE Vector normal_tail(Vector a) {
-  return exponential(polynomial(a, -0.693147181F, -0.797896948F, -0.318182868F, -0.0367567942F,
-                                0.00542346118F, -0.000478025444F, 1.65655083e-5F));
+  return power_of_two(polynomial(a, -1, -1.15112197F, -0.459040846F, -0.0530288447F, 0.00782440055F,
+                                 -0.000689644937F, 2.38989767e-5F));
 }
 
 HWY_INLINE Vector erf(Vector x) {
@@ -61,16 +67,18 @@ HWY_INLINE Vector gelu(Vector x) {
   return hn::NegMulAdd(a, normal_tail(a), at_least(x, splat(0)));
 }
 
-// x / (1 + e^t). Where it is used, that is zero below -100.
+// x / (1 + 2^t). Where it is used, that is zero below -100.
 HWY_INLINE Vector gate(Vector x, Vector t) {
-  return at_least(x, splat(-100)) / (splat(1) + exponential(t));
+  return at_least(x, splat(-100)) / (splat(1) + power_of_two(t));
 }
 
-HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exponential(hn::Neg(x))); }
-HWY_INLINE Vector silu(Vector x) { return gate(x, hn::Neg(x)); }
+HWY_INLINE Vector sigmoid(Vector x) {
+  return splat(1) / (splat(1) + power_of_two(x * splat(-kLog2E)));
+}
+HWY_INLINE Vector silu(Vector x) { return gate(x, x * splat(-kLog2E)); }
 
 HWY_INLINE Vector gelu_tanh(Vector x) {
-  return gate(x, x * polynomial(x * x, -1.59576912F, -0.0713548163F));
+  return gate(x, x * polynomial(x * x, -2.3022082F, -0.10294324F));
 }
 
 HWY_INLINE Vector hardsigmoid(Vector x) {

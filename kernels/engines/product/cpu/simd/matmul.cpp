@@ -162,10 +162,29 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers,
   }
 }
 
-HWY_NOINLINE void activate_tile(const Product& p, Index row, Index rows) {
-  float* starts[8];
-  for (Index r = 0; r < rows; ++r) starts[r] = p.c + p.c_rows[row + r];
-  activate_runs(starts, starts, rows, p.columns, p.activation);
+HWY_NOINLINE void fetch_outputs(const Product& p, Index first, Index rows) {
+  for (Index row = first; row < first + rows; ++row) {
+    const float* const c = p.c + p.c_rows[row];
+    for (Index i = 0; i < p.columns; i += 16) {
+      __builtin_prefetch(c + i, 1);
+      if (p.activation.has_residual()) __builtin_prefetch(p.activation.residual_of(c + i));
+    }
+  }
+  asm volatile("");  // Else GCC takes a function of prefetches for one that does nothing.
+}
+
+// Rows are activated some tiles at a time, while they are still in the first cache.
+constexpr Index kMostWaitingRows = 64;
+
+HWY_NOINLINE void activate_tiles(const Product& p, Index first, Index last) {
+  float* starts[kMostWaitingRows];
+  bool is_one_run = true;
+  for (Index r = 0; r < last - first; ++r) {
+    starts[r] = p.c + p.c_rows[first + r];
+    is_one_run = is_one_run && starts[r] == starts[0] + r * p.columns;
+  }
+  if (is_one_run) return activate(starts[0], starts[0], (last - first) * p.columns, p.activation);
+  activate_runs(starts, starts, last - first, p.columns, p.activation);
 }
 
 template <int kRows, int kVectors>
@@ -173,9 +192,14 @@ HWY_NOINLINE void multiply_tiles(const Product& p, Index first, Index last, Pref
   Prefetcher prefetch = walk;
   const bool in_registers = kHasMasks || p.columns == kVectors * kLanes;
   const bool is_finished = in_registers ? fits_registers(p.activation) : p.activation.is_clamp();
-  for (Index row = first; row < last; row += kRows) {
+  for (Index row = first, waiting = first; row < last; row += kRows) {
+    if (p.is_far) fetch_outputs(p, row, kRows);
     multiply_tile<kRows, kVectors>(p, row, in_registers, prefetch);
-    if (!is_finished) activate_tile(p, row, kRows);
+    const Index end = row + kRows;
+    if (is_finished || (end < last && (end + kRows - waiting) * kVectors <= kMostWaitingRows))
+      continue;
+    activate_tiles(p, waiting, end);
+    waiting = end;
   }
   walk = prefetch;
 }

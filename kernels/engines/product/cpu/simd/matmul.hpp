@@ -45,6 +45,9 @@ struct Product {
   // What the next product will read of B. In a network that comes from memory, so it is fetched a
   // little at each step of this one.
   std::span<const float> next;
+
+  // C and its residual are too large for a core's cache, so each tile fetches its own as it starts.
+  bool is_far = false;
 };
 
 // The tiles that exist are 1, 2, 3, 4 or 8 vectors wide, and have up to this many rows: as many as
