@@ -30,12 +30,23 @@ std::string with_end_cut(const std::string& text, std::size_t width) {
   return text.size() <= width ? text : text.substr(0, width - 2) + "..";
 }
 
-// Exporters' names differ most at their ends.
+// Exporters name a node by a path, in which a part often repeats the one before:
+// "/features/features.2/conv/conv.0/Conv" says no more than "features.2/conv.0/Conv".
 std::string brief_nodes(const std::vector<std::string>& nodes, std::size_t width) {
   if (nodes.empty()) return "-";
-  const std::string name =
-      nodes[0] + (nodes.size() > 1 ? fmt::format(" +{}", nodes.size() - 1) : "");
-  return name.size() <= width ? name : ".." + name.substr(name.size() - width + 2);
+  const std::string others = nodes.size() > 1 ? fmt::format(" +{}", nodes.size() - 1) : "";
+  width -= others.size();
+  if (nodes[0].size() <= width) return nodes[0] + others;
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(nodes[0], '/')) {
+    if (!parts.empty() && part.starts_with(parts.back())) parts.pop_back();
+    parts.emplace_back(part);
+  }
+  // What tells the layers apart is mostly their numbers.
+  const auto numbered = std::ranges::find_if(
+      parts, [](const std::string& part) { return part.find_first_of("0123456789") != part.npos; });
+  if (numbered != parts.end()) parts.erase(parts.begin(), numbered);
+  return with_end_cut(join(parts, "/"), width) + others;
 }
 
 std::string operator_shares(const Profile& profile) {
@@ -100,8 +111,8 @@ void Profile::print_table(bool all) const {
     }
     table.add({std::to_string(place), format_seconds(step.seconds), percent(step.seconds / sum),
                fmt::format("{:.0f}%", 100 * limit.seconds / step.seconds), std::string(limit.name),
-               printable(all ? join(step.nodes, " ") : brief_nodes(step.nodes, 22)),
-               all ? step.problem.key() : with_end_cut(layer_of(step.problem.key()), 48),
+               printable(all ? join(step.nodes, " ") : brief_nodes(step.nodes, 28)),
+               all ? step.problem.key() : with_end_cut(layer_of(step.problem.key()), 44),
                all ? step.config.text() : with_end_cut(step.config.text(), 20)});
   }
   if (!all && steps.size() > kListedSteps) {

@@ -182,7 +182,7 @@ struct Tuning::Round {
   std::shared_ptr<ProgressLines> lines = std::make_shared<ProgressLines>();
 };
 
-TuneOptions Tuning::options_for(const Round& round, double budget) const {
+TuneOptions Tuning::options_for(const Round& round, double budget, bool is_for_network) const {
   TuneOptions options = search;
   options.budget = budget;
   options.progress = [&round](const Progress& progress) {
@@ -194,14 +194,18 @@ TuneOptions Tuning::options_for(const Round& round, double budget) const {
     options.trial_limit = std::isfinite(budget) ? kTrialsWithinBudget : kTrials;
   }
   if (trials > 0) options.trial_limit = trials;
+  // A network's step has half its trials alone, and half in its place.
+  if (is_for_network && options.trial_limit != Search::kNoLimit) {
+    options.trial_limit = divide_up(options.trial_limit, 2);
+  }
   return options;
 }
 
-// In both of these, a search is recorded with its part of `budget`, which is the same in each run
+// In both of these, a search is recorded with its part of the budget, which is the same in each run
 // of a command. It is over by `end`.
 Result<Tuning::Reports> Tuning::tune_problems(const Round& round, std::span<const Job> jobs,
-                                              double budget, double end) {
-  TuneOptions options = options_for(round, budget);
+                                              TuneOptions options, double end) {
+  const double budget = options.budget;
   options.spent = std::isfinite(budget) ? budget - (end - monotonic_seconds()) : 0;
   std::vector<DeviceUnderTest> tested_devices;
   for (Device* device : round.devices) {
@@ -219,7 +223,7 @@ Result<Tuning::Reports> Tuning::tune_plans(const Round& round,
                                            std::span<const TuningJobs::Network> networks,
                                            double budget, double end) {
   auto left = static_cast<double>(networks.size() * round.devices.size());
-  const TuneOptions options = options_for(round, budget / left);
+  const TuneOptions options = options_for(round, budget / left, true);
   Reports reports;
   for (Device* device : round.devices) {
     CandidateCache candidates(round.catalog, *device);
@@ -266,7 +270,10 @@ Result<Tuning::Outcomes> Tuning::run(const Catalog& catalog, Store& store, Relay
     std::vector<Job> own;
     own.reserve(part.size());
     for (const std::size_t i : part) own.push_back(jobs.all[i]);
-    HONE_ASSIGN(Reports made, tune_problems(round, own, share * budget, start + until * budget));
+    const bool are_steps = jobs.steps.contains(own[0].problem.key());
+    HONE_ASSIGN(Reports made,
+                tune_problems(round, own, options_for(round, share * budget, are_steps),
+                              start + until * budget));
     for (std::size_t device = 0; device < devices.size(); ++device) {
       for (std::size_t i = 0; i < part.size(); ++i) {
         JobReport& report = outcomes.problems[device][part[i]];

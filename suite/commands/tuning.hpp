@@ -67,8 +67,8 @@ class Tuning {
  private:
   struct Round;
 
-  TuneOptions options_for(const Round& round, double budget) const;
-  Result<Reports> tune_problems(const Round& round, std::span<const Job> jobs, double budget,
+  TuneOptions options_for(const Round& round, double budget, bool is_for_network) const;
+  Result<Reports> tune_problems(const Round& round, std::span<const Job> jobs, TuneOptions options,
                                 double end);
   Result<Reports> tune_plans(const Round& round, std::span<const TuningJobs::Network> networks,
                              double budget, double end);

@@ -14,7 +14,8 @@ Result<Lineup> Lineup::of(const Graph& optimised, const NetworkPlan& plan,
   for (const Step* step : steps_that_run(graph, candidates.device().info())) {
     const std::string& key = lineup.order.emplace_back(step->problem.key());
     Entry& entry = lineup.steps[key];
-    if (entry.count++ > 0) continue;
+    entry.places.push_back(lineup.order.size() - 1);
+    if (entry.places.size() > 1) continue;
     HONE_ASSIGN(entry.candidates, candidates.of(step->problem));
     entry.config = plan.config_for(*entry.candidates);
     if (entry.config != entry.candidates->default_config()) lineup.plan.configs[key] = entry.config;
@@ -26,7 +27,10 @@ StepKeys Lineup::differences(const Lineup& other) const {
   StepKeys keys;
   for (const auto& [key, entry] : steps) {
     const auto found = other.steps.find(key);
-    if (found == other.steps.end() || found->second != entry) keys.insert(key);
+    if (found == other.steps.end() || found->second.config != entry.config ||
+        found->second.count() != entry.count()) {
+      keys.insert(key);
+    }
   }
   for (const auto& [key, entry] : other.steps) {
     if (!steps.contains(key)) keys.insert(key);
@@ -34,10 +38,21 @@ StepKeys Lineup::differences(const Lineup& other) const {
   return keys;
 }
 
+std::vector<std::size_t> Lineup::places_of(const StepKeys& keys) const {
+  std::vector<std::size_t> places;
+  for (const std::string& key : keys) {
+    const auto found = steps.find(key);
+    if (found == steps.end()) continue;
+    places.insert(places.end(), found->second.places.begin(), found->second.places.end());
+  }
+  return places;
+}
+
 StepKeys Lineup::followers_of(const StepKeys& keys) const {
   StepKeys followers;
-  for (std::size_t i = 1; i < order.size(); ++i) {
-    if (keys.contains(order[i - 1]) && !keys.contains(order[i])) followers.insert(order[i]);
+  for (const std::size_t place : places_of(keys)) {
+    if (place + 1 < order.size() && !keys.contains(order[place + 1]))
+      followers.insert(order[place + 1]);
   }
   return followers;
 }
@@ -47,8 +62,8 @@ double Lineup::estimate(const StepKeys& keys) const {
   for (const std::string& key : keys) {
     const auto found = steps.find(key);
     if (found == steps.end()) continue;
-    const auto& [candidates, config, count] = found->second;
-    total += static_cast<double>(count) * candidates->estimate(config);
+    const Entry& step = found->second;
+    total += step.count() * step.candidates->estimate(step.config);
   }
   return total;
 }
@@ -56,9 +71,8 @@ double Lineup::estimate(const StepKeys& keys) const {
 std::vector<double> Lineup::seconds_of(const StepKeys& keys,
                                        const std::vector<std::vector<double>>& laps) const {
   std::vector<double> totals(laps.size());
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    if (!keys.contains(order[i])) continue;
-    for (std::size_t lap = 0; lap < laps.size(); ++lap) totals[lap] += laps[lap][i];
+  for (const std::size_t place : places_of(keys)) {
+    for (std::size_t lap = 0; lap < laps.size(); ++lap) totals[lap] += laps[lap][place];
   }
   return totals;
 }

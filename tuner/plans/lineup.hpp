@@ -17,8 +17,9 @@ struct Lineup {
   struct Entry {
     const Candidates* candidates;
     Config config;
-    Index count = 0;
-    bool operator==(const Entry&) const = default;
+    std::vector<std::size_t> places;  // In `order`.
+
+    double count() const { return static_cast<double>(places.size()); }
   };
 
   NetworkPlan plan;  // Less whatever changes nothing.
@@ -32,6 +33,8 @@ struct Lineup {
 
   // The keys whose counts or configs are not the same in both.
   StepKeys differences(const Lineup& other) const;
+
+  std::vector<std::size_t> places_of(const StepKeys& keys) const;
 
   // Those that run right after one of `keys`, and are not among them.
   StepKeys followers_of(const StepKeys& keys) const;

@@ -9,13 +9,16 @@
 namespace hone::internal {
 namespace {
 
-constexpr RaceRules kSearchRace{.laps = 8, .seconds = 0.25};
+constexpr double kRaceSeconds = 0.25;
+
+// Compiling takes most of a GPU's race, so more laps cost it little.
+int laps_on(const DeviceInfo& device) { return device.backend == Backend::cpu ? 8 : 24; }
 
 // A change is raced again if it gains this much, and is dropped once it seems to gain less.
 constexpr double kLeastChangeGain = 1.01;
-constexpr std::size_t kLeastRetestLaps = 5;
-constexpr std::size_t kMostRetestLaps = 24;
-constexpr int kMostRetests = 6;
+constexpr Index kLeastRetestLaps = 5;
+constexpr Index kMostFullRetests = 3;
+constexpr int kMostRetests = 6;  // Of a slow network, whose races have few laps.
 
 // A loss among the followers is harder to see than a gain in the step, so it needs less proof.
 constexpr double kFollowerConfidence = 0.6;
@@ -38,7 +41,7 @@ double slack_of(const Lineup::Entry& step, double seconds, const Rates& rates) {
   const LeastWork work = LeastWork::of(step.candidates->problem(), step.config);
   const double limit = std::max(
       {work.flops / rates.flops, static_cast<double>(work.bytes) / rates.bytes, rates.launch});
-  return std::max(seconds - static_cast<double>(step.count) * limit, kLeastSlack * seconds);
+  return std::max(seconds - step.count() * limit, kLeastSlack * seconds);
 }
 
 void append(std::vector<double>& samples, const std::vector<double>& more) {
@@ -211,7 +214,7 @@ Status PlanSearch::run_race() {
   const Result<Lineup> challenger = Lineup::of(*task_.graph, plan, *task_.candidates);
   Race result{Outcome::failed, challenger.status().message()};
   if (challenger) {
-    HONE_ASSIGN(result, race(leader_, *challenger, kSearchRace));
+    HONE_ASSIGN(result, race(leader_, *challenger, {laps_on(task_.device()), kRaceSeconds}));
   }
   if (result.outcome != Outcome::ok) {
     isolate(result);
@@ -247,14 +250,15 @@ Status PlanSearch::judge(Move move) {
   // Two options together may give other steps than each alone, and then it has none to go by.
   if (std::ranges::min(move.own[1]) <= 0) return {};
   const Gain gain = paired_gain(move.own[0], move.own[1]);
-  const std::size_t laps = move.own[0].size();
+  const Index laps = std::ssize(move.own[0]);
   const bool is_retest = move.races++ > 0;
   const bool is_clear = is_retest && laps >= kLeastRetestLaps && gain.low > 1;
   const bool burdens_followers =
       is_clear &&
       paired_gain(move.with_followers[0], move.with_followers[1], kFollowerConfidence).high < 1;
   if (gain.ratio < kLeastChangeGain || burdens_followers ||
-      (!is_clear && (laps >= kMostRetestLaps || move.races > kMostRetests))) {
+      (!is_clear &&
+       (laps >= kMostFullRetests * laps_on(task_.device()) || move.races > kMostRetests))) {
     reject(move, {.samples = move.own[1]}, std::min(gain.ratio, 1.0));
     return {};
   }
@@ -305,10 +309,12 @@ void PlanSearch::reject(const Move& move, Trial trial, double gain) {
 Result<PlanSearch::Ending> PlanSearch::run(double end) {
   Tester& clock = *task_.tester;
   Ending ending = Ending::spent;
-  for (double usual = 0; !clock.is_out_of_time() && clock.now() + usual < end; ++races_) {
+  for (double usual = 0;; ++races_) {
     const double start = clock.now();
-    // A new change needs some more races to be accepted.
-    if (ending == Ending::spent && races_ > 0 && start + 3 * usual > end) ending = Ending::budget;
+    // A new change needs some more races to be accepted, but those prepare nothing.
+    const double retest = std::min(usual, kRaceSeconds + 4 * seconds());
+    if (clock.is_out_of_time() || start + retest >= end) break;
+    if (ending == Ending::spent && start + usual + 2 * retest > end) ending = Ending::budget;
     if (ending == Ending::spent && races_ >= task_.options->trial_limit) {
       ending = Ending::trial_limit;
     }
