@@ -154,7 +154,7 @@ class NightlyCommand final : public DeviceCommand {
     tuning_.search.keeps_exact_choices = true;
     HONE_ASSIGN(const Tuning::Outcomes outcomes, tuning_.run(*catalog, store, relay_, tuned, jobs));
     for (std::size_t i = 0; i < tuned.size(); ++i)
-      warn_if_nothing_was_tuned(tuned[i]->info(), outcomes.problems[i]);
+      warn_if_nothing_was_tuned(tuned[i]->info(), outcomes.problems[i], outcomes.plans[i]);
     return {};
   }
 

@@ -127,7 +127,7 @@ class TuneCommand final : public DeviceCommand {
       for (std::size_t device = 0; device < devices.size(); ++device) {
         summary.networks.push_back({network.key, device,
                                     default_steps(network, *catalog, *devices[device]),
-                                    std::move(outcomes.plans[device][i])});
+                                    outcomes.plans[device][i]});
       }
     }
 
@@ -140,12 +140,8 @@ class TuneCommand final : public DeviceCommand {
       status = graver(status, {error.code(), ""});
     };
     for (std::size_t device = 0; device < devices.size(); ++device) {
-      const auto has_new_plan = [&](const TuneSummary::Network& each) {
-        return each.device == device && each.plan.state == JobReport::State::tuned;
-      };
-      if (std::ranges::none_of(summary.networks, has_new_plan)) {
-        warn_if_nothing_was_tuned(summary.devices[device], summary.reports[device]);
-      }
+      warn_if_nothing_was_tuned(summary.devices[device], summary.reports[device],
+                                outcomes.plans[device]);
       for (std::size_t i = 0; i < jobs.size(); ++i) {
         report(device, jobs[i].problem.key(), summary.reports[device][i].error);
       }

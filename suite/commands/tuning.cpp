@@ -125,10 +125,12 @@ void TuningJobs::shard(Index number, Index parts) {
   }
 }
 
-void warn_if_nothing_was_tuned(const DeviceInfo& device, std::span<const JobReport> reports) {
+void warn_if_nothing_was_tuned(const DeviceInfo& device, std::span<const JobReport> problems,
+                               std::span<const JobReport> plans) {
+  if (std::ranges::count(plans, JobReport::State::tuned, &JobReport::state) > 0) return;
   Index left = 0;
   Index trials = 0;
-  for (const JobReport& report : reports) {
+  for (const JobReport& report : problems) {
     if (report.state == JobReport::State::tuned) return;
     left += report.state == JobReport::State::left ? 1 : 0;
     trials += report.trials;

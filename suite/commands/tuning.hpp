@@ -37,8 +37,10 @@ struct TuningJobs {
 std::vector<Layer> default_steps(const WholeNetwork& network, const Catalog& catalog,
                                  Device& device);
 
-// Says so on standard error, if problems are left on the device and none was tuned.
-void warn_if_nothing_was_tuned(const DeviceInfo& device, std::span<const JobReport> reports);
+// Says so on standard error, if problems are left on the device and neither one nor a plan was
+// tuned.
+void warn_if_nothing_was_tuned(const DeviceInfo& device, std::span<const JobReport> problems,
+                               std::span<const JobReport> plans);
 
 class Tuning {
  public:

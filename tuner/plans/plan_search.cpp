@@ -1,6 +1,7 @@
 #include "tuner/plans/plan_search.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/graph/least_work.hpp"
 #include "tuner/confirm/statistics.hpp"
@@ -85,6 +86,8 @@ Status PlanSearch::start(const NetworkPlan& plan) {
   for (const auto& [key, step] : leader_.steps) {
     seconds_[key] = typical_seconds(leader_.seconds_of({key}, first.laps[1]));
   }
+  const std::vector<double>& lap = first.laps[0].back();
+  default_seconds_ = std::accumulate(lap.begin(), lap.end(), 0.0);
   queue_options();
   return {};
 }

@@ -27,6 +27,7 @@ class PlanSearch {
 
   const Lineup& leader() const { return leader_; }
   double seconds() const;  // Of the leader's steps, in its last race.
+  double default_seconds() const { return default_seconds_; }  // Zero until it has started.
 
   // As the tester's, with the steps compiled ahead.
   Result<Race> race(const Lineup& first, const Lineup& second, const RaceRules& rules);
@@ -79,6 +80,7 @@ class PlanSearch {
   StepKeys held_;
 
   Index races_ = 0;
+  double default_seconds_ = 0;
   double saved_ = 0;  // In seconds, by the changes that were accepted.
 };
 

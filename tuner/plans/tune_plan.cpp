@@ -53,9 +53,9 @@ class PlanTuner {
     if (!status && !task_.tester->is_out_of_time()) {
       report_.state = JobReport::State::failed;
       report_.error = status;
-    } else if (!status && !report_.choice && default_seconds_ > 0) {
+    } else if (!status && !report_.choice && search_.default_seconds() > 0) {
       // Nothing has been confirmed, and the layers' own choices may lose in place.
-      HONE_TRY(choose({}, default_seconds_, {}, std::nullopt));
+      HONE_TRY(choose({}, search_.default_seconds(), {}, std::nullopt));
       report_.was_cut_short = true;
     }
     return report_;
@@ -89,7 +89,6 @@ class PlanTuner {
     tester.set_deadline(task_.deadline);
     tester.select_network(task_.source);
     HONE_TRY(search_.start(log_.leader().value_or(standing)));
-    if (search_.leader().plan == NetworkPlan{}) default_seconds_ = search_.seconds();
 
     // Confirming prepares both plans again, and its laps take two whole runs each.
     const double reserve =
@@ -180,7 +179,6 @@ class PlanTuner {
   JobReport report_;
   PlanSearch search_;
   Search asked_;
-  double default_seconds_ = 0;
   Status store_status_;
 };
 
