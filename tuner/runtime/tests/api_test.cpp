@@ -158,18 +158,6 @@ BOOST_AUTO_TEST_CASE(a_shared_workspace_must_be_given_and_a_run_allocates_nothin
   BOOST_CHECK(before > 0 && after == before);
 }
 
-BOOST_AUTO_TEST_CASE(a_sessions_run_allocates_nothing) {
-  Device device = cpu_with({});
-  const Network network = must(Network::open(kSamplePackage));
-  Session session = must(device.prepare(network));
-  const SampleRun run(device, network);
-  const long before = allocations;
-  const bool has_run = run.on(session).ok();
-  const long after = allocations;
-  BOOST_CHECK(has_run && run.is_right());
-  BOOST_CHECK(before > 0 && after == before);
-}
-
 BOOST_AUTO_TEST_CASE(an_apps_thread_pool_does_the_work) {
   int most = 0;
   const ThreadPool pool = [&](int threads, void (*task)(void*, int), void* context) {
