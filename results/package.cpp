@@ -162,6 +162,7 @@ class PackageReader {
       problems_.emplace(line, std::move(layers[0].problem));
     }
     Step step{problems_.at(line)};
+    if (!step.problem.is_dense()) return bad_input("only a plan may place a tensor within another");
     HONE_ASSIGN(step.inputs, parse_integers(row.text(3)));
     HONE_ASSIGN(step.constants, parse_integers(row.text(4)));
     HONE_ASSIGN(step.outputs, parse_integers(row.text(5)));

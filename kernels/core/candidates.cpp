@@ -16,9 +16,9 @@ Status check_memory(const Problem& problem, const DeviceInfo& device) {
                      problem.bytes(), device.memory, device.name);
   }
   for (const Operand& tensor : problem.operands()) {
-    if (tensor.bytes() > device.max_buffer) {
+    if (tensor.extent() > device.max_buffer) {
       return bad_input("the tensor {} takes {} bytes, past the limit of {} for a buffer on {}",
-                       to_string(tensor.shape), tensor.bytes(), device.max_buffer, device.name);
+                       to_string(tensor.shape), tensor.extent(), device.max_buffer, device.name);
     }
   }
   return {};

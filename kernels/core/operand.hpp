@@ -34,9 +34,21 @@ struct Operand {
   // What verifying draws its values from, where those of unit variance won't do.
   std::optional<Range> typical;
 
+  // In NHWC, an input or an output may be some channels of a wider tensor, whose other channels a
+  // kernel leaves alone. These are that tensor's, or zero if there is none.
+  Index within = 0;
+
   Index elements() const { return element_count(shape); }
   Index bytes() const { return elements() * element_bytes(dtype); }
-  Shape strides() const { return strides_of(shape, layout); }
+  Shape strides() const {
+    return strides_of(within > 0 ? Shape{shape[0], within, shape[2], shape[3]} : shape, layout);
+  }
+
+  // In bytes, from its first element to the end of its last.
+  Index extent() const {
+    if (within == 0) return bytes();
+    return ((elements() / shape[1] - 1) * within + shape[1]) * element_bytes(dtype);
+  }
 };
 
 // The layout and the data type that a problem's line names. A shape rule makes its operands from

@@ -91,6 +91,9 @@ struct Operator {
 
 std::span<const Operator> operators();
 
+// The attribute of an operator whose operands may have an Operand::within.
+inline Attribute within_attribute() { return {"within", Attribute::Kind::list, "0", 0}; }
+
 // For shape rules.
 Status require_image(const Shape& input);
 Status require_each_axis(const Attributes& attributes, std::string_view name);

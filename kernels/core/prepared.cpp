@@ -32,8 +32,10 @@ Prepared::Prepared(std::unique_ptr<Kernel> kernel, const Problem& problem, Confi
       workspace_{footprint.workspace, std::max<Index>(device.alignment, sizeof(float))} {
   for (const Operand& each : problem.operands()) {
     if (each.role == Operand::Role::constant) continue;
+    const Index size = element_bytes(each.dtype);
     (each.role == Operand::Role::input ? inputs_ : outputs_)
-        .push_back({each.bytes(), std::max(device.alignment, element_bytes(each.dtype))});
+        .push_back({each.extent(), std::max(device.alignment, size), each.within * size,
+                    each.within > 0 ? each.shape[1] * size : 0});
   }
 }
 
@@ -49,21 +51,27 @@ Status Prepared::check(const Arguments& arguments) const {
     HONE_TRY(check_view("the workspace", workspace, workspace_.size, workspace_.alignment));
   }
   // Whether a view overlaps the workspace, or one of the first `count` outputs.
-  const auto is_written = [&](BufferView view, Index bytes, std::size_t count) {
+  const auto is_written = [&](BufferView view, const Need& need, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {
-      if (overlap(view, bytes, arguments.outputs[i], outputs_[i].size)) return true;
+      const Need& other = outputs_[i];
+      if (!overlap(view, need.size, arguments.outputs[i], other.size)) continue;
+      // They may be different channels of one tensor.
+      if (need.pitch == 0 || need.pitch != other.pitch) return true;
+      const Index apart =
+          ((view.offset - arguments.outputs[i].offset) % need.pitch + need.pitch) % need.pitch;
+      if (apart < other.pixel || apart + need.pixel > need.pitch) return true;
     }
-    return overlap(view, bytes, arguments.workspace, workspace_.size);
+    return overlap(view, need.size, arguments.workspace, workspace_.size);
   };
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     HONE_TRY(check_view("the output", outputs[i], outputs_[i].size, outputs_[i].alignment));
-    if (is_written(outputs[i], outputs_[i].size, i)) {
+    if (is_written(outputs[i], outputs_[i], i)) {
       return bad_input("the output overlaps the workspace{}", i > 0 ? " or another output" : "");
     }
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     HONE_TRY(check_view("an input", inputs[i], inputs_[i].size, inputs_[i].alignment));
-    if (is_written(inputs[i], inputs_[i].size, outputs.size())) {
+    if (is_written(inputs[i], inputs_[i], outputs.size())) {
       return bad_input("input {} overlaps the output or the workspace", i);
     }
   }

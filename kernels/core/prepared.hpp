@@ -29,6 +29,8 @@ class Prepared {
   struct Need {
     Index size = 0;
     Index alignment = 1;
+    Index pitch = 0;  // Within a wider tensor: from pixel to pixel,
+    Index pixel = 0;  // and its own part of that.
   };
 
   Status check(const Arguments& arguments) const;

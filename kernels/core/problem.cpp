@@ -29,6 +29,33 @@ void add_residual(std::vector<Operand>& operands) {
   operands.insert(std::ranges::upper_bound(operands, residual.role, {}, &Operand::role), residual);
 }
 
+// The attribute has a number for each input and output.
+Status settle_within(Attributes& attributes, std::vector<Operand>& operands) {
+  if (!attributes.declares("within") || attributes.is_default("within")) return {};
+  Shape within = attributes.list("within");
+  const auto constants = std::ranges::count(operands, Operand::Role::constant, &Operand::role);
+  if (std::ssize(within) != std::ssize(operands) - constants) {
+    return bad_input("within is {}, but needs a number for each of the {} inputs and outputs",
+                     to_string(within), std::ssize(operands) - constants);
+  }
+  auto channels = within.begin();
+  for (Operand& operand : operands) {
+    if (operand.role == Operand::Role::constant) continue;
+    if (operand.layout != Layout::nhwc) return bad_input("within needs layout=nhwc");
+    if (*channels == operand.shape[1]) *channels = 0;
+    operand.within = *channels++;
+    if (operand.within == 0) continue;
+    if (operand.within < operand.shape[1]) {
+      return bad_input("the {} has {} channels, which don't fit within {}", operand.name,
+                       operand.shape[1], operand.within);
+    }
+    HONE_TRY(check_size("the wider tensor",
+                        {operand.shape[0], operand.within, operand.shape[2], operand.shape[3]}));
+  }
+  attributes.set("within", std::ranges::max(within) > 0 ? within : Shape{0});
+  return {};
+}
+
 }  // namespace
 
 Result<Problem> Problem::make(const Operator& op, Attributes attributes, Layout layout,
@@ -48,6 +75,7 @@ Result<Problem> Problem::make(const Operator& op, Attributes attributes, Layout 
     }
     add_residual(signature.operands);
   }
+  HONE_TRY(settle_within(attributes, signature.operands));
   return Problem(op, std::move(attributes), std::move(signature), layout, dtype);
 }
 
@@ -68,6 +96,10 @@ bool Problem::has_layout() const {
   return std::ranges::any_of(operands(), [](const Operand& each) {
     return each.role != Operand::Role::constant && each.shape.size() == 4;
   });
+}
+
+bool Problem::is_dense() const {
+  return std::ranges::all_of(operands(), [](const Operand& each) { return each.within == 0; });
 }
 
 std::span<const Operand> Problem::with_role(Operand::Role role) const {

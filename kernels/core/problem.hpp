@@ -27,6 +27,8 @@ class Problem {
   Layout layout() const { return layout_; }
   bool has_layout() const;
 
+  bool is_dense() const;  // No operand lies within a wider tensor.
+
   // The inputs, then the constants, then the outputs.
   std::span<const Operand> operands() const { return signature_.operands; }
   std::span<const Operand> inputs() const { return with_role(Operand::Role::input); }

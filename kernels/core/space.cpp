@@ -62,6 +62,11 @@ Space& Space::reads_residual(bool does) {
   return *this;
 }
 
+Space& Space::works_within(bool does) {
+  works_within_ = does;
+  return *this;
+}
+
 Space& Space::spreads(bool does) {
   spreads_ = does;
   return *this;

@@ -59,11 +59,15 @@ class Space {
   // The variant's `act` can read a residual. Any other is left out of a problem that has one.
   Space& reads_residual(bool does = true);
 
+  // Likewise, it keeps to Operand::within.
+  Space& works_within(bool does = true);
+
   const std::optional<std::string>& refusal() const { return refusal_; }
   const std::vector<Axis>& axes() const { return axes_; }
   bool has_estimate() const { return estimate_ != nullptr; }
   bool is_spreading() const { return spreads_; }
   bool can_read_residual() const { return reads_residual_; }
+  bool can_work_within() const { return works_within_; }
   Footprint footprint_of(const Config& config) const;
   double estimate_of(const Config& config) const { return estimate_(config); }
 
@@ -93,6 +97,7 @@ class Space {
   std::function<double(const Config&)> estimate_;
   bool spreads_ = false;
   bool reads_residual_ = false;
+  bool works_within_ = false;
 };
 
 // Those of `values`, which rise, that are below `extent`, and the first that reaches it. Larger

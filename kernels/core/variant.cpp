@@ -6,8 +6,11 @@ namespace hone::internal {
 
 Space Variant::space(const Problem& problem, const Device& device) const {
   Space own = algorithm.space(problem, device);
-  if (own.refusal() || own.can_read_residual() || !problem.activation().has_residual()) return own;
-  return Space::none("can't read a residual");
+  if (own.refusal()) return own;
+  if (problem.activation().has_residual() && !own.can_read_residual())
+    return Space::none("can't read a residual");
+  if (!problem.is_dense() && !own.can_work_within()) return Space::none("needs dense tensors");
+  return own;
 }
 
 std::vector<float> as_floats(const Problem& problem, const Constants& constants,

@@ -22,7 +22,7 @@ namespace hone::internal {
 // optional one may be empty, or left off the end.
 using Constants = std::vector<std::span<const std::byte>>;
 
-// Dense tensors, each in its operand's layout. Nothing overlaps an output or the workspace.
+// Tensors, each as its operand lies. Nothing overlaps an output or the workspace.
 struct Arguments {
   std::span<const BufferView> inputs;
   std::span<const BufferView> outputs;
@@ -58,7 +58,7 @@ struct Variant {
   std::string source_hash;  // Of its source, the engines that it uses, and the build options.
   Algorithm algorithm;
 
-  // The algorithm's, unless the problem has a residual that it can't read.
+  // The algorithm's, unless the problem has a residual or an operand that it can't take.
   Space space(const Problem& problem, const Device& device) const;
 
   bool serves(const Operator& op) const {

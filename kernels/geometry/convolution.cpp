@@ -102,6 +102,9 @@ Convolution Convolution::of(const Problem& problem) {
   Convolution convolution = *from(attributes, problem.op().name == "deconv");
   convolution.layout = problem.layout();
   convolution.dtype = problem.dtype();
+  convolution.input_within = problem.input().within;
+  convolution.output_within = problem.output().within;
+  if (convolution.activation.has_residual()) convolution.residual_within = problem.input(1).within;
   return convolution;
 }
 

@@ -2,6 +2,8 @@
 // under a 1x1 kernel. So is a matmul: m images of one pixel, with a group for each matrix.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/core/variant.hpp"
 
 namespace hone::internal {
@@ -29,6 +31,11 @@ struct Convolution {
   // The groups are outermost in the input and the output, and the weights are a second input.
   bool is_matmul = false;
 
+  // Operand::within of the input, the output and any residual.
+  Index input_within = 0;
+  Index output_within = 0;
+  Index residual_within = 0;
+
   // Of a conv, deconv, gemm, matmul or im2col. An im2col's `out_channels` means nothing.
   static Convolution of(const Problem& problem);
 
@@ -37,6 +44,8 @@ struct Convolution {
 
   Index group_channels() const { return channels / groups; }
   Index group_outputs() const { return out_channels / groups; }
+  Index input_pitch() const { return std::max(channels, input_within); }  // In NHWC.
+  Index output_pitch() const { return std::max(out_channels, output_within); }
   Index terms() const { return group_channels() * kernel.area(); }
   bool is_depthwise() const { return groups == channels && groups == out_channels; }
 

@@ -128,7 +128,8 @@ Splice Splice::from(const Attributes& attributes) {
 }
 
 std::optional<Splice> Splice::of(const Problem& problem) {
-  if (problem.op().copies == nullptr || problem.outputs().size() > 1) return std::nullopt;
+  if (problem.op().copies == nullptr || problem.outputs().size() > 1 || !problem.is_dense())
+    return std::nullopt;
   if (problem.op().name == "splice") return from(problem.attributes()).merged();
   const std::vector<StridedCopy> copies = problem.op().copies(problem);
   if (copies.size() != problem.inputs().size()) return std::nullopt;

@@ -18,8 +18,8 @@ Fuses fusion_rule(CandidateCache& candidates) {
 }
 
 Graph fuse(Graph graph, const Fuses& fuses) {
-  for (const auto fusion : {fuse_attention, fuse_movement, fuse_squeeze_excite, fuse_norms,
-                            fuse_residuals, fuse_bottlenecks})
+  for (const auto fusion : {fuse_attention, fuse_squeeze_excite, fuse_norms, fuse_residuals,
+                            fuse_bottlenecks, fuse_views, fuse_movement})
     graph = fusion(std::move(graph), fuses);
   return graph;
 }

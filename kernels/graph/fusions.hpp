@@ -18,10 +18,11 @@ Graph fuse(Graph graph, const Fuses& fuses);
 
 // Those that fuse() runs, in its order.
 Graph fuse_attention(Graph graph, const Fuses& fuses);
-Graph fuse_movement(Graph graph, const Fuses& fuses);
 Graph fuse_squeeze_excite(Graph graph, const Fuses& fuses);
 Graph fuse_norms(Graph graph, const Fuses& fuses);
 Graph fuse_residuals(Graph graph, const Fuses& fuses);
 Graph fuse_bottlenecks(Graph graph, const Fuses& fuses);
+Graph fuse_views(Graph graph, const Fuses& fuses);
+Graph fuse_movement(Graph graph, const Fuses& fuses);
 
 }  // namespace hone::internal

@@ -6,9 +6,8 @@ namespace hone::internal {
 
 Graph optimise(Graph graph) {
   const FloatMode mode;  // Folding is arithmetic.
-  for (const auto pass :
-       {remove_unused, fold_constants, inline_scalars, fold_pads, recognise_norms, hoist_scales,
-        fold_scales, recognise_activations, fuse_activations, fuse_pointwise}) {
+  for (const auto pass : {remove_unused, fold_constants, inline_scalars, fold_pads, recognise_norms,
+                          fold_scales, recognise_activations, fuse_activations, fuse_pointwise}) {
     graph = pass(std::move(graph));
   }
   return graph;

@@ -23,7 +23,6 @@ Graph fold_constants(Graph graph);
 Graph inline_scalars(Graph graph);
 Graph fold_pads(Graph graph);
 Graph recognise_norms(Graph graph);
-Graph hoist_scales(Graph graph);
 Graph fold_scales(Graph graph);
 Graph recognise_activations(Graph graph);
 Graph fuse_activations(Graph graph);

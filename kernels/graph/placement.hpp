@@ -16,7 +16,7 @@ struct Location {
 };
 
 // The steps that take a kernel on this device. The others only name a part of their input, so their
-// output is a view of it.
+// output is a view of it, or join inputs that were written in their places.
 std::vector<const Step*> steps_that_run(const Graph& graph, const DeviceInfo& device);
 
 struct Placement {

@@ -99,6 +99,7 @@ class CaseSource {
     }
     std::vector<std::string> news{
         fmt::format("{} {}", to_string(problem.layout()), to_string(problem.dtype())),
+        problem.is_dense() ? "dense" : "within",
         fmt::format("residual {}", static_cast<int>(problem.activation().residual))};
     for (const auto& [name, value] : config->parameters) news.push_back(name + "=" + value.text());
     std::erase_if(news, [&](const std::string& each) { return seen_.contains(each); });

@@ -237,10 +237,10 @@ BOOST_AUTO_TEST_CASE(the_default_variant_is_one_that_fills_its_vectors) {
   const auto device = must(open_device({}));
   const Catalog catalog = builtin_variants();
   for (const auto& [line, variant] : {
-           std::pair{"conv input=1x64x48x48 out=64 kernel=3 pad=1 groups=32 layout=nhwc", "direct"},
+           std::pair{"conv input=1x64x48x48 out=64 kernel=3 pad=1 groups=32 layout=nhwc", "groups"},
            {"conv input=1x64x48x48 out=1 kernel=3 pad=1 layout=nhwc", "direct"},
            {"conv input=1x64x48x48 out=4 kernel=3x1 pad=12 dilation=12 layout=nhwc", "indirect"},
-           {"conv input=1x64x1x1 out=4 kernel=1 layout=nhwc", "indirect"},
+           {"conv input=1x64x1x1 out=4 kernel=1 layout=nhwc", "dots"},
            {"conv input=1x64x1x999 out=64 kernel=1x7 groups=64", "direct"},
            {"conv input=1x64x1x20 out=64 kernel=1x7 groups=64", "rows"},
            {"pool input=1x64x14x14 kernel=2 stride=2", "planes"},

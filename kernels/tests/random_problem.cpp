@@ -73,6 +73,22 @@ class Draw {
     return line_;
   }
 
+  // A wider tensor for some of a problem's operands, or nothing.
+  std::string within(const Problem& problem) {
+    if (!problem.attributes().declares("within") || problem.layout() != Layout::nhwc ||
+        problem.inputs().size() >= kMaxRank || !chance(4)) {
+      return "";
+    }
+    const auto wider = [&](const Operand& operand) {
+      return operand.shape[1] + between(0, 2) * size(20);
+    };
+    Shape channels;
+    for (const Operand& input : problem.inputs()) channels.push_back(wider(input));
+    channels.push_back(problem.activation().has_residual() ? channels.back()
+                                                           : wider(problem.output()));
+    return " within=" + to_string(channels);
+  }
+
  private:
   Index between(Index low, Index high) { return low + random_() % (high - low + 1); }
   bool chance(Index one_in) { return between(1, one_in) == 1; }
@@ -417,7 +433,9 @@ class Draw {
 Problem random_problem(const Operator& op, std::mt19937_64& random, Index most_flops) {
   Result<Problem> problem = failure("none was drawn");
   for (int attempt = 0; attempt < 1000; ++attempt) {
-    problem = parse_problem(Draw(random).line(op));
+    Draw draw(random);
+    problem = parse_problem(draw.line(op));
+    if (problem) problem = parse_problem(problem->key() + draw.within(*problem));
     if (problem && std::max(problem->flops(), 20.0 * problem->bytes()) < most_flops) break;
   }
   return must(std::move(problem));

@@ -12,13 +12,44 @@ namespace {
 constexpr std::byte kNan{0xff};
 constexpr std::byte kHuge{0x7b};
 
+// An operand's pixels, `within` channels apart, with NaNs between.
+Bytes spread_out(Bytes dense, const Operand& operand) {
+  if (operand.within == 0) return dense;
+  const Index size = element_bytes(operand.dtype);
+  const Index pixel = operand.shape[1] * size;
+  Bytes wide(operand.extent(), kNan);
+  for (Index i = 0; i * pixel < std::ssize(dense); ++i)
+    std::copy_n(&dense[i * pixel], pixel, &wide[i * operand.within * size]);
+  return wide;
+}
+
+// The reverse. Any `poison` must still lie between them.
+Result<Bytes> gathered(Bytes wide, const Operand& operand, std::optional<std::byte> poison = {}) {
+  if (operand.within == 0) return wide;
+  const Index size = element_bytes(operand.dtype);
+  Bytes dense;
+  for (auto at = wide.begin(); at != wide.end();) {
+    const auto gap = at + operand.shape[1] * size;
+    dense.insert(dense.end(), at, gap);
+    at += std::min<Index>(operand.within * size, wide.end() - at);
+    if (poison && std::count(gap, at, *poison) != at - gap) {
+      return wrong_output("wrote out of bounds, between the output's pixels");
+    }
+  }
+  return dense;
+}
+
 }  // namespace
 
 Status Fixture::check_host_memory(const Problem& problem) {
   // The operands twice as given and once as floats, and the output as it is, read back and doubles.
   Index elements = 0;
-  for (const Operand& operand : problem.operands()) elements += operand.elements();
-  const Index needed = 3 * problem.bytes() + (problem.op().moves_data() ? 0 : 12 * elements);
+  Index bytes = 0;
+  for (const Operand& operand : problem.operands()) {
+    elements += operand.elements();
+    bytes += operand.extent();
+  }
+  const Index needed = 3 * bytes + (problem.op().moves_data() ? 0 : 12 * elements);
   if (needed <= cpu::host_memory()) return {};
   return bad_input("{}: checking it takes {} bytes, past the limit of {} in this machine's memory",
                    problem.key(), needed, cpu::host_memory());
@@ -36,12 +67,13 @@ Result<Fixture> Fixture::create(const Problem& problem, Device& device, Operands
   for (std::size_t i = 0; i < problem.inputs().size(); ++i) {
     Bytes& input = fixture.operands_[i];
     input = to_layout(std::move(input), problem.input(i).shape, problem.input(i).layout);
+    input = spread_out(std::move(input), problem.input(i));
     HONE_ASSIGN(fixture.inputs_.emplace_back(), fixture.allocate(std::ssize(input)));
     fixture.input_views_.push_back({fixture.inputs_.back().buffer.get(), guard_bytes});
   }
   HONE_TRY(fixture.upload_inputs());
   for (const Operand& output : problem.outputs()) {
-    HONE_ASSIGN(fixture.outputs_.emplace_back(), fixture.allocate(output.bytes()));
+    HONE_ASSIGN(fixture.outputs_.emplace_back(), fixture.allocate(output.extent()));
     fixture.output_views_.push_back({fixture.outputs_.back().buffer.get(), guard_bytes});
   }
   return fixture;
@@ -120,6 +152,7 @@ Result<std::vector<Bytes>> Fixture::run(Prepared& prepared) {
   std::vector<Bytes> outputs;
   for (const Operand& operand : problem_.outputs()) {
     HONE_ASSIGN(Bytes output, read(outputs_[outputs.size()]));
+    HONE_ASSIGN(output, gathered(std::move(output), operand));
     outputs.push_back(from_layout(std::move(output), operand.shape, operand.layout));
   }
   return outputs;
@@ -136,7 +169,8 @@ Result<double> Fixture::check(Prepared& prepared, const Reference& reference) {
     double worst = 0;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       HONE_TRY(check_guards(outputs_[i], outputs_[i].bytes, poison, "the output"));
-      HONE_ASSIGN(const Bytes output, read(outputs_[i]));
+      HONE_ASSIGN(Bytes output, read(outputs_[i]));
+      HONE_ASSIGN(output, gathered(std::move(output), problem_.output(i), poison));
       HONE_ASSIGN(const double error, reference.compare(output, i));
       worst = std::max(worst, error);
     }

@@ -116,7 +116,7 @@ Status Operator::run(std::span<const View> inputs, View output, View workspace) 
     return bad_input("the problem takes {} inputs, but got {}", inner.inputs().size(),
                      inputs.size());
   }
-  const Extent result{output, inner.output().bytes()};
+  const Extent result{output, inner.output().extent()};
   const Extent scratch{workspace, workspace_bytes()};
   HONE_ASSIGN(const internal::BufferView written,
               bind(*state_->owner, result, internal::element_bytes(inner.output().dtype)));
@@ -126,7 +126,7 @@ Status Operator::run(std::span<const View> inputs, View output, View workspace) 
   }
   if (result.overlaps(scratch)) return bad_input("the output overlaps the workspace");
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Extent input{inputs[i], inner.input(i).bytes()};
+    const Extent input{inputs[i], inner.input(i).extent()};
     HONE_ASSIGN(state_->inputs[i],
                 bind(*state_->owner, input, internal::element_bytes(inner.input(i).dtype)));
     if (input.overlaps(result) || input.overlaps(scratch)) {

@@ -17,7 +17,9 @@ class LayingOut {
         layout_(layout),
         in_nchw_(in_nchw),
         result_{graph.tensors, {}, graph.inputs, graph.outputs},
-        copies_(graph.tensors.size()) {
+        copies_(graph.tensors.size()),
+        is_output_(graph.tensors.size()) {
+    for (const Port& output : graph.outputs) is_output_[output.tensor] = true;
     for (TensorId id = 0; id < std::ssize(copies_); ++id) {
       copies_[id] = {{id, Order::row_major(graph.tensors[id].elements)}};
     }
@@ -108,6 +110,11 @@ class LayingOut {
     if (takes_a_layout(step)) {
       return in_nchw_.contains(&step - graph_.steps.data()) ? Layout::nchw : layout_;
     }
+    // Where a resize gives an output, its input is converted instead, if that is smaller.
+    if (is_step_of(step, "resize") && is_output_[step.outputs[0]] &&
+        problem.output().elements() > problem.input().elements()) {
+      return Layout::nchw;
+    }
     Index lead = 0;  // Of NHWC, in elements.
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
       const Shape& shape = problem.input(i).shape;
@@ -173,6 +180,7 @@ class LayingOut {
   const std::set<Index>& in_nchw_;
   Graph result_;
   std::vector<std::vector<Copy>> copies_;  // Of each of the graph's tensors, the original first.
+  std::vector<bool> is_output_;
 };
 
 }  // namespace

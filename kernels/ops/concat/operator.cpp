@@ -60,7 +60,7 @@ Gather reference(const Problem& problem) {
 
 std::vector<StridedCopy> copies(const Problem& problem) {
   const Index axis = problem.attributes().integer("axis");
-  const Shape to = strides_of(problem.output().shape, problem.layout());
+  const Shape to = problem.output().strides();
   std::vector<StridedCopy> parts;
   Index start = 0;
   for (int input = 0; const Shape& shape : problem.attributes().lists("input")) {
@@ -71,7 +71,7 @@ std::vector<StridedCopy> copies(const Problem& problem) {
     std::ranges::move(margins(share, shape, corner, to, start * to[axis], 0),
                       std::back_inserter(parts));
     const Index offset = start * to[axis] + offset_at(corner, to);
-    const StridedCopy body = StridedCopy::over(shape, strides_of(shape, problem.layout()), to);
+    const StridedCopy body = StridedCopy::over(shape, problem.input(input).strides(), to);
     parts.push_back({input++, 0, offset, body.dimensions});
     start += shape[axis];
   }
@@ -84,7 +84,8 @@ Operator declare() {
   return {.name = "concat",
           .attributes = {{"input", Attribute::Kind::lists},
                          {"axis", Attribute::Kind::integer, "", -kMaxElements},
-                         {"align", Attribute::Kind::word, "exact", 0, {"exact", "center"}}},
+                         {"align", Attribute::Kind::word, "exact", 0, {"exact", "center"}},
+                         within_attribute()},
           .signature = signature,
           .gather = reference,
           .copies = copies};

@@ -33,7 +33,7 @@ class Taps final : public NhwcKernel {
         blocks_(pixel_blocks(conv, config)),
         multiply_(multiply_for(device.isa())),
         panels_(std::move(panels)),
-        output_rows_(strided_rows(kMostPixels, conv.out_channels)),
+        output_rows_(strided_rows(kMostPixels, conv.output_pitch())),
         schedule_(device, config, blocks_ * panels_.panels()) {}
 
   void run(const float* input, float* output, float* /*workspace*/,
@@ -63,8 +63,8 @@ class Taps final : public NhwcKernel {
           for (Index column = begin; column < end; ++column) {
             const Index x = column * conv_.stride.width + left;
             if (x < 0 || x >= conv_.input.width) continue;
-            inputs[found] = (start + x) * conv_.channels;
-            outputs[found++] = (row * conv_.output.width + column - first) * conv_.out_channels;
+            inputs[found] = (start + x) * conv_.input_pitch();
+            outputs[found++] = (row * conv_.output.width + column - first) * conv_.output_pitch();
           }
         });
     return found;
@@ -77,7 +77,7 @@ class Taps final : public NhwcKernel {
     // With no depth, a product only starts or finishes its sums.
     Product whole{.a = input,
                   .a_rows = inputs.data(),
-                  .c = output + first * conv_.out_channels + panel * tile_.columns,
+                  .c = output + first * conv_.output_pitch() + panel * tile_.columns,
                   .c_rows = output_rows_.data(),
                   .rows = count,
                   .start = Product::Start::column_bias};
@@ -125,7 +125,8 @@ Space space(const Problem& problem, const CpuDevice& device) {
       .footprint([=](const Config& c) {
         return Footprint{staging_bytes(conv), Panels::bytes(isa, panel_sizes(conv), Tile::of(c))};
       })
-      .reads_residual();
+      .reads_residual()
+      .works_within(can_work_within(conv));
   const auto units = [=](const Config& c) { return pixel_blocks(conv, c) * panels_of(conv, c); };
   add_estimate(space, problem, device, [=, share = share_of_taps(conv)](const Config& c) {
     const auto rows = std::max<Index>(static_cast<Index>(share * pixels), 1);

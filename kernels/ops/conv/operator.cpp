@@ -38,8 +38,10 @@ Arithmetic reference(const Problem& problem) {
 }  // namespace
 
 Operator declare() {
+  std::vector<Attribute> attributes = convolution_attributes(0);
+  attributes.push_back(within_attribute());
   return {.name = "conv",
-          .attributes = convolution_attributes(0),
+          .attributes = std::move(attributes),
           .signature = signature,
           .arithmetic = reference,
           .takes_residual = true};

@@ -45,6 +45,7 @@ Arithmetic reference(const Problem& problem) {
 Operator declare() {
   std::vector<Attribute> attributes = convolution_attributes(-kMaxElements);
   attributes.push_back({"output_pad", Attribute::Kind::pair, "0", 0});
+  attributes.push_back(within_attribute());
   return {.name = "deconv",
           .attributes = std::move(attributes),
           .signature = signature,

@@ -22,7 +22,9 @@ struct Blocking {
       : p(Pooling::of(problem, problem.layout())),
         block(std::min(config.number("block_channels"), p.depth)),
         blocks(divide_up(p.depth, block)),
-        row(p.input.width * block) {}
+        row(p.input.width * block),
+        input_pitch(std::max(p.depth, problem.input().within)),
+        output_pitch(std::max(p.depth, problem.output().within)) {}
 
   Index units() const { return p.planes * p.output.height * blocks; }
 
@@ -39,6 +41,8 @@ struct Blocking {
   Index block;
   Index blocks;
   Index row;
+  Index input_pitch;  // From pixel to pixel.
+  Index output_pitch;
 };
 
 class Rows final : public Kernel, Blocking {
@@ -62,15 +66,16 @@ class Rows final : public Kernel, Blocking {
         const Pooling::Span rows = p.rows(line % p.output.height);
         const Index top = line / p.output.height * p.input.height + rows.first;
         reduce_rows(
-            address_of(arguments.inputs[0]) + (top * p.input.width * p.depth + channel) * size,
+            address_of(arguments.inputs[0]) + (top * p.input.width * input_pitch + channel) * size,
             rows.count, channels, reduced);
-        std::byte* output =
-            address_of(arguments.outputs[0]) + (line * p.output.width * p.depth + channel) * size;
+        std::byte* output = address_of(arguments.outputs[0]) +
+                            (line * p.output.width * output_pitch + channel) * size;
         if (dtype_ == DataType::f32) {
-          reduce_columns(reduced, rows.count, channels, reinterpret_cast<float*>(output), p.depth);
+          reduce_columns(reduced, rows.count, channels, reinterpret_cast<float*>(output),
+                         output_pitch);
         } else {
           reduce_columns(reduced, rows.count, channels, wide, channels);
-          moves_.narrow(box(p.output.width, channels, channels, p.depth), wide, output);
+          moves_.narrow(box(p.output.width, channels, channels, output_pitch), wide, output);
         }
       }
     });
@@ -79,15 +84,16 @@ class Rows final : public Kernel, Blocking {
 
  private:
   Box box(Index pixels, Index channels, Index from, Index to) const {
-    return blocks == 1 ? Box{{pixels * channels, 1, 1}} : Box{{channels, 1, 1}, {pixels, from, to}};
+    return from == channels && to == channels ? Box{{pixels * channels, 1, 1}}
+                                              : Box{{channels, 1, 1}, {pixels, from, to}};
   }
 
   void reduce_rows(const std::byte* input, Index count, Index channels, float* reduced) const {
-    const Index pitch = p.dilation.height * p.input.width * p.depth;
-    const Box shape = box(p.input.width, channels, p.depth, channels);
+    const Index pitch = p.dilation.height * p.input.width * input_pitch;
+    const Box shape = box(p.input.width, channels, input_pitch, channels);
     if (dtype_ == DataType::f32) {
       return fold_({reinterpret_cast<const float*>(input), count, shape.columns.size, pitch},
-                   reduced, 1, {shape.rows.size, p.depth, channels});
+                   reduced, 1, {shape.rows.size, input_pitch, channels});
     }
     if (count == 1) return moves_.widen(shape, input, reduced);
     Index step = 1;
@@ -136,6 +142,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
   space.footprint([=](const Config& c) {
     return Footprint{4 * Blocking(problem, c).scratch_floats() * c.number("threads")};
   });
+  space.works_within();
   // A unit reduces its rows in one call, and then loops over each window.
   add_estimate(space, problem, device, [=, lanes = lanes_of(device.isa())](const Config& c) {
     const Blocking b(problem, c);

@@ -87,7 +87,8 @@ Operator declare() {
                          {"pad", Kind::padding, "0", 0},
                          {"mode", Kind::word, "max", 0, {"max", "average", "global"}},
                          {"count_pad", Kind::integer, "0", 0},
-                         {"dilation", Kind::pair, "1"}},
+                         {"dilation", Kind::pair, "1"},
+                         within_attribute()},
           .signature = signature,
           .arithmetic = reference};
 }

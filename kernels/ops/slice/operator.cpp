@@ -62,7 +62,8 @@ Operator declare() {
           .attributes = {{"input", Kind::list},
                          {"start", Kind::list, "", 0},
                          {"output", Kind::list},
-                         {"step", Kind::list, "1", -kMaxElements}},
+                         {"step", Kind::list, "1", -kMaxElements},
+                         within_attribute()},
           .signature = signature,
           .gather = reference,
           .copies = copies};

@@ -50,15 +50,6 @@ BOOST_AUTO_TEST_CASE(a_conv_takes_in_its_pad_its_batch_norm_and_its_activation) 
   BOOST_TEST(graph.steps[0].nodes.size() == 4);
 }
 
-BOOST_AUTO_TEST_CASE(a_scale_after_a_permute_folds_into_the_product_before_it) {
-  const Shaped rows = step("gemm m=24 n=5 k=6", {x}).as({1, 4, 6, 5});
-  const Shaped biased = pointwise("x+y", {rows, constant({5})});
-  const Shaped planes = step("permute {} order=0x3x1x2", {biased});
-  const Shaped scaled = pointwise("y*x", {planes, constant({5, 1, 1})});
-  expect_optimised({pointwise("relu(x)", {scaled})},
-                   "gemm m=24 n=5 k=6 act=relu\npermute input=1x4x6x5 order=0x3x1x2");
-}
-
 BOOST_AUTO_TEST_CASE(scales_fold_into_a_grouped_deconv_and_a_gemm) {
   const Shaped wide = step("deconv {} out=6 groups=2 kernel=2", {x});
   const Shaped scaled = pointwise("y-x/y", {wide, constant({1, 6, 1, 1})});

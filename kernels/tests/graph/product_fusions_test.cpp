@@ -2,6 +2,7 @@
 #include "kernels/backends/devices.hpp"
 #include "kernels/graph/fusions.hpp"
 #include "kernels/graph/passes.hpp"
+#include "kernels/graph/placement.hpp"
 #include "kernels/tests/expect.hpp"
 #include "kernels/tests/graph/builder.hpp"
 
@@ -11,17 +12,19 @@ using namespace hone::internal;
 namespace {
 
 struct ProductFusions : GraphBuilder {
-  // The steps, less the permutes of the input and the output.
+  // The steps that run, less the permutes of the input and the output.
   std::string fused(const std::vector<Shaped>& outputs, std::string_view refused = "nothing") {
     const Graph graph = finish(outputs);
-    Graph joined = fuse(lay_out(optimise(graph)), [&](const Problem& problem, auto) {
+    const Graph joined = fuse(lay_out(optimise(graph)), [&](const Problem& problem, auto) {
       return problem.key().find(refused) == std::string::npos;
     });
-    BOOST_REQUIRE(joined.check().ok());
     check_same_outputs(graph, joined);
     check_network(graph, *must(open_device(Backend::cpu, {.threads = 3})), Layout::nhwc);
-    std::erase_if(joined.steps, [](const Step& each) { return each.nodes.empty(); });
-    return steps_text(joined);
+    Graph running;
+    for (const Step* each : steps_that_run(joined, {})) {
+      if (!each->nodes.empty()) running.steps.push_back(*each);
+    }
+    return steps_text(running);
   }
 
   Shaped inverted_residual() {
@@ -74,6 +77,74 @@ BOOST_AUTO_TEST_CASE(two_of_its_layers_join_where_three_would_not_pay) {
              kStem +
                  "bottleneck input=1x8x6x6 expand=24 expand_act=relu6 kernel=3 pad=1 act=silu "
                  "layout=nhwc\nconv input=1x24x6x6 out=8 kernel=1 act=x+y layout=nhwc");
+}
+
+BOOST_AUTO_TEST_CASE(convs_write_into_a_concat_and_read_its_slices_in_place) {
+  const Shaped both = step("conv {} out=8 kernel=3", {input({2, 2, 8, 8})});
+  const Shaped first = step("slice {} start=0x0x0x0 output=2x4x6x6", {both});
+  const Shaped second = step("slice {} start=0x4x0x0 output=2x4x6x6", {both});
+  const Shaped sum = pointwise("x+y", {second, step("conv {} out=4 kernel=3 pad=1", {second})});
+  const Shaped all = step("concat {} axis=1", {first, second, sum});
+  BOOST_TEST(fused({step("conv {} out=3 kernel=1", {all})}) ==
+             "conv input=2x2x8x8 out=8 kernel=3 within=0x12 layout=nhwc\n"
+             "conv input=2x4x6x6 out=4 kernel=3 pad=1 act=x+y within=12x12x12 layout=nhwc\n"
+             "conv input=2x12x6x6 out=3 kernel=1 layout=nhwc");
+}
+
+BOOST_AUTO_TEST_CASE(a_piece_that_cannot_be_written_in_place_is_copied_there) {
+  const Shaped skip = step("conv {} out=8 kernel=3", {input({1, 2, 8, 8})});
+  const Shaped small = step("pool {} kernel=2 stride=2", {skip});
+  const Shaped all = step("concat {} axis=1", {step("resize {} output=6", {small}), skip});
+  BOOST_TEST(fused({step("conv {} out=3 kernel=1", {all})}) ==
+             "conv input=1x2x8x8 out=8 kernel=3 within=0x16 layout=nhwc\n"
+             "pool input=1x8x6x6 kernel=2 stride=2 within=16x0 layout=nhwc\n"
+             "resize input=1x8x3x3 output=6 layout=nhwc\n"
+             "concat input=1x8x6x6 axis=1 within=0x16 layout=nhwc\n"
+             "conv input=1x16x6x6 out=3 kernel=1 layout=nhwc");
+}
+
+BOOST_AUTO_TEST_CASE(a_tensor_that_a_concat_takes_twice_stays_dense) {
+  const Shaped x = step("conv {} out=8 kernel=3", {input({1, 2, 8, 8})});
+  BOOST_TEST(fused({step("concat {} axis=1", {x, x})}, "splice") ==
+             kStem + "concat input=1x8x6x6+1x8x6x6 axis=1 layout=nhwc");
+}
+
+BOOST_AUTO_TEST_CASE(random_branches_and_joins_keep_their_outputs) {
+  const auto device = must(open_device(Backend::cpu, {.threads = 2}));
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    std::mt19937_64 random(seed);
+    GraphBuilder b(seed);
+    std::vector<Shaped> all{b.step("conv {} out=4 kernel=1", {b.input({2, 2, 3, 3})})};
+    const auto any = [&] {
+      return all[all.size() - 1 - random() % std::min<std::size_t>(all.size(), 4)];
+    };
+    for (int i = 0; i < 10; ++i) {
+      const Shaped x = any();
+      const Index half = std::max<Index>(x.shape[1] / 2, 1);
+      const auto part = [&](Index first, Index count) {
+        all.push_back(
+            b.step(fmt::format("slice {{}} start=0x{}x0x0 output=2x{}x3x3", first, count), {x}));
+      };
+      const auto kind = random() % 6;
+      if (kind == 0 && x.shape[1] > 1) {
+        part(0, half);
+        part(half, x.shape[1] - half);
+      } else if (kind <= 2 && x.shape[1] < 32) {
+        all.push_back(
+            b.step("concat {} axis=1",
+                   {all[all.size() - std::min<std::size_t>(all.size(), 2)], all.back(), x}));
+      } else if (kind == 3) {
+        all.push_back(b.step("pool {} kernel=3 pad=1", {x}));
+      } else {
+        const Shaped y = b.step(
+            fmt::format("conv {{}} out={} kernel=3 pad=1", std::min<Index>(x.shape[1], 8)), {x});
+        all.push_back(kind == 4 && y.shape == x.shape ? b.pointwise("x+y", {x, y}) : y);
+      }
+    }
+    BOOST_TEST_CONTEXT("seed " << seed) {
+      check_network(b.finish({all.back(), any()}), *device, Layout::nhwc);
+    }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(attention_reads_its_heads_where_one_product_left_them) {

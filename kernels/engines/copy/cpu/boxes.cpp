@@ -260,6 +260,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
       bytes > 4096) {
     space.axis("order", {"output", "input"}, deals_rows(loops) ? "input" : "output");
   }
+  space.works_within();
   add_stream_axis(space, device.isa(), bytes);
   space.require("a streamed block must fit the first-level cache", [](const Config& c) {
     return c.number("stream") == 0 || c.number("block") <= kMostStreamedBlock;

@@ -98,16 +98,17 @@ class Indirect final : public NhwcKernel {
   void locate(const Block& block, Offsets& offsets) const {
     const TapRun& rows = *block.rows;
     const TapRun& columns = *block.columns;
-    const Index input_step = columns.input_step * conv_.channels;
-    const Index output_step = columns.output_step * conv_.out_channels;
+    const Index input_step = columns.input_step * conv_.input_pitch();
+    const Index output_step = columns.output_step * conv_.output_pitch();
     Index x = block.first % columns.count;
     Index y = block.first / columns.count % rows.count;
     Index image = block.first / columns.count / rows.count;
     for (Index i = 0; i < block.count; x = 0) {
       const Index input_row = image * conv_.input.height + rows.input + y * rows.input_step;
       const Index output_row = image * conv_.output.height + rows.output + y * rows.output_step;
-      const Index input = (input_row * conv_.input.width + columns.input) * conv_.channels;
-      const Index output = (output_row * conv_.output.width + columns.output) * conv_.out_channels;
+      const Index input = (input_row * conv_.input.width + columns.input) * conv_.input_pitch();
+      const Index output =
+          (output_row * conv_.output.width + columns.output) * conv_.output_pitch();
       for (; x < columns.count && i < block.count; ++x, ++i) {
         offsets.input[i] = input + x * input_step;
         offsets.output[i] = output + x * output_step;
@@ -136,7 +137,8 @@ class Indirect final : public NhwcKernel {
     panels_.select(product, group, panel);
 
     // Taps that are neighbours in both the input and the weights make one segment.
-    const bool joined = conv_.groups == 1 && columns.tap_step == 1 && columns.tap_input_step == 1;
+    const bool joined =
+        channels == conv_.input_pitch() && columns.tap_step == 1 && columns.tap_input_step == 1;
     const Index stretches = joined ? std::min<Index>(columns.taps, 1) : columns.taps;
     const Index length = (joined ? columns.taps : 1) * channels;
     const Index depth = rows.taps * columns.taps * channels;
@@ -158,7 +160,7 @@ class Indirect final : public NhwcKernel {
     for (Index y = 0; y < rows.taps; ++y) {
       for (Index x = 0; x < stretches; ++x) {
         const Index a = (y * rows.tap_input_step * conv_.input.width + x * columns.tap_input_step) *
-                        conv_.channels;
+                        conv_.input_pitch();
         const Index b = ((rows.tap + y * rows.tap_step) * conv_.kernel.width + columns.tap +
                          x * columns.tap_step) *
                         channels;
@@ -264,7 +266,8 @@ Algorithm indirect_algorithm() {
       [](const Problem& problem, const CpuDevice& device) {
         const Convolution conv = Convolution::of(problem);
         return indirect_space(problem, conv, device, staging_bytes(conv),
-                              staging_work(conv, device.isa()));
+                              staging_work(conv, device.isa()))
+            .works_within(can_work_within(conv));
       },
       [](const Problem& problem, const Config& config, CpuDevice& device,
          const Constants& constants) -> KernelResult {

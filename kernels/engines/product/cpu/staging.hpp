@@ -30,6 +30,13 @@ void for_each_column(Piece piece, Index rows, Index columns, bool by_rows, const
   }
 }
 
+// Whether a kernel that keeps to Convolution's pitches can take operands within wider tensors. They
+// aren't staged, and a residual must lie as the output does.
+inline bool can_work_within(const Convolution& conv) {
+  return conv.dtype == DataType::f32 &&
+         (!conv.activation.has_residual() || conv.residual_within == conv.output_within);
+}
+
 // The workspace that staging takes, beside the kernel's own. Zero if none is needed.
 Index staging_bytes(const Convolution& conv);
 

@@ -160,8 +160,10 @@ class Winograd final : public NhwcKernel {
         }
       });
     };
-    add(output, conv.output, conv.out_channels, {}, plan.m, {first, last});
-    if (last < next) add(input, conv.input, conv.channels, conv.pad, plan.side(), {last, next});
+    if (conv.output_within == 0)
+      add(output, conv.output, conv.out_channels, {}, plan.m, {first, last});
+    if (last < next && conv.input_within == 0)
+      add(input, conv.input, conv.channels, conv.pad, plan.side(), {last, next});
     ahead.deal(plan.positions() * b_.panels);
     return ahead;
   }
@@ -196,7 +198,8 @@ class Winograd final : public NhwcKernel {
               const Index x = left.input + j * plan.columns.input_step;
               const bool inside = y >= 0 && y < height && x >= 0 && x < width;
               pixels[i * side + j] =
-                  inside ? input + ((image * height + y) * width + x) * channels : zeros_.data();
+                  inside ? input + ((image * height + y) * width + x) * plan.conv.input_pitch()
+                         : zeros_.data();
             }
           }
           transforms_.input(pixels.data(), channels, transformed, b_.input_stride);
@@ -241,7 +244,8 @@ class Winograd final : public NhwcKernel {
           const Index x = left.output + shift.width + j * plan.columns.output_step;
           const bool inside = y >= 0 && y < conv.output.height && x >= 0 && x < conv.output.width;
           const Index pixel = (image * conv.output.height + y) * conv.output.width + x;
-          pixels[i * plan.m + j] = inside ? output + pixel * conv.out_channels + channel : nullptr;
+          pixels[i * plan.m + j] =
+              inside ? output + pixel * conv.output_pitch() + channel : nullptr;
         }
       }
       transforms_.output(products, b_.product_stride, &bias_[channel], channels, activation,
@@ -349,6 +353,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
                })
       .footprint(footprint)
       .reads_residual()
+      .works_within(can_work_within(conv))
       .spreads();
   add_estimate(space, problem, device, [=](const Config& c) {
     return staging_work(conv, isa) + work_of(blocking(c), threads, isa);
