@@ -209,7 +209,7 @@ double row_operations(const Convolution& conv, Index pixels, Isa isa) {
   const double loads = run == 1 ? pixels : (pixels - 1) * conv.stride.width + run;
   const bool permutes =
       conv.group_outputs() % lanes_of(isa) != 0 && conv.group_channels() < lanes_of(isa);
-  const double step = 1.0 * run * pixels + (permutes ? 0.7 : 0.2) * loads + 2;
+  const double step = 1.0 * run * pixels + (permutes ? 0.6 : 0.1) * loads + 2;
   return divide_up(conv.output.width, pixels) * (step * conv.terms() / run + 4.0 * pixels + 20);
 }
 

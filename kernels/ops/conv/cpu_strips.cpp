@@ -24,7 +24,8 @@ struct Blocking {
       : rows(std::min(block_rows, conv.output.height)),
         bands(divide_up(conv.output.height, rows)),
         is_paired(tile_planes == 2),
-        strips(divide_up(conv.output.width, lanes_of(isa) / tile_planes)),
+        strips(divide_up(conv.output.width, strip_width(isa, conv.kernel.width, conv.stride.width,
+                                                        conv.input.width, is_paired))),
         planes(bands > 1
                    ? 1
                    : std::min(round_up(divide_up(kLeastUnitFloats, conv.input.area()), tile_planes),

@@ -74,10 +74,7 @@ HWY_NOINLINE void dot_tiles(const Dots& given, Index column, Index count,
       }
       weights += kVectors * kLanes;
     };
-    const float* ahead = rows[0] + std::max<Index>(kRows * d.depth, 512);
-    for (Index k = 0; k < whole; k += kDotDepth, ahead += kRows * kDotDepth) {
-      HONE_UNROLL
-      for (int i = 0; i < kRows * kDotDepth; i += 16) __builtin_prefetch(ahead + i);
+    for (Index k = 0; k < whole; k += kDotDepth) {
       add_step(k, [](Vector values) HWY_ATTR { return values; });
     }
     if (whole < d.depth) {

@@ -13,6 +13,8 @@ namespace hone::internal::cpu::HWY_NAMESPACE {
 namespace {
 
 using Mask = hn::Mask<Floats>;
+using Unsigned = hn::RebindToUnsigned<Floats>;
+using Columns = hn::Vec<Unsigned>;
 
 // The even or the odd elements of a and then b. On AVX2 no shuffle crosses the halves, which leaves
 // the lanes in an order that in_order() mends once for each output.
@@ -43,13 +45,13 @@ struct Lanes {
   static HWY_INLINE Vector repeat(const float* from, Index /*apart*/) { return splat(*from); }
   static HWY_INLINE Vector get(const float* from, Index /*apart*/) { return load(from); }
 
-  // Up to `spill`, the floats after the first `count` are yet to be written.
+  // With `spills`, the floats after the first `count` are yet to be written.
   static HWY_INLINE void put(Vector value, float* to, Index /*apart*/, Index count,
-                             [[maybe_unused]] const float* spill) {
+                             [[maybe_unused]] bool spills) {
 #if HWY_TARGET == HWY_AVX3
     hn::BlendedStore(value, hn::FirstN(Floats{}, count), Floats{}, to);
 #else
-    spill - to >= kLanes ? store(value, to) : store_first(value, to, count);
+    spills ? store(value, to) : store_first(value, to, count);
 #endif
   }
 };
@@ -66,8 +68,7 @@ struct Lanes<true> {
   static HWY_INLINE Vector get(const float* from, Index apart) {
     return hn::Combine(Floats{}, hn::LoadU(Half{}, from + apart), hn::LoadU(Half{}, from));
   }
-  static HWY_INLINE void put(Vector value, float* to, Index apart, Index count,
-                             const float* /*spill*/) {
+  static HWY_INLINE void put(Vector value, float* to, Index apart, Index count, bool /*spills*/) {
     const auto first = hn::FirstN(Half{}, count);
     hn::BlendedStore(hn::LowerHalf(value), first, Half{}, to);
     hn::BlendedStore(hn::UpperHalf(Half{}, value), first, Half{}, to + apart);
@@ -75,35 +76,24 @@ struct Lanes<true> {
 };
 #endif
 
-// The lanes that lie in a row, of a vector from column `first`. They start again after `period`.
-HWY_INLINE Mask inside(Index first, Index width, Index period) {
-  const hn::RebindToUnsigned<Floats> d;
-  const auto set = [&](Index value) HWY_ATTR { return hn::Set(d, static_cast<uint32_t>(value)); };
-  return hn::RebindMask(Floats{},
-                        hn::Lt((hn::Iota(d, 0) & set(period - 1)) + set(first), set(width)));
+// The columns `first + i * step`, where i is the lane and starts again after `period`.
+HWY_INLINE Columns columns_from(Index first, Index step, Index period) {
+  const Unsigned d;
+  const Columns lanes = hn::Iota(d, 0) & hn::Set(d, period - 1);
+  return (step == 2 ? lanes + lanes : lanes) + hn::Set(d, static_cast<std::uint32_t>(first));
 }
 
-// Strips cross cache lines in an order that hardware can't foresee. So each step asks for a little
-// of what follows, in the order of memory.
-struct Lookahead {
-  const float* input;
-  const float* output;
-
-  template <int kStride>
-  HWY_INLINE void step() {
-    HONE_UNROLL
-    for (Index i = 0; i < kStride * kStride * kLanes; i += 16) __builtin_prefetch(input + i);
-    __builtin_prefetch(output, 1);
-    input += Index{kStride} * kStride * kLanes;
-    output += kLanes;
-  }
-};
+HWY_INLINE Mask inside(Columns columns, Index width) {
+  return hn::RebindMask(Floats{}, hn::Lt(columns, hn::Set(Unsigned{}, width)));
+}
 
 template <int kKernel, int kStride, bool kPaired>
 struct Strip {
   using Access = Lanes<kPaired>;
   static constexpr int kSums = (kKernel + kStride - 1) / kStride;  // Output rows under way.
-  static constexpr int kLoads = kStride == 1 ? kKernel : kKernel + 1;
+  // With a stride, two loads serve all of the kernel's columns on AVX-512, and elsewhere two.
+  static constexpr bool kPicks = kStride == 2 && kIsa == Isa::avx512;
+  static constexpr int kMasks = kStride == 1 || kPicks ? kKernel : kKernel + 1;
 
   HWY_INLINE void take_weights(const float* from) {
     constexpr Index kApart = kKernel * kKernel + 1;
@@ -117,14 +107,22 @@ struct Strip {
     }
   }
 
-  // With a stride, two loads serve two columns of the kernel.
-  HWY_INLINE void take_masks(const PlaneStrips& s, Index column) {
+  // For the strip whose first tap is at `column`. Gives the column that its loads start from.
+  HWY_INLINE Index aim(const PlaneStrips& s, Index column) {
+    const Index start = kPicks ? std::max<Index>(column, 0) : column;
     HONE_UNROLL
-    for (int i = 0; i < kLoads; ++i) {
-      masks[i] = kStride == 1 ? inside(column + i * s.dilation.width, s.input_width, Access::kWidth)
-                              : inside(column + i / 2 * 2 + (kPaired ? 0 : i % 2 * kLanes),
-                                       s.input_width, kLanes);
+    for (int i = 0; i < kMasks; ++i) {
+      Columns columns = columns_from(column + i * s.dilation.width, kStride, Access::kWidth);
+      if constexpr (kPicks) {
+        const Columns second = (hn::Iota(Unsigned{}, 0) + hn::Iota(Unsigned{}, 0)) &
+                               hn::Set(Unsigned{}, kPaired ? kLanes : 0);
+        picks[i] = columns + second - hn::Set(Unsigned{}, start);
+      } else if constexpr (kStride == 2) {
+        columns = columns_from(column + i / 2 * 2 + i % 2 * kLanes, 1, kLanes);
+      }
+      masks[i] = inside(columns, s.input_width);
     }
+    return start;
   }
 
   // sums[i] is of the output row for which this is the kernel's row `kPhase + i * kStride`.
@@ -136,6 +134,18 @@ struct Strip {
         sums[y / kStride] = hn::MulAdd(weights[y][x], value, sums[y / kStride]);
       }
     };
+#if HWY_TARGET == HWY_AVX3
+    if constexpr (kPicks) {
+      Vector a = load(row);
+      Vector b = load(row + (kPaired ? s.input_plane : kLanes));
+      asm("" : "+v"(a.raw), "+v"(b.raw));  // Or GCC loads them again for each column.
+      HONE_UNROLL
+      for (int x = 0; x < kKernel; ++x) {
+        add(x, Vector{_mm512_maskz_permutex2var_ps(masks[x].raw, a.raw, picks[x].raw, b.raw)});
+      }
+      return;
+    }
+#endif
     HONE_UNROLL
     for (int x = 0; x < kKernel; x += kStride) {
       if constexpr (kStride == 1) {
@@ -143,68 +153,88 @@ struct Strip {
             hn::IfThenElseZero(masks[x], Access::get(row + x * s.dilation.width, s.input_plane)));
       } else {
         const Vector a = hn::IfThenElseZero(masks[x], load(row + x));
-        const Vector b =
-            hn::IfThenElseZero(masks[x + 1], load(row + x + (kPaired ? s.input_plane : kLanes)));
+        const Vector b = hn::IfThenElseZero(masks[x + 1], load(row + x + kLanes));
         add(x, alternate<false>(a, b));
         if (x + 1 < kKernel) add(x + 1, alternate<true>(a, b));
       }
     }
   }
 
-  // The output rows from `first` that are a dilation apart.
+  // The output rows from `first` that are a dilation apart. Those up to `spill` are done in order.
   HWY_INLINE void slide(const PlaneStrips& s, const Clamp& clamp, const float* input, float* output,
-                        const float* spill, Index first, Lookahead& ahead) const {
+                        const float* spill, Index first, Index count, const float*& ahead) const {
+    constexpr Index kAdvance = kLanes * kStride * kStride;
     const Index gap = kStride == 1 ? s.dilation.height : 1;
-    const auto has_row = [&](Index y) { return static_cast<size_t>(y) < size_t(s.input_rows); };
+    const auto has_row = [&](Index y) {
+      return static_cast<std::size_t>(y) < static_cast<std::size_t>(s.input_rows);
+    };
     Vector sums[kSums];
     HONE_UNROLL
     for (Vector& sum : sums) sum = bias;
-    for (Index y = first - s.top, done = first - (kSums - 1) * gap; done < s.rows;
-         y += kStride * gap, done += gap) {
-      if (has_row(y)) {
-        ahead.step<kStride>();
+    Index y = first - s.top;
+    Index done = first - (kSums - 1) * gap;  // The row that this step finishes.
+    const auto step = [&](bool is_inner) HWY_ATTR __attribute__((always_inline)) {
+      if (is_inner || has_row(y)) {
+        // Strips cross cache lines in an order that hardware can't foresee, so each step asks for a
+        // little of what follows, in the order of memory.
+        HONE_UNROLL
+        for (Index i = 0; i < kAdvance; i += 16) __builtin_prefetch(ahead + i);
+        ahead += kAdvance;
         add_row<0>(s, input + y * s.input_width, sums);
       }
-      if (kStride == 2 && has_row(y + 1)) add_row<1>(s, input + (y + 1) * s.input_width, sums);
-      if (done >= 0) {
-        const Vector sum = kStride == 1 ? sums[kSums - 1] : in_order(sums[kSums - 1]);
-        Access::put(clamp(sum), output + done * s.width, s.output_plane,
-                    std::min(s.width, Access::kWidth), spill);
+      if (kStride == 2 && (is_inner || has_row(y + 1)))
+        add_row<1>(s, input + (y + 1) * s.input_width, sums);
+      if (is_inner || done >= 0) {
+        const Vector sum = clamp(kStride == 1 ? sums[kSums - 1] : in_order(sums[kSums - 1]));
+        float* to = output + done * s.width;
+        Access::put(sum, to, s.output_plane, count, is_inner || spill - to >= kLanes);
       }
       HONE_UNROLL
       for (int i = kSums - 1; i > 0; --i) sums[i] = sums[i - 1];
       sums[0] = bias;
+      y += kStride * gap;
+      done += gap;
+    };
+    // Beside the nine products of a 3x3 kernel the tests of a step count, so inner rows skip them.
+    const bool can_store =
+        kIsa == Isa::avx512 || count == kLanes || spill - output >= s.rows * s.width + kLanes;
+    const Index inner_end = std::min(s.input_rows - kStride + 1, y + (s.rows - done) * kStride);
+    while (done < s.rows) {
+      step(false);
+      if (kKernel > 3 || !can_store || done < 0 || y < 0) continue;
+      while (y < inner_end) step(true);
     }
   }
 
   Vector bias;
   Vector weights[kKernel][kKernel];
-  Mask masks[kLoads]{};
+  Mask masks[kMasks]{};
+  Columns picks[kPicks ? kKernel : 1]{};
 };
 
 // The last strip overlaps the one before.
 template <int kKernel, int kStride, bool kPaired>
 HWY_NOINLINE void slide_planes(const PlaneStrips& given, const Epilogue& activation) {
-  constexpr Index kWidth = Lanes<kPaired>::kWidth;
   constexpr Index kPlanes = kPaired ? 2 : 1;
   constexpr Index kLeastAhead = 512;
   const PlaneStrips s = given;  // No store can then be thought to change it.
   const Clamp clamp(activation);
   const Index phases = std::min(s.dilation.height, s.rows);
   const float* const spill = s.output + (phases == 1 ? s.planes * s.rows * s.width : 0);
+  const Index count =
+      std::min(s.width, strip_width(kIsa, kKernel, kStride, s.input_width, kPaired));
   Strip<kKernel, kStride, kPaired> strip;
+  Index start = 0;
   for (Index plane = 0; plane < s.planes; plane += kPlanes) {
     const float* input = s.input + plane * s.input_plane;
     float* output = s.output + plane * s.output_plane;
-    Lookahead ahead{input + std::max(kPlanes * s.input_rows * s.input_width, kLeastAhead),
-                    output + std::max(kPlanes * s.rows * s.width, kLeastAhead)};
+    const float* ahead = input + std::max(kPlanes * s.input_rows * s.input_width, kLeastAhead);
     strip.take_weights(s.weights + plane * (kKernel * kKernel + 1));
-    for (Index next = 0; next < s.width; next += kWidth) {
-      const Index x = std::max<Index>(std::min(next, s.width - kWidth), 0);
-      const Index column = x * kStride - s.left;
-      if (plane == 0 || s.width > kWidth) strip.take_masks(s, column);
+    for (Index next = 0; next < s.width; next += count) {
+      const Index x = std::min(next, s.width - count);
+      if (plane == 0 || s.width > count) start = strip.aim(s, x * kStride - s.left);
       for (Index phase = 0; phase < phases; ++phase) {
-        strip.slide(s, clamp, input + column, output + x, spill, phase, ahead);
+        strip.slide(s, clamp, input + start, output + x, spill, phase, count, ahead);
       }
     }
   }

@@ -34,6 +34,13 @@ struct PlaneStrips {
   bool is_paired;
 };
 
+// In outputs. With a stride on AVX-512, a strip's inputs are all picked from two vectors.
+constexpr Index strip_width(Isa isa, Index kernel, Index stride, Index input_width,
+                            bool is_paired) {
+  const Index lanes = lanes_of(isa) / (is_paired ? 2 : 1);
+  return isa == Isa::avx512 && stride == 2 && input_width > 2 * lanes ? lanes - kernel / 2 : lanes;
+}
+
 constexpr Index strip_overrun(Isa isa) { return 2 * lanes_of(isa); }
 
 // It writes only the rows. If there are several planes, those are whole.
