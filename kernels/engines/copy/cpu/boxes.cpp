@@ -62,14 +62,21 @@ class Boxes {
     box_ = {dimensions[0], dimensions[1], dimensions[2]};
     const Index tile = config.find("tile") != nullptr ? config.number("tile") : 64;
     Index room = config.number("block") / element_size;
+    const Index pieces = config.number("threads") * config.number("grain");
+    Index outside = copy.elements();
     for (int i = 0; const Dimension& dimension : dimensions) {
       Index most = i < 3 ? std::max<Index>(room, 1) : 1;
       if (i == 0 && box_.columns.source_stride > 1 && box_.rows.source_stride == 1) {
         most = std::max<Index>(room / std::min(box_.rows.size, tile), 16);
       }
       if (i == 1 && is_transpose(dimensions)) most = std::min(most, tile);
-      Index step = divide_up(dimension.size, divide_up(dimension.size, most));
-      if (step > 16) step = std::min({round_up(step, 16), most, dimension.size});
+      // Threads that have few boxes should have as many as each other.
+      const Index cuts = divide_up(dimension.size, most);
+      outside /= dimension.size;
+      const bool is_last_cut = cuts > 1 && count_ * outside == 1;
+      Index step = divide_up(dimension.size, is_last_cut ? round_up(cuts, pieces) : cuts);
+      if (step > 16 && (i == 0 || dimension.source_stride == 1))
+        step = std::min({round_up(step, 16), most, dimension.size});
       room /= step;
       const Index count = divide_up(dimension.size, step);
       if (i < 3) (box_.*kSides[i]).size = step;
@@ -210,6 +217,7 @@ class Copy final : public Kernel {
   // Streams the longest runs that the box makes in the output, putting them together first unless
   // they are runs of the input too.
   void stream(const Box& box, const std::byte* from, std::byte* to) const {
+    if (moves_.stream_regrouped(size_, box, from, to)) return;
     alignas(kCacheLine) std::array<std::byte, kMostStreamedBlock> dense;
     auto [run, rows, layers] = box;
     if (run.source_stride != 1 || run.size * size_ < 4 * kCacheLine) {
@@ -252,9 +260,17 @@ Space space(const Problem& problem, const CpuDevice& device) {
   const Index largest_bytes = largest.elements() * element_bytes(problem.dtype());
   const std::vector<Dimension> loops = box_first(largest);
   Space space;
-  space.axis("block", up_to(bytes, {4096, kMostStreamedBlock, 65536}),
-             streams_by_default(bytes) ? kMostStreamedBlock : 65536);
-  if (is_transpose(loops)) space.axis("tile", up_to(loops[1].size, {16, 32, 64, 128, 256}), 64);
+  // Each thread should get several boxes.
+  const Index threads = default_threads(problem, device);
+  const Index block =
+      streams_by_default(bytes) ? kMostStreamedBlock : bytes / (threads > 1 ? 4 * threads : 1);
+  space.axis("block", up_to(bytes, {4096, kMostStreamedBlock, 65536, 262144}), block);
+  if (is_transpose(loops)) {
+    // A box is long on the side whose runs lie further apart.
+    const bool along_source = loops[0].source_stride > loops[1].target_stride;
+    space.axis("tile", up_to(loops[1].size, {16, 32, 64, 128, 256, 1024}),
+               along_source ? 1024 : 64);
+  }
   if (!std::ranges::is_sorted(loops.begin(), std::ranges::find(loops, 1, &Dimension::size), {},
                               &Dimension::source_stride) &&
       bytes > 4096) {
@@ -267,10 +283,16 @@ Space space(const Problem& problem, const CpuDevice& device) {
   });
   space.launch_axis("split",
                     batch > 1 ? std::vector<Value>{"rows", "batch"} : std::vector<Value>{"rows"});
+  // Copies that alternate in the output pass over it once each.
+  const bool alternates = copies.size() > 1 && (loops[1].size > 1 || loops[0].target_stride > 1);
+  const Isa isa = loops[0].target_stride > 1 ? Isa::scalar : device.isa();
+  const Work work{is_transpose(loops) ? transposing(isa, bytes / 4.0) : copying(isa, bytes / 4.0),
+                  alternates ? bytes / 2.0 : 0};
+  add_estimate(space, problem, device, [work](const Config&) { return work; });
   add_threading(space, problem, device, [=, parts = std::ssize(copies)](const Config& c) {
     if (c.word("split") == "batch") return batch;
-    const Index block = c.number("block");
-    return share_count(divide_up(bytes, block), parts, divide_up(largest_bytes, block));
+    const Index size = c.number("block");
+    return share_count(divide_up(bytes, size), parts, divide_up(largest_bytes, size));
   });
   return space;
 }

@@ -10,7 +10,8 @@
 #include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
-#include "kernels/backends/cpu/simd/vector-inl.hpp"
+#include "kernels/engines/copy/cpu/simd/permutes-inl.hpp"
+#include "kernels/engines/copy/cpu/simd/runs-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::internal::cpu::HWY_NAMESPACE {
@@ -43,19 +44,6 @@ HWY_INLINE void cover(Index size, Step step) {
   step(size - kStep);
 }
 
-template <Index kBytes>
-HWY_INLINE void copy_bytes(const void* from, void* to) {
-  if constexpr (kBytes >= 32) {
-    const hn::CappedTag<std::uint8_t, kBytes> d;
-    hn::StoreU(hn::LoadU(d, static_cast<const std::uint8_t*>(from)), d,
-               static_cast<std::uint8_t*>(to));
-  } else {
-    std::memcpy(to, from, kBytes);
-  }
-}
-
-constexpr Index kWidest = std::max<Index>(kLanes * sizeof(float), 16);
-
 // With the widest moves that fit in a run. Past a few cache lines, the C library's copy is as good.
 template <typename T, Index kBytes = kWidest>
 void copy_runs(const Box& box, const T* from, T* to) {
@@ -64,15 +52,14 @@ void copy_runs(const Box& box, const T* from, T* to) {
   if constexpr (kStep > 1) {
     if (length < kStep) return copy_runs<T, kBytes / 2>(box, from, to);
   }
-  if (kBytes == kWidest && length * sizeof(T) > 2048) {
+  if (kBytes == kWidest && length * sizeof(T) > kLongestShortRun) {
     return for_each_row(box, from, to, [=](const T* source, T* target) HWY_ATTR {
       std::memcpy(target, source, length * sizeof(T));
     });
   }
   const auto run = [=](const T* source, T* target) HWY_ATTR {
     if constexpr (kBytes == kWidest) {
-      cover<kStep>(length,
-                   [=](Index at) HWY_ATTR { copy_bytes<kBytes>(source + at, target + at); });
+      copy_wide_run(source, target, length * sizeof(T));
     } else {
       copy_bytes<kBytes>(source, target);
       copy_bytes<kBytes>(source + length - kStep, target + length - kStep);
@@ -354,6 +341,11 @@ void copy_as(const Box& box, const void* source, void* target) {
   const T* from = static_cast<const T*>(source);
   T* to = static_cast<T*>(target);
   if (box.columns.target_stride == 1) {
+#if HWY_TARGET == HWY_AVX3
+    if constexpr (sizeof(T) == 4) {
+      if (permutes::copy(box, from, to)) return;
+    }
+#endif
     if (box.columns.source_stride == 1) return copy_runs(box, from, to);
     const bool interleaves = box.rows.source_stride == 1 && box.columns.size <= 4;
     if (box.columns.source_stride == 0 && !interleaves) return repeat_runs(box, from, to);
@@ -371,6 +363,14 @@ void collect_as(const void* source, const Index* offsets, Index columns, Index r
   const auto source_of = [=](Index column)
                              HWY_ATTR { return static_cast<const T*>(source) + offsets[column]; };
   T* to = static_cast<T*>(target);
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (sizeof(T) == 4) {
+    if (permutes::fills_tiles(columns, rows)) {
+      return permutes::transpose<permutes::Columns::listed>(
+          {static_cast<const T*>(source), offsets, 0, to, stride, columns, rows});
+    }
+  }
+#endif
 #if HWY_TARGET != HWY_SCALAR
   if (columns >= Index{hn::MaxLanes(Wide<T>{})} && rows * sizeof(T) >= 16) {
     return transpose(Wide<T>{}, source_of, columns, rows, to, stride);
@@ -504,11 +504,30 @@ void stream(const void* source, void* target, Index bytes) {
   if (at < bytes) std::memcpy(to + at, from + at, bytes - at);
 }
 
+bool stream_regrouped([[maybe_unused]] Index size, [[maybe_unused]] const Box& box,
+                      [[maybe_unused]] const void* source, [[maybe_unused]] void* target) {
+#if HWY_TARGET == HWY_AVX3
+  const Index steps =
+      box.layers.target_stride | (box.columns.size > 4 ? box.rows.target_stride : 0);
+  return size == 4 && (reinterpret_cast<std::uintptr_t>(target) | steps * size) % 64 == 0 &&
+         permutes::regroup(box, static_cast<const std::uint32_t*>(source),
+                           static_cast<std::uint32_t*>(target), true);
+#else
+  return false;
+#endif
+}
+
 void fence() { hwy::FlushStream(); }
 
 }  // namespace
 
-Moves moves() { return {copy, zero, widen, narrow, stream, fence, collect}; }
+Moves moves() {
+  Moves all{copy, zero, widen, narrow, stream, stream_regrouped, fence, collect};
+#if HWY_TARGET == HWY_AVX3
+  all.collect_masked = permutes::collect_masked;
+#endif
+  return all;
+}
 
 }  // namespace hone::internal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

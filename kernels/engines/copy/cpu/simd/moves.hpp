@@ -25,12 +25,21 @@ struct Moves {
 
   // Copies with stores that go past the caches. Other threads may see them only after fence().
   void (*stream)(const void* source, void* target, Index bytes);
+  // The same for a box of interleaved ways that needs no pass through the cache. False for any
+  // other.
+  bool (*stream_regrouped)(Index element_bytes, const Box& box, const void* source, void* target);
   void (*fence)();
 
   // A transpose in which each column of the target has its own source:
   // target[row * target_stride + column] = source[offsets[column] + row].
   void (*collect)(Index element_bytes, const void* source, const Index* offsets, Index columns,
                   Index rows, void* target, Index target_stride);
+
+  // The same on AVX-512 alone, for up to 16 rows of 32-bit elements. A row whose bit is clear in
+  // masks[column % period] gets a zero, and its source is not touched. The masks go on for 15 more.
+  void (*collect_masked)(const void* source, const Index* offsets, const std::uint16_t* masks,
+                         Index period, Index columns, Index rows, void* target,
+                         Index target_stride) = nullptr;
 
   // Between a tensor of f32 or f16 and floats.
   void to_floats(DataType dtype, const Box& box, const void* source, float* target) const {
