@@ -9,7 +9,7 @@ if(HONE_GLES)
 endif()
 hone_test(kernel_tests
   SOURCES kernel_test.cpp cpu_device_test.cpp movement_test.cpp reduction_test.cpp checks.cpp
-          host_process_test.cpp pointwise_checks.cpp random_problem.cpp
+          host_process_test.cpp pointwise_checks.cpp random_problem.cpp tile_edges_test.cpp
   LIBRARIES hone_verify SUITES ${suites})
 
 list(TRANSFORM suites PREPEND networks_ OUTPUT_VARIABLE network_suites)
