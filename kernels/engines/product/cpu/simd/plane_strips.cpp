@@ -95,6 +95,11 @@ struct Strip {
   static constexpr bool kPicks = kStride == 2 && kIsa == Isa::avx512;
   static constexpr int kMasks = kStride == 1 || kPicks ? kKernel : kKernel + 1;
 
+  HWY_INLINE explicit Strip(const PlaneStrips& s) {
+    take_weights(s.weights);
+    aim(s, -s.left);
+  }
+
   HWY_INLINE void take_weights(const float* from) {
     constexpr Index kApart = kKernel * kKernel + 1;
     bias = Access::repeat(from, kApart);
@@ -107,9 +112,9 @@ struct Strip {
     }
   }
 
-  // For the strip whose first tap is at `column`. Gives the column that its loads start from.
-  HWY_INLINE Index aim(const PlaneStrips& s, Index column) {
-    const Index start = kPicks ? std::max<Index>(column, 0) : column;
+  // For the strip whose first tap is at `column`.
+  HWY_INLINE void aim(const PlaneStrips& s, Index column) {
+    start = kPicks ? std::max<Index>(column, 0) : column;
     HONE_UNROLL
     for (int i = 0; i < kMasks; ++i) {
       Columns columns = columns_from(column + i * s.dilation.width, kStride, Access::kWidth);
@@ -122,7 +127,6 @@ struct Strip {
       }
       masks[i] = inside(columns, s.input_width);
     }
-    return start;
   }
 
   // sums[i] is of the output row for which this is the kernel's row `kPhase + i * kStride`.
@@ -208,8 +212,9 @@ struct Strip {
 
   Vector bias;
   Vector weights[kKernel][kKernel];
-  Mask masks[kMasks]{};
-  Columns picks[kPicks ? kKernel : 1]{};
+  Mask masks[kMasks];
+  Columns picks[kPicks ? kKernel : 1];
+  Index start = 0;  // The column that loads start from.
 };
 
 // The last strip overlaps the one before.
@@ -223,18 +228,17 @@ HWY_NOINLINE void slide_planes(const PlaneStrips& given, const Epilogue& activat
   const float* const spill = s.output + (phases == 1 ? s.planes * s.rows * s.width : 0);
   const Index count =
       std::min(s.width, strip_width(kIsa, kKernel, kStride, s.input_width, kPaired));
-  Strip<kKernel, kStride, kPaired> strip;
-  Index start = 0;
+  Strip<kKernel, kStride, kPaired> strip(s);
   for (Index plane = 0; plane < s.planes; plane += kPlanes) {
     const float* input = s.input + plane * s.input_plane;
     float* output = s.output + plane * s.output_plane;
     const float* ahead = input + std::max(kPlanes * s.input_rows * s.input_width, kLeastAhead);
-    strip.take_weights(s.weights + plane * (kKernel * kKernel + 1));
+    if (plane > 0) strip.take_weights(s.weights + plane * (kKernel * kKernel + 1));
     for (Index next = 0; next < s.width; next += count) {
       const Index x = std::min(next, s.width - count);
-      if (plane == 0 || s.width > count) start = strip.aim(s, x * kStride - s.left);
+      if (s.width > count) strip.aim(s, x * kStride - s.left);
       for (Index phase = 0; phase < phases; ++phase) {
-        strip.slide(s, clamp, input + start, output + x, spill, phase, count, ahead);
+        strip.slide(s, clamp, input + strip.start, output + x, spill, phase, count, ahead);
       }
     }
   }
