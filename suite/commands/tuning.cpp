@@ -243,7 +243,7 @@ Result<Tuning::Reports> Tuning::tune_plans(const Round& round,
                     &options,
                     now + (end - now) / left--};
       task.progress = [&](Index count, double gain) {
-        round.lines->show(start + " " + name + ":", name, count, gain, false);
+        round.lines->show(fmt::format("{} {}:", start, name), name, count, gain, false);
         round.relay.send_if_due();
       };
       HONE_ASSIGN(const JobReport report, tune_plan(task));

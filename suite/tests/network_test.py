@@ -111,7 +111,10 @@ class Networks(Terminal):
     def test_a_step_that_crashes_or_is_wrong_in_a_plan_is_found_and_never_chosen(self):
         for fault, outcome in [("crash", "crashed"), ("wrong", "wrong")]:
             tune = ["tune", SAMPLE, "--dim=seq=3", "--layout=nhwc", "--trials=1", "--backend=cpu"]
-            planted = {"program": BUILD / "tests/planted_hone", "PLANT": f"movement {fault} threads=2"}
+            planted = {
+                "program": BUILD / "tests/planted_hone",
+                "PLANT": f"movement {fault} threads=2",
+            }
             (network,) = self.json(*tune, "--threads=2", f"--db={fault}", **planted)["networks"]
             failed = self.query(
                 "SELECT config, outcome FROM trial_list WHERE outcome <> 'ok'", database=fault

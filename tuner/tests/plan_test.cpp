@@ -184,8 +184,8 @@ BOOST_AUTO_TEST_CASE(the_least_work_is_that_of_the_configs_own_algorithm) {
 
 BOOST_AUTO_TEST_CASE(a_gpus_waits_are_taken_out_until_the_steps_add_up_to_a_run) {
   const std::vector<double> steps{30, 12, 9};
-  BOOST_CHECK_CLOSE(wait_within(steps, 30, 1), 7, 1e-6);
-  BOOST_CHECK_CLOSE(wait_within(steps, 24, 2), 10, 1e-6);
+  BOOST_CHECK_CLOSE(wait_within(steps, 30, 1), 7.0, 1e-6);
+  BOOST_CHECK_CLOSE(wait_within(steps, 24, 2), 10.0, 1e-6);
   BOOST_CHECK_EQUAL(wait_within(steps, 60, 2), 0);
 }
 
