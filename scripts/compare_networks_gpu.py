@@ -128,7 +128,7 @@ def main() -> None:
     parser.add_argument("--hone", default="build/bin/hone")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
-    with multiprocessing.get_context("spawn").Pool(len(given.networks)) as pool:
+    with multiprocessing.get_context("fork").Pool(len(given.networks)) as pool:
         pool.starmap(export, [(name, given.folder) for name in given.networks])
     hones = {
         (name, backend): Hone(given.hone, given.folder, name, backend)

@@ -238,8 +238,8 @@ void check_random_configs(Device& device, int cases, Coverage coverage) {
                      each->seed);
       }
     }
-    // These keep their layers in a CPU's cache. A network on a GPU runs the layers apart.
-    const bool is_for_cpus = op.name == "bottleneck" || op.name == "attention";
+    // This keeps its layers in a CPU's cache. A network on a GPU runs the layers apart.
+    const bool is_for_cpus = op.name == "bottleneck";
     const bool is_for_gpus = op.name == "depthwise_norm";  // It only saves a launch.
     BOOST_CHECK_MESSAGE(
         variants > 0 || (device.info().backend == Backend::cpu ? is_for_gpus : is_for_cpus),

@@ -306,6 +306,7 @@ BOOST_AUTO_TEST_CASE(cuts_residuals_and_fused_steps_past_the_limits) {
              {"conv input=9x8x9x9 out=8 kernel=3 groups=8 act=x+y dtype=f16", "depthwise"},
              {"gemm m=2 n=64 k=128 act=x-y", "direct"},
              {"conv input=1x4x48x48 out=2 kernel=3 act=x+y", "direct"},
+             {"attention batch=7 heads=2 m=9 n=21 k=12 pitch=28x48x72 first=4x24x44"},
              {"squeeze_excite input=7x12x8x8 hidden=5 layout=nhwc"},
              {"depthwise_norm input=7x12x8x8 kernel=3 layout=nhwc"}});
 }

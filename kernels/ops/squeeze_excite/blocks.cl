@@ -10,6 +10,7 @@
 
 #include "kernels/backends/gpu/indices.cl"
 #include "kernels/backends/gpu/numbers.cl"
+#include "kernels/engines/reduction/gpu/lanes.cl"
 
 #define SLICES (GROUP_SIZE / LANES)
 #define HIDDEN_SLICES (GROUP_SIZE / HIDDEN_LANES)
@@ -22,24 +23,6 @@
 
 // Shared memory has a place for each invocation, and then what a stage hands to the next.
 #define HANDED(i) SHARED(GROUP_SIZE + (i))
-
-// The sum over the slices of one lane, for each of them. Every invocation must call it.
-FUNCTION float4 lane_sum(OPERANDS, float4 own, int lane, int slice, int lanes) {
-  int slices = GROUP_SIZE / lanes;
-  int fan = min(slices, slices > 32 ? 8 : 4);
-  SHARED(slice * lanes + lane) = own;
-  synchronize();
-  if (slice < fan) {
-#pragma unroll
-    for (int i = fan; i < slices; i += fan) own += SHARED((slice + i) * lanes + lane);
-    SHARED(slice * lanes + lane) = own;
-  }
-  synchronize();
-  float4 sum = ZEROS;
-#pragma unroll
-  for (int i = 0; i < fan; ++i) sum += SHARED(i * lanes + lane);
-  return sum;
-}
 
 // In elements.
 FUNCTION int element_of(int image_index, int pixel, int channel) {
