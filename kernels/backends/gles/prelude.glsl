@@ -55,7 +55,13 @@ shared uint scratch[SHARED_WORDS];
 #define PARAMETER(i) parameters[(i) / 4][(i) % 4]
 #define SHARED(i) scratch[i]
 #define GROUP_INDEX (int(gl_WorkGroupID.x) + PARAMETER(0))
+
+// Early revisions of GLSL ES say that barrier() orders no memory. NVIDIA's does, and is faster alone.
+#ifdef GL_NV_gpu_shader5
+#define synchronize() barrier()
+#else
 #define synchronize() memoryBarrierShared(); barrier()
+#endif
 
 // A buffer is an array of words or of vectors of words. Smaller units are picked out of a word.
 uvec4 unit_in(uvec4 words, int bytes, int i) { return words; }
