@@ -4,7 +4,6 @@
 #include <fstream>
 
 #include "kernels/core/files.hpp"
-#include "kernels/core/text.hpp"
 #include "reports/output.hpp"
 #include "suite/cli/database_argument.hpp"
 #include "suite/cli/options.hpp"
@@ -47,7 +46,7 @@ class NetworkWorker final : public Command {
   std::vector<Option> options() override {
     std::vector<Option> options{{"--model", "MODEL", "", &model_},
                                 {"--folder", "PATH", "", &folder_},
-                                {"--runs", "N", "", &runs_},
+                                {"--runs", "N", "", integer_setter(runs_, 1, 1000)},
                                 database_.option()};
     sizes_.declare_dimensions(options);
     devices_.declare(options);
@@ -96,10 +95,8 @@ class NetworkWorker final : public Command {
       HONE_ASSIGN(hone::Buffer buffer, device.allocate(port.bytes));
       outputs.emplace_back(buffers.emplace_back(std::move(buffer)));
     }
-    const Index runs = parse_integer(runs_).value_or(0);
-    if (runs < 1) return bad_input("--runs is {}, but takes a number from 1 up", quote(runs_));
     const auto run = [&]() -> Status {
-      for (Index i = 0; i < runs; ++i) HONE_TRY(session.run(inputs, outputs));
+      for (Index i = 0; i < runs_; ++i) HONE_TRY(session.run(inputs, outputs));
       return device.finish();
     };
     for (int i = 0; i < 3; ++i) HONE_TRY(run());
@@ -111,12 +108,12 @@ class NetworkWorker final : public Command {
       HONE_TRY(write_file_atomically(fmt::format("{}/output-{}", folder_, i), bytes));
     }
     send_all(kWorkerDescriptor, fmt::format("ready {} {} {}\n", ready, memory, hone::version()));
-    return answer_turns(run, runs);
+    return answer_turns(run, runs_);
   }
 
   std::string model_;
   std::string folder_;
-  std::string runs_ = "1";  // That are enqueued before each wait.
+  Index runs_ = 1;  // That are enqueued before each wait.
   DatabaseArgument database_;
   WorkloadArguments sizes_{WorkloadArguments::Layouts::nchw};
   DeviceArguments devices_;
