@@ -8,7 +8,7 @@
 #define TAPS (KERNEL_HEIGHT * KERNEL_WIDTH)
 #define PATCH_WIDTH ((TILE - 1) * STRIDE_X + (KERNEL_WIDTH - 1) * DILATION_X + 1)
 #define TILES_X DIVIDE_UP(OUT_WIDTH, TILE)
-#define FAN min(QUADS, 8)
+#define FAN (QUADS < 8 ? QUADS : 8)
 
 // Of four numbers, each over the team and its channels. `first` is the team's place in shared memory.
 FUNCTION float4 team_means(OPERANDS, float4 own, int first, int quad) {

@@ -19,10 +19,16 @@
 #define QUAD_BLOCKS DIVIDE_UP(CHANNEL_QUADS, LANES)
 #define BLOCKS (QUAD_BLOCKS * DIVIDE_UP(PIXELS, PART_PIXELS))
 #define STEPS DIVIDE_UP(PART_PIXELS, SLICES)
-#define BATCH min(STEPS, 8)  // Steps whose loads are all in flight at once.
+#define BATCH (STEPS < 8 ? STEPS : 8)  // Steps whose loads are all in flight at once.
 
-// Shared memory has a place for each invocation, and then what a stage hands to the next.
+// Shared memory has a place for each invocation, and then what a stage hands to the next. Each number
+// fills a vector, so that no reader has to branch for its lane.
 #define HANDED(i) SHARED(GROUP_SIZE + (i))
+
+FUNCTION void hand_on(OPERANDS, int quad, float4 values) {
+#pragma unroll
+  for (int i = 0; i < 4; ++i) HANDED(4 * quad + i) = ZEROS + lane_of(values, i);
+}
 
 // In elements.
 FUNCTION int element_of(int image_index, int pixel, int channel) {
@@ -88,7 +94,7 @@ FUNCTION void run(OPERANDS) {
     total += leg;
   }
   total = lane_sum(operands, total, lane, slice, LANES);
-  if (slice == 0) HANDED(lane) = total * (1.0f / to_float(PIXELS));
+  if (slice == 0) hand_on(operands, lane, total * (1.0f / to_float(PIXELS)));
 
 #pragma unroll
   for (int first = 0; first < HIDDEN_QUADS; first += HIDDEN_LANES) {
@@ -99,9 +105,9 @@ FUNCTION void run(OPERANDS) {
     for (int i = 0; i < DIVIDE_UP(4 * LANES, HIDDEN_SLICES); ++i) {
       int own = i * HIDDEN_SLICES + hidden_slice;
       int channel = first_quad * 4 + own;
-      float mean = lane_of(HANDED(min(own >> 2, LANES - 1)), own & 3);
-      float4 weights = read_constants4(min(channel, CHANNELS - 1) * HIDDEN_QUADS + unit);
-      sum += own < 4 * LANES && channel < CHANNELS ? mean * weights : ZEROS;
+      float4 mean = HANDED(min(own, 4 * LANES - 1));
+      float4 product = mean * read_constants4(min(channel, CHANNELS - 1) * HIDDEN_QUADS + unit);
+      sum += own < 4 * LANES && channel < CHANNELS ? product : ZEROS;
     }
     sum = lane_sum(operands, sum, hidden_lane, hidden_slice, HIDDEN_LANES);
     if (hidden_slice == 0 && first + hidden_lane < HIDDEN_QUADS) {
@@ -116,13 +122,14 @@ FUNCTION void run(OPERANDS) {
     float4 sum = ZEROS;
 #pragma unroll
     for (int i = 0; i < BLOCKS; i += HIDDEN_SLICES) {
-      int other = i + hidden_slice;
-      float4 share = read_second4((image_index * BLOCKS + min(other, BLOCKS - 1)) * HIDDEN_QUADS + unit);
-      sum += other < BLOCKS ? share : ZEROS;
+      int other = image_index * BLOCKS + min(i + hidden_slice, BLOCKS - 1);
+      float4 share = read_second4(other * HIDDEN_QUADS + unit);
+      sum += i + hidden_slice < BLOCKS ? share : ZEROS;
     }
     sum = bias + lane_sum(operands, sum, hidden_lane, hidden_slice, HIDDEN_LANES);
     if (hidden_slice == 0 && first + hidden_lane < HIDDEN_QUADS) {
-      HANDED(unit) = make_float4(hidden_of(sum.x), hidden_of(sum.y), hidden_of(sum.z), hidden_of(sum.w));
+      hand_on(operands, unit,
+              make_float4(hidden_of(sum.x), hidden_of(sum.y), hidden_of(sum.z), hidden_of(sum.w)));
     }
     synchronize();
   }
@@ -133,7 +140,7 @@ FUNCTION void run(OPERANDS) {
   for (int i = 0; i < HIDDEN; i += SLICES) {
     int unit = min(i + slice, HIDDEN - 1);
     float4 weights = read_constants4((unit + 1) * CHANNEL_QUADS + column);
-    float4 product = lane_of(HANDED(unit >> 2), unit & 3) * weights;
+    float4 product = HANDED(unit) * weights;
     gates += i + slice < HIDDEN ? product : ZEROS;
   }
   gates = lane_sum(operands, gates, lane, slice, LANES);

@@ -35,7 +35,7 @@ struct Blocking {
   Index blocks() const {  // Of one image.
     return divide_up(channel_quads(), lanes) * divide_up(e.pixels, part_pixels());
   }
-  Index shared_vectors() const { return group + std::max(lanes, hidden_quads()); }
+  Index shared_vectors() const { return group + 4 * std::max(lanes, hidden_quads()); }
 
   // The loads of one invocation: of pixels, of each launch's weights, and of shares of hidden sums.
   Index pixel_steps() const { return divide_up(part_pixels() * lanes, group); }

@@ -6,12 +6,14 @@ FUNCTION float4 met(float4 a, float4 b, bool is_max) { return is_max ? max(a, b)
 // Each slice gets the result of its lane. Every invocation must call it.
 FUNCTION float4 meet(OPERANDS, float4 own, int lane, int slice, int lanes, bool is_max) {
   int slices = GROUP_SIZE / lanes;
-  int fan = min(slices, slices > 32 ? 8 : 4);
+  int fan = slices > 32 ? 8 : slices > 4 ? 4 : slices;
   SHARED(slice * lanes + lane) = own;
   synchronize();
   if (slice < fan) {
 #pragma unroll
-    for (int i = fan; i < slices; i += fan) own = met(own, SHARED((slice + i) * lanes + lane), is_max);
+    for (int i = fan; i < slices; i += fan) {
+      own = met(own, SHARED((slice + i) * lanes + lane), is_max);
+    }
     SHARED(slice * lanes + lane) = own;
   }
   synchronize();
