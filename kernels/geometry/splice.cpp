@@ -44,7 +44,7 @@ std::optional<std::vector<Move>> align(Splice& reader, std::size_t place, const 
     }
     moves.insert(moves.begin(), move);
     const Index extent = box[move.digit];
-    if ((size - 1) * move.step < extent) {
+    if (move.step == 0 || (size - 1) * move.step < extent) {
       --dimension;
     } else if (extent % move.step != 0 ||
                !split_dimension(reader, dimension - 1, extent / move.step)) {
@@ -182,10 +182,10 @@ Splice Splice::merged() const {
 
 std::optional<Splice> Splice::through(std::size_t place, const Splice& writer) const {
   // A shuffle steps both within a view and from view to view, which are then two axes.
-  Index common = 0;
+  Index common = writer.views[0].sizes[writer.axis];
   for (const View& view : writer.views) common = std::gcd(common, view.sizes[writer.axis]);
   Splice finer = writer;
-  split_dimension(finer, writer.axis, common);
+  if (common > 1) split_dimension(finer, writer.axis, common);
   const std::optional<Splice> whole = composed(*this, place, writer);
   return whole ? whole : composed(*this, place, finer);
 }

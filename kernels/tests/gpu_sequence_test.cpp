@@ -57,7 +57,7 @@ struct Chain {
 [[maybe_unused]] void check_changing_ends(Backend backend) {
   Chain chain(backend);
   chain.views.front() = chain.views.back() = {};
-  const auto sequence = must(chain.device->make_sequence(chain.calls));
+  auto sequence = must(chain.device->make_sequence(chain.calls));
   const auto ends = must(chain.device->allocate(4 * Chain::kBytes));
   chain.fill({ends.get()}, 0);
   for (Index run = 0; run < 3; ++run) {
@@ -65,6 +65,8 @@ struct Chain {
     chain.views.back() = {ends.get(), (run + 1) * Chain::kBytes};
     BOOST_REQUIRE(sequence->run().ok());
   }
+  sequence.reset();  // With its runs still pending.
+  chain.arena.reset();
   BOOST_TEST(chain.holds({ends.get(), Chain::kBytes}, 15));
   BOOST_TEST(chain.holds({ends.get(), 3 * Chain::kBytes}, 4095));
 }

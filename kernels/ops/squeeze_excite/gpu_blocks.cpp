@@ -1,6 +1,7 @@
 // Two launches, each over blocks of `lanes` quads of channels and one of `parts` of the pixels.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "kernels/backends/gpu/images.hpp"
 #include "kernels/geometry/excitation.hpp"
