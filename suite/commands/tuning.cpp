@@ -225,7 +225,9 @@ Result<Tuning::Reports> Tuning::tune_plans(const Round& round,
                                            std::span<const TuningJobs::Network> networks,
                                            double budget, double end) {
   auto left = static_cast<double>(networks.size() * round.devices.size());
-  const TuneOptions options = options_for(round, budget / left, true);
+  TuneOptions options = options_for(round, budget / left, true);
+  // One of a step's trials in place is its default's, which takes no race.
+  if (options.trial_limit > 1 && options.trial_limit != Search::kNoLimit) --options.trial_limit;
   Reports reports;
   for (Device* device : round.devices) {
     CandidateCache candidates(round.catalog, *device);
