@@ -44,6 +44,12 @@ file(GLOB simd_sources CONFIGURE_DEPENDS engines/*/cpu/simd/*.cpp)
 set_property(SOURCE ${simd_sources} PROPERTY COMPILE_OPTIONS -falign-functions=64 -falign-loops=64)
 set_property(SOURCE ${simd_sources} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 
+# Their many inlined temporaries, each with a scope to poison, would take a third of such a build.
+if("${CMAKE_CXX_FLAGS_${build_type}}" MATCHES "sanitize=address")
+  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS
+    -fno-sanitize-address-use-after-scope)
+endif()
+
 # On Arm, GCC's early scheduling hoists loads until a full register tile spills.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)

@@ -15,6 +15,13 @@
 namespace hone::internal {
 namespace {
 
+// Of a random problem. Small ones have as many edges, which are what the slow builds look at.
+#if defined(HONE_EMULATED) || defined(__SANITIZE_ADDRESS__)
+constexpr const char* kMostFlops = "4000000";
+#else
+constexpr const char* kMostFlops = "40000000";
+#endif
+
 std::string_view flag(std::string_view prefix, std::string_view fallback) {
   const auto& suite = boost::unit_test::framework::master_test_suite();
   for (const std::string_view argument : std::span(suite.argv, suite.argc)) {
@@ -81,7 +88,7 @@ class CaseSource {
 
  private:
   std::optional<Case> draw() {
-    const Index most_flops = parse_integer(flag("--most-flops=", "40000000")).value();
+    const Index most_flops = parse_integer(flag("--most-flops=", kMostFlops)).value();
     Problem problem = random_problem(op_, random_, most_flops);
     const Space space = variant_.space(problem, device_);
     Config aim{.variant = variant_.name};
