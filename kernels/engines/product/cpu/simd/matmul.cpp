@@ -46,6 +46,20 @@ HWY_INLINE void add_lane(Vector (&sums)[kRows][kVectors], const Vector (&a)[kRow
 #endif
 
 template <int kRows, int kVectors>
+HWY_INLINE void add_step(Vector (&sums)[kRows][kVectors], const float* const (&a)[kRows], Index k,
+                         const float* b) {
+  Vector columns[kVectors];
+  HONE_UNROLL
+  for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    const Vector element = splat(a[r][k]);
+    HONE_UNROLL
+    for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(element, columns[v], sums[r][v]);
+  }
+}
+
+template <int kRows, int kVectors>
 HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const (&a)[kRows],
                             Index k, Index end, const float* b, Index b_stride,
                             Prefetcher& prefetch) {
@@ -60,18 +74,17 @@ HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const 
     add_lane<2>(sums, four, b + 2 * b_stride);
     add_lane<3>(sums, four, b + 3 * b_stride);
   }
+#elif HWY_TARGET == HWY_AVX2
+  // Its steps are short, so two of them share the loop's own instructions.
+  for (; k + 1 < end; k += 2, b += 2 * b_stride) {
+    prefetch(2);
+    add_step(sums, a, k, b);
+    add_step(sums, a, k + 1, b + b_stride);
+  }
 #endif
   for (; k < end; ++k, b += b_stride) {
-    prefetch(1);
-    Vector columns[kVectors];
-    HONE_UNROLL
-    for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
-    HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      const Vector element = splat(a[r][k]);
-      HONE_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(element, columns[v], sums[r][v]);
-    }
+    if (kIsa == Isa::avx512) prefetch(1);
+    add_step(sums, a, k, b);
   }
 }
 
@@ -228,7 +241,7 @@ void multiply(const Product& p, Index tile_rows) {
   if (!p.next.empty()) {
     Index depth = 1;
     for (const Segment& segment : p.segments) depth += segment.length;
-    constexpr float kMostStep = kIsa == Isa::neon ? 16 : 64;
+    constexpr float kMostStep = 4 * kLanes;  // A cache line in each turn of the loop.
     const float step = static_cast<float>(p.next.size_bytes()) / static_cast<float>(depth * count);
     prefetch = {reinterpret_cast<const char*>(p.next.data()),
                 static_cast<Index>(std::min(step + 0.5F, kMostStep))};
