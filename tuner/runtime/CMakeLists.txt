@@ -99,8 +99,9 @@ endif()
 
 if(HONE_TESTS AND HONE_SUITE AND HONE_OPENCL AND HONE_GLES AND NOT CMAKE_CROSSCOMPILING)
   find_package(OpenCL REQUIRED)
-  hone_test(runtime_tests SOURCES tests/api_test.cpp tests/interop_test.cpp SUITES api interop
-    LIBRARIES hone_shared hone_results OpenCL::OpenCL PkgConfig::hone_system)
+  hone_test(runtime_tests SOURCES tests/api_test.cpp tests/interop_test.cpp
+    ${PROJECT_SOURCE_DIR}/kernels/tests/random_problem.cpp SUITES api interop
+    LIBRARIES hone_shared hone_results hone_verify OpenCL::OpenCL PkgConfig::hone_system)
   if(TARGET hone::onnx)
     target_link_libraries(runtime_tests PRIVATE hone::onnx)
     target_compile_definitions(runtime_tests PRIVATE TEST_ONNX)

@@ -53,7 +53,7 @@ struct Blocking {
         input_rows(std::min((rows - 1) * conv.stride.height + reach_of(conv), conv.input.height)),
         waits(!PixelView::is_plain(conv, conv.output_shape())) {}
 
-  Index band_floats() const { return element_count({input_rows, width, pitch}); }  // Saturates.
+  Index band_floats() const { return band_elements; }
   Index output_pitch(const Convolution& conv) const {
     return round_up(groups * conv.group_outputs(), lanes);
   }
@@ -81,6 +81,7 @@ struct Blocking {
   Index width;
   Index input_rows;
   bool waits;
+  Index band_elements = element_count({input_rows, width, pitch});  // Saturates.
 };
 
 class Groups final : public Kernel {

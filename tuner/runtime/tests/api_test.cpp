@@ -6,7 +6,10 @@
 #include "hone/hone.hpp"
 #include "hone/onnx.hpp"
 #include "kernels/backends/devices.hpp"
-#include "kernels/core/variant.hpp"
+#include "kernels/core/candidates.hpp"
+#include "kernels/core/text.hpp"
+#include "kernels/tests/random_problem.hpp"
+#include "kernels/verify/fixture.hpp"
 #include "results/package.hpp"
 #include "results/store.hpp"
 #include "results/tests/scratch.hpp"
@@ -156,6 +159,46 @@ BOOST_AUTO_TEST_CASE(a_shared_workspace_must_be_given_and_a_run_allocates_nothin
   const long after = allocations;
   BOOST_CHECK(has_run && conv.is_right());
   BOOST_CHECK(before > 0 && after == before);
+}
+
+BOOST_AUTO_TEST_CASE(a_sessions_run_allocates_nothing) {
+  Device device = cpu_with({});
+  const Network network = must(Network::open(kSamplePackage));
+  Session session = must(device.prepare(network));
+  const SampleRun run(device, network);
+  const long before = allocations;
+  const bool has_run = run.on(session).ok();
+  const long after = allocations;
+  BOOST_CHECK(has_run && run.is_right());
+  BOOST_CHECK(before > 0 && after == before);
+}
+
+BOOST_AUTO_TEST_CASE(no_variant_allocates_while_it_runs_on_the_cpu) {
+  using namespace internal;
+  const Catalog catalog = builtin_variants();
+  const auto device = must(open_device(Backend::cpu, {.threads = 2}));
+  std::mt19937_64 random(1);
+  std::set<std::string> allocating;
+  for (const internal::Operator& op : operators()) {
+    for (int draw = 0; draw < 60; ++draw) {
+      const internal::Problem problem = random_problem(op, random, 200'000);
+      const Result<Candidates> candidates = Candidates::of(catalog, problem, *device);
+      if (!candidates) continue;
+      Fixture fixture = must(Fixture::create(problem, *device, random_operands(problem, 1)));
+      for (const auto& [variant, space] : candidates->entries()) {
+        const std::optional<Config> config = space.closest({.variant = variant->name});
+        if (!config) continue;
+        Prepared prepared = must(candidates->prepare(*config, fixture.constants()));
+        const Arguments arguments = must(fixture.arguments(prepared));
+        const long before = allocations;
+        const bool has_run = prepared.run(arguments).ok();
+        const long after = allocations;
+        BOOST_REQUIRE(has_run);
+        if (after > before) allocating.insert(fmt::format("{}/{}", op.name, variant->name));
+      }
+    }
+  }
+  BOOST_CHECK_EQUAL(join({allocating.begin(), allocating.end()}, " "), "");
 }
 
 BOOST_AUTO_TEST_CASE(an_apps_thread_pool_does_the_work) {

@@ -18,7 +18,7 @@ class PaddedBand {
              bool as_floats);
 
   // Saturates.
-  Index elements() const { return element_count({channels_, rows_, conv_.stride.width, pitch_}); }
+  Index elements() const { return elements_; }
 
   // From one channel's runs to the next's.
   Index channel_step() const { return rows_ * conv_.stride.width * pitch_; }
@@ -53,6 +53,7 @@ class PaddedBand {
   Index channels_;
   Index rows_;
   Index pitch_;
+  Index elements_ = element_count({channels_, rows_, conv_.stride.width, pitch_});
 };
 
 }  // namespace hone::internal::cpu
