@@ -75,8 +75,9 @@ HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const 
     add_lane<3>(sums, four, b + 3 * b_stride);
   }
 #elif HWY_TARGET == HWY_AVX2
-  // Its steps are short, so two of them share the loop's own instructions.
-  for (; k + 1 < end; k += 2, b += 2 * b_stride) {
+  // Its steps are short, so two of them share the loop's own instructions. A short segment
+  // would not repay setting that up.
+  for (const Index last = end - k < 32 ? k : end - 1; k < last; k += 2, b += 2 * b_stride) {
     prefetch(2);
     add_step(sums, a, k, b);
     add_step(sums, a, k + 1, b + b_stride);
