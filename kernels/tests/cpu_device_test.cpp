@@ -233,6 +233,17 @@ BOOST_AUTO_TEST_CASE(every_variant_is_right_past_its_inner_limits) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(many_threads_leave_a_small_layer_its_tile) {
+  const Catalog catalog = builtin_variants();
+  const Problem problem = must(parse_problem("gemm m=197 n=192 k=768"));
+  const auto tile_with = [&](int threads) {
+    const auto device = must(open_device({.threads = threads}));
+    return std::string(
+        must(Candidates::of(catalog, problem, *device)).default_config().word("tile"));
+  };
+  BOOST_TEST(tile_with(16) == tile_with(1));
+}
+
 BOOST_AUTO_TEST_CASE(the_default_variant_is_one_that_fills_its_vectors) {
   const auto device = must(open_device({}));
   const Catalog catalog = builtin_variants();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <set>
 
 #include "kernels/backends/cpu/memory.hpp"
@@ -104,7 +105,14 @@ void add_threading(Space& space, const Problem& problem, const CpuDevice& device
   const bool has_unlike_cores = device.core_sets().size() > 1;
   // The more threads, the likelier that one is slow and the others should finish its share.
   if (threads == 1 || !has_unlike_cores) most_grain = std::min(most_grain, threads);
-  space.launch_axis("threads", thread_counts(device), threads)
+  space.launch_axis("threads", thread_counts(device), threads);
+  // Where the window is small, the grain gives way, and not a tile that was chosen for its speed.
+  if (space.refusal()) return;
+  Config preferred{.parameters = {{"grain", 1}}};
+  for (const Axis& axis : space.axes()) preferred.parameters.push_back({axis.name, axis.preferred});
+  const Index spare = std::max<Index>((2 * units(preferred) - 1) / preferred.number("threads"), 1);
+  most_grain = std::min<Index>(most_grain, std::bit_floor(static_cast<std::uint64_t>(spare)));
+  space
       .launch_axis("grain", {1, 2, 4, 8},
                    std::min(worthwhile_pieces(problem) / threads, most_grain))
       .require("one thread takes the window whole, so its grain is 1",

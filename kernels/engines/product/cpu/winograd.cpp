@@ -358,7 +358,10 @@ Space space(const Problem& problem, const CpuDevice& device) {
   add_estimate(space, problem, device, [=](const Config& c) {
     return staging_work(conv, isa) + work_of(blocking(c), threads, isa);
   });
-  add_threading(space, problem, device, [=](const Config& c) { return blocking(c).units(); });
+  // A piece of only a few tiles reads all the weights for little.
+  add_threading(
+      space, problem, device, [=](const Config& c) { return blocking(c).units(); },
+      few_tiles ? 8 : std::max<Index>(best.tiles() / (block_tiles[0] * threads), 1));
   return space;
 }
 
