@@ -234,10 +234,15 @@ Space space(const Problem& problem, const CpuDevice& device) {
   std::vector<Index> tiles{8, 10, 14};
   std::erase_if(tiles, [&](Index pixels) { return pixels > most_group_pixels(isa); });
   const Index least = least_groups(conv, isa);
-  const Index groups = std::max(least, 32 / conv.group_channels());
+  const Index groups = std::min(std::max(least, 64 / conv.group_channels()), conv.groups);
   const Index row_floats =
       element_count({groups, conv.group_channels(), conv.input.width, conv.stride.height});
-  const bool weights_are_larger = conv.terms() > conv.batch * conv.input.area();
+  // A band should fit the second-level cache, and each thread should get a few.
+  const Index all_rows = conv.batch * conv.output.height * divide_up(conv.groups, groups);
+  const Index rows = std::min(std::clamp<Index>(65536 / row_floats, 4, 16),
+                              all_rows / (3 * default_threads(problem, device)));
+  const bool by_channels =
+      conv.layout == Layout::nchw || conv.terms() > conv.batch * conv.input.area();
   Space space;
   space
       .axis(
@@ -245,9 +250,8 @@ Space space(const Problem& problem, const CpuDevice& device) {
           std::ranges::min(tiles, {}, [&](Index each) { return row_operations(conv, each, isa); }))
       .axis("block_groups",
             up_to(conv.groups, {least, 2 * least, 4 * least, 8 * least, 16 * least}), groups)
-      .axis("block_rows", up_to(conv.output.height, {2, 4, 8, 16, 32}),
-            std::max<Index>(8192 / row_floats, 8))
-      .launch_axis("split", {"rows", "channels"}, weights_are_larger ? "channels" : "rows")
+      .axis("block_rows", up_to(conv.output.height, {2, 4, 8, 16, 32}), rows)
+      .launch_axis("split", {"rows", "channels"}, by_channels ? "channels" : "rows")
       .require("a split by channels needs several bands and several blocks",
                [=](const Config& c) {
                  const Blocking b = blocking(c);

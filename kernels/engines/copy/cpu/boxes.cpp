@@ -260,21 +260,24 @@ Space space(const Problem& problem, const CpuDevice& device) {
   const Index largest_bytes = largest.elements() * element_bytes(problem.dtype());
   const std::vector<Dimension> loops = box_first(largest);
   Space space;
+  // Tiles of whole cache lines are best taken far along the source, if its runs lie further apart.
+  const bool along_source = is_transpose(loops) && device.isa() == Isa::avx512 &&
+                            loops[0].source_stride > loops[1].target_stride &&
+                            loops[1].target_stride % 16 == 0;
   // Each thread should get several boxes.
   const Index threads = default_threads(problem, device);
-  const Index block =
-      streams_by_default(bytes) ? kMostStreamedBlock : bytes / (threads > 1 ? 4 * threads : 1);
-  space.axis("block", up_to(bytes, {4096, kMostStreamedBlock, 65536, 262144}), block);
+  const Index most = streams_by_default(bytes) || along_source ? kMostStreamedBlock : 65536;
+  space.axis("block", up_to(bytes, {4096, kMostStreamedBlock, 65536, 262144}),
+             std::min(most, bytes / (threads > 1 ? 4 * threads : 1)));
   if (is_transpose(loops)) {
-    // A box is long on the side whose runs lie further apart.
-    const bool along_source = loops[0].source_stride > loops[1].target_stride;
     space.axis("tile", up_to(loops[1].size, {16, 32, 64, 128, 256, 1024}),
                along_source ? 1024 : 64);
   }
   if (!std::ranges::is_sorted(loops.begin(), std::ranges::find(loops, 1, &Dimension::size), {},
                               &Dimension::source_stride) &&
       bytes > 4096) {
-    space.axis("order", {"output", "input"}, deals_rows(loops) ? "input" : "output");
+    space.axis("order", {"output", "input"},
+               deals_rows(loops) || along_source ? "input" : "output");
   }
   space.works_within();
   add_stream_axis(space, device.isa(), bytes);
