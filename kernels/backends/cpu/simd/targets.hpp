@@ -7,6 +7,7 @@
 
 #define HWY_BROKEN_EMU128 1     // The fallback is then the same with every compiler.
 #define HWY_DISABLE_PCLMUL_AES  // Some boards and virtual machines lack them.
+#define HWY_IS_DEBUG_BUILD 0    // Its assertions would need its library.
 #if defined(__x86_64__)
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL)
 #define HWY_COMPILE_ALL_ATTAINABLE
