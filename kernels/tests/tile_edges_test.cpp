@@ -53,6 +53,7 @@ BOOST_AUTO_TEST_CASE(vectors_may_span_groups_of_any_width) {
 
 BOOST_AUTO_TEST_CASE(dots_are_right_for_each_number_of_vectors_and_each_rest_of_the_depth) {
   check_sweep("gemm m=2,11 n=1,4,5,8,9,12,13,16,17 k=4,5,6,7", "dots");
+  check_sweep("gemm m=2,11 n=1 k=8,15,16,17,47", "dots");
 }
 
 BOOST_AUTO_TEST_CASE(shuffles_are_right_around_whole_cache_lines) {

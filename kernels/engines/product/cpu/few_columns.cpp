@@ -15,11 +15,15 @@ constexpr Index kBlockRows = 192;  // Whole tiles of every height, whose outputs
 
 Index rows_of(const Convolution& conv) { return conv.batch * conv.output.area(); }
 
+Index step_of(const Convolution& conv, Isa isa) {
+  return dot_depth(isa, conv.out_channels, conv.channels);
+}
+
 // Of the panels that hold the first `columns`.
 Index packed_floats(const Convolution& conv, Index columns, Isa isa) {
   const Index lanes = lanes_of(isa);
   return (divide_up(columns, lanes) +
-          divide_up(conv.channels, dot_depth(isa)) * dot_vectors(isa, columns)) *
+          divide_up(conv.channels, step_of(conv, isa)) * dot_vectors(isa, columns)) *
          lanes;
 }
 
@@ -73,7 +77,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
       .reads_residual();
   // A step loads once for each row, and adding up the partial sums takes shuffles.
   const double vectors = dot_vectors(isa, conv.out_channels);
-  const double row = divide_up(conv.channels, dot_depth(isa)) * (vectors + 0.3) + 3 * vectors +
+  const double row = divide_up(conv.channels, step_of(conv, isa)) * (vectors + 0.3) + 3 * vectors +
                      8.0 * divide_up(conv.out_channels, lanes_of(isa));
   const Index rows = round_up(rows_of(conv), rows_of(conv) > 2 ? kUnitRows : 2);
   const Work work = staging_work(conv, isa) + Work{rows * row};
@@ -92,7 +96,7 @@ KernelResult prepare(const Problem& problem, const Config& config, CpuDevice& de
   std::fill_n(packed->floats(), packed->bytes() / 4, 0.0F);
   const std::vector<float> values = weights_as_floats(problem, constants);
   const std::vector<float> bias = bias_as_floats(problem, constants);
-  const Index step = dot_depth(isa);
+  const Index step = step_of(conv, isa);
   const Index rest = conv.channels % step;
   for (Index out = 0; out < conv.out_channels; ++out) {
     const Index column = out % lanes;

@@ -13,8 +13,6 @@ namespace hone::internal::cpu::HWY_NAMESPACE {
 
 namespace {
 
-constexpr Index kDotDepth = dot_depth(kIsa);
-
 #if HWY_TARGET == HWY_SCALAR
 template <int kVectors>
 HWY_INLINE Vector totals(const Vector* sums) {
@@ -42,17 +40,17 @@ HWY_INLINE Vector totals(const Vector* sums) {
 
 // The panel of `count` columns from `column`. In a last tile, the last row stands in for those that
 // are missing.
-template <int kRows, int kVectors>
+template <int kRows, int kVectors, int kStep>
 HWY_NOINLINE void dot_tiles(const Dots& given, Index column, Index count,
                             const Epilogue& activation) {
   const Dots d = given;  // No store can then be thought to change it.
   const hn::RebindToSigned<Floats> integers;
   std::int32_t places[kLanes];
   for (int c = 0; c < kLanes; ++c) places[c] = (c / kVectors * 4 + c % kVectors) % kLanes;
-  const Index whole = d.depth - d.depth % kDotDepth;
+  const Index whole = d.depth - d.depth % kStep;
   const auto is_new = hn::RebindMask(
-      Floats{}, hn::Gt(hn::Iota(integers, 0) & hn::Set(integers, 3),
-                       hn::Set(integers, static_cast<int>(3 - d.depth % kDotDepth))));
+      Floats{}, hn::Gt(hn::Iota(integers, 0) & hn::Set(integers, kStep - 1),
+                       hn::Set(integers, static_cast<int>(kStep - 1 - d.depth % kStep))));
   for (Index row = 0; row < d.rows; row += kRows) {
     const float* rows[kRows];
     Vector sums[kRows][kVectors];
@@ -66,7 +64,8 @@ HWY_NOINLINE void dot_tiles(const Dots& given, Index column, Index count,
     const auto add_step = [&](Index k, auto masked) HWY_ATTR __attribute__((always_inline)) {
       HONE_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        const Vector values = masked(hn::LoadDup128(Floats{}, rows[r] + k));
+        const Vector values =
+            masked(kStep == kLanes ? load(rows[r] + k) : hn::LoadDup128(Floats{}, rows[r] + k));
         HONE_UNROLL
         for (int v = 0; v < kVectors; ++v) {
           sums[r][v] = hn::MulAdd(load(weights + v * kLanes), values, sums[r][v]);
@@ -74,11 +73,11 @@ HWY_NOINLINE void dot_tiles(const Dots& given, Index column, Index count,
       }
       weights += kVectors * kLanes;
     };
-    for (Index k = 0; k < whole; k += kDotDepth) {
+    for (Index k = 0; k < whole; k += kStep) {
       add_step(k, [](Vector values) HWY_ATTR { return values; });
     }
     if (whole < d.depth) {
-      add_step(d.depth - kDotDepth,
+      add_step(d.depth - kStep,
                [&](Vector values) HWY_ATTR { return hn::IfThenElseZero(is_new, values); });
     }
     const Clamp clamp(activation);
@@ -89,16 +88,19 @@ HWY_NOINLINE void dot_tiles(const Dots& given, Index column, Index count,
     HONE_UNROLL
     for (int r = 0; r < kRows; ++r, output += d.columns) {
       if (row + r >= d.rows) break;
-      const Vector sum = clamp(hn::TableLookupLanes(totals<kVectors>(sums[r]), order) + load(d.b));
+      const Vector total = kStep > 4 ? hn::SumOfLanes(Floats{}, sums[r][0])
+                                     : hn::TableLookupLanes(totals<kVectors>(sums[r]), order);
+      const Vector sum = clamp(total + load(d.b));
       kIsa != Isa::avx512&& spills ? store(sum, output) : store_first(sum, output, count);
     }
   }
 }
 
-template <int kVectors>
+template <int kVectors, int kStep = std::min<int>(kLanes, 4)>
 void dot_panel(const Dots& d, Index column, Index count, const Epilogue& activation) {
   constexpr int kRows = std::min(8, (kIsa == Isa::avx2 ? (kVectors == 4 ? 8 : 12) : 24) / kVectors);
-  (d.rows > 2 ? dot_tiles<kRows, kVectors> : dot_tiles<2, kVectors>)(d, column, count, activation);
+  (d.rows > 2 ? dot_tiles<kRows, kVectors, kStep> : dot_tiles<2, kVectors, kStep>)(d, column, count,
+                                                                                   activation);
 }
 
 }  // namespace
@@ -106,11 +108,13 @@ void dot_panel(const Dots& d, Index column, Index count, const Epilogue& activat
 void multiply_dots(const Dots& given, const Epilogue& activation) {
   constexpr std::array kPanels{dot_panel<1>, dot_panel<2>, dot_panel<3>, dot_panel<4>};
   Dots d = given;
+  const Index step = dot_depth(kIsa, d.columns, d.depth);
   for (Index column = 0; column < d.columns; column += kLanes) {
     const Index count = std::min(kLanes, d.columns - column);
     const Index vectors = dot_vectors(kIsa, count);
-    kPanels[kLanes > 1 ? vectors - 1 : 0](d, column, count, activation);
-    d.b += (1 + divide_up(d.depth, kDotDepth) * vectors) * kLanes;
+    (kLanes == 1 || step > 4 ? dot_panel<1, kLanes> : kPanels[vectors - 1])(d, column, count,
+                                                                            activation);
+    d.b += (1 + divide_up(d.depth, step) * vectors) * kLanes;
   }
   if (!activation.is_clamp()) activate(d.c, d.c, d.rows * d.columns, activation);
 }

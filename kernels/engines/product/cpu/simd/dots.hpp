@@ -8,13 +8,15 @@
 
 namespace hone::internal::cpu {
 
-// Of each step.
-constexpr Index dot_depth(Isa isa) { return isa == Isa::scalar ? 1 : 4; }
+// Of each step. A lone column has the whole vector.
+constexpr Index dot_depth(Isa isa, Index columns, Index depth) {
+  return isa == Isa::scalar || (columns == 1 && depth >= lanes_of(isa)) ? lanes_of(isa) : 4;
+}
 
 // A panel is up to a vector of columns. At each step its weights take this many vectors, and column
 // c is in vector c % vectors, as its block c / vectors.
 constexpr Index dot_vectors(Isa isa, Index columns) {
-  return divide_up(columns * dot_depth(isa), lanes_of(isa));
+  return isa == Isa::scalar ? columns : divide_up(4 * columns, lanes_of(isa));
 }
 
 // All of A's and C's rows are dense.
