@@ -22,14 +22,15 @@ HWY_INLINE void add_step(const float* input, Index step, const float* weights, G
   HONE_UNROLL
   for (int x = 0; x < kColumns; ++x) columns[x] = load(weights + x * kLanes);
   _Pragma("GCC unroll 32") for (int i = 0; i < (kPixels - 1) * kStride + kColumns; ++i) {
-    const Vector value = gather(input);
+    const Vector value = gather(input + i % 2 * step);
     HONE_UNROLL
     for (int x = 0; x < kColumns; ++x) {
       const int p = (i - x) / kStride;
       if (i < x || (i - x) % kStride != 0 || p >= kPixels) continue;
       sums[p] = hn::MulAdd(columns[x], value, sums[p]);
     }
-    input += step;
+    if (i % 2 == 0) continue;
+    input += 2 * step;
     asm("" : "+r"(input));  // Or GCC keeps each pixel's address, on the stack.
   }
 }
@@ -112,8 +113,9 @@ void multiply_groups(const GroupRows& band, const Epilogue& activation) {
   const float* weights = band.weights;
   for (const GroupVector& vector : band.vectors) {
     const bool permutes = vector.picks[vector.outputs - 1] > 0;
-    (permutes ? tiles_for<(kLanes > 1)>(band) : tiles_for<false>(band))(band, vector, weights,
-                                                                        activation);
+    // NOLINTNEXTLINE(misc-redundant-expression): a scalar never permutes
+    const auto tiles = permutes ? tiles_for<(kLanes > 1)>(band) : tiles_for<false>(band);
+    tiles(band, vector, weights, activation);
     weights += (1 + band.kernel.area() * band.depth) * kLanes;
   }
   if (activation.is_clamp()) return;

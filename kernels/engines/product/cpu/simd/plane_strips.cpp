@@ -206,7 +206,7 @@ struct Strip {
     while (done < s.rows) {
       step(false);
       if (kKernel > 3 || !can_store || done < 0 || y < 0) continue;
-      while (y < inner_end) step(true);
+      while (y < inner_end) step(true);  // NOLINT(bugprone-infinite-loop): it moves y
     }
   }
 

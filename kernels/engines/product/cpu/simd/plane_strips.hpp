@@ -37,8 +37,9 @@ struct PlaneStrips {
 // In outputs. With a stride on AVX-512, a strip's inputs are all picked from two vectors.
 constexpr Index strip_width(Isa isa, Index kernel, Index stride, Index input_width,
                             bool is_paired) {
+  if (isa != Isa::avx512) return lanes_of(isa);
   const Index lanes = lanes_of(isa) / (is_paired ? 2 : 1);
-  return isa == Isa::avx512 && stride == 2 && input_width > 2 * lanes ? lanes - kernel / 2 : lanes;
+  return stride == 2 && input_width > 2 * lanes ? lanes - kernel / 2 : lanes;
 }
 
 constexpr Index strip_overrun(Isa isa) { return 2 * lanes_of(isa); }
