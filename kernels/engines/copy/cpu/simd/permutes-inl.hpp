@@ -280,8 +280,17 @@ inline bool gather_layers(const Box& box, const Word* from, Word* to) {
   if (last - second >= kLanes) return false;
   const Line picks = get(places.data());
   const std::array masks{first_lanes(last + 1), first_lanes(last + 1 - second), first_lanes(count)};
+  // Masks are slow where lines come from memory, so a layer that others follow goes without them.
+  const bool runs_on = layers.source_stride > 0 && layers.target_stride == count;
+  const Index whole =
+      runs_on ? layers.size - divide_up(kLanes, std::min(layers.source_stride, count)) : 0;
   for (Index layer = 0; layer < layers.size; ++layer) {
-    put(pick(get(from, masks[0]), get(from + second, masks[1]), picks), to, masks[2]);
+    if (layer < whole) {
+      __builtin_prefetch(from + 512);
+      put(pick(get(from), get(from + second), picks), to);
+    } else {
+      put(pick(get(from, masks[0]), get(from + second, masks[1]), picks), to, masks[2]);
+    }
     from += layers.source_stride;
     to += layers.target_stride;
   }
