@@ -42,8 +42,8 @@ struct Blocking {
   Blocking(const Convolution& conv, const Config& config, Isa isa)
       : lanes(lanes_of(isa)),
         pixels(config.number("tile_pixels")),
-        rows(std::min(config.number("block_rows"), conv.output.height)),
-        bands(divide_up(conv.output.height, rows)),
+        bands(divide_up(conv.output.height, config.number("block_rows"))),
+        rows(divide_up(conv.output.height, bands)),
         groups(std::min(config.number("block_groups"), conv.groups)),
         blocks(divide_up(conv.groups, groups)),
         pitch(round_up(groups * conv.group_channels(), lanes)),
@@ -73,8 +73,8 @@ struct Blocking {
 
   Index lanes;
   Index pixels;  // In a tile.
-  Index rows;
   Index bands;
+  Index rows;
   Index groups;  // In a block.
   Index blocks;
   Index pitch;  // These three are of the copied input.
@@ -98,7 +98,9 @@ class Groups final : public Kernel {
         input_(conv, conv.input_shape(), device.isa()),
         output_(conv, conv.output_shape(), device.isa()),
         multiply_(multiply_groups_for(device.isa())),
-        schedule_(device, config, conv.batch * b_.bands * b_.blocks) {}
+        schedule_(device, config, conv.batch * b_.bands * b_.blocks, [this](Index unit) {
+          return static_cast<double>(vectors_in(block_of(unit)).size());
+        }) {}
 
   void pack(const std::vector<float>& values, const std::vector<float>& bias) {
     std::fill_n(weights_->floats(), weights_->bytes() / 4, 0.0F);
@@ -137,14 +139,18 @@ class Groups final : public Kernel {
                   0.0F);
       }
       for (Index unit = piece.begin; unit < piece.end; ++unit) {
-        compute(arguments, by_rows_ ? unit / b_.blocks : unit % bands,
-                by_rows_ ? unit % b_.blocks : unit / bands, scratch, activation);
+        compute(arguments, by_rows_ ? unit / b_.blocks : unit % bands, block_of(unit), scratch,
+                activation);
       }
     });
     return {};
   }
 
  private:
+  Index block_of(Index unit) const {
+    return by_rows_ ? unit % b_.blocks : unit / (conv_.batch * b_.bands);
+  }
+
   std::span<const GroupVector> vectors_in(Index block) const {
     return block == b_.blocks - 1 ? last_vectors_ : vectors_;
   }
