@@ -50,6 +50,12 @@ BOOST_AUTO_TEST_CASE(a_conv_takes_in_its_pad_its_batch_norm_and_its_activation) 
   BOOST_TEST(graph.steps[0].nodes.size() == 4);
 }
 
+BOOST_AUTO_TEST_CASE(an_output_is_converted_before_the_resize_that_enlarges_it) {
+  expect_laid_out(step("resize {} output=12", {conv(x)}),
+                  "permute input=4x36 order=1x0\n" + kConv +
+                      " layout=nhwc\npermute input=36x4 order=1x0\nresize input=1x4x6x6 output=12");
+}
+
 BOOST_AUTO_TEST_CASE(scales_fold_into_a_grouped_deconv_and_a_gemm) {
   const Shaped wide = step("deconv {} out=6 groups=2 kernel=2", {x});
   const Shaped scaled = pointwise("y-x/y", {wide, constant({1, 6, 1, 1})});
