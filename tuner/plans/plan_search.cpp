@@ -38,7 +38,7 @@ bool shares_any(const StepKeys& a, const StepKeys& b) {
 }
 
 // What tuning could save of `seconds`, by the device's rated limits.
-double slack_of(const Lineup::Entry& step, double seconds, const Rates& rates) {
+double slack_of(const StepList::Entry& step, double seconds, const Rates& rates) {
   const LeastWork work = LeastWork::of(step.candidates->problem(), step.config);
   const double limit = std::max(
       {work.flops / rates.flops, static_cast<double>(work.bytes) / rates.bytes, rates.launch});
@@ -57,26 +57,27 @@ double PlanSearch::seconds() const {
   return total;
 }
 
-Result<Race> PlanSearch::race(const Lineup& first, const Lineup& second, const RaceRules& rules) {
+Result<Race> PlanSearch::race(const StepList& first, const StepList& second,
+                              const RaceRules& rules) {
   HONE_TRY(task_.tester->take_turn().status());
-  for (const Lineup* lineup : {&first, &second}) {
-    for (const auto& [key, step] : lineup->steps) {
+  for (const StepList* list : {&first, &second}) {
+    for (const auto& [key, step] : list->steps) {
       task_.tester->expect(step.candidates->problem(), step.config);
     }
   }
   HONE_ASSIGN(Race result, task_.tester->race(first.plan, second.plan, rules));
-  for (int side = 0; const Lineup* lineup : {&first, &second}) {
+  for (int side = 0; const StepList* list : {&first, &second}) {
     for (const std::vector<double>& lap : result.laps[side++]) {
-      if (lap.size() == (rules.by_steps ? lineup->order.size() : 1)) continue;
-      return failure("the worker ran {} steps, not {}", lap.size(), lineup->order.size());
+      if (lap.size() == (rules.by_steps ? list->order.size() : 1)) continue;
+      return failure("the worker ran {} steps, not {}", lap.size(), list->order.size());
     }
   }
   return result;
 }
 
 Status PlanSearch::start(const NetworkPlan& plan) {
-  HONE_ASSIGN(const Lineup by_rule, Lineup::of(*task_.graph, {}, *task_.candidates));
-  const Result<Lineup> given = Lineup::of(*task_.graph, plan, *task_.candidates);
+  HONE_ASSIGN(const StepList by_rule, StepList::of(*task_.graph, {}, *task_.candidates));
+  const Result<StepList> given = StepList::of(*task_.graph, plan, *task_.candidates);
   leader_ = given ? *given : by_rule;
   HONE_ASSIGN(const Race first, race(by_rule, leader_, {}));
   if (first.outcome != Outcome::ok) {
@@ -99,8 +100,8 @@ void PlanSearch::queue_options() {
   }
 }
 
-Result<Lineup> PlanSearch::lineup_with(const NetworkPlan& change) const {
-  return Lineup::of(*task_.graph, with_change(leader_.plan, change), *task_.candidates);
+Result<StepList> PlanSearch::steps_with(const NetworkPlan& change) const {
+  return StepList::of(*task_.graph, with_change(leader_.plan, change), *task_.candidates);
 }
 
 // Finds what the move would do to today's leader.
@@ -111,7 +112,7 @@ PlanSearch::Admission PlanSearch::define(Move& move) const {
     if (move.races > 0) move.followers = leader_.followers_of(move.keys);
     return leader_.steps.contains(*move.keys.begin()) ? Admission::taken : Admission::never;
   }
-  const Result<Lineup> changed = lineup_with(move.change);
+  const Result<StepList> changed = steps_with(move.change);
   if (!changed) return Admission::never;
   const StepKeys before = std::exchange(move.keys, leader_.differences(*changed));
   if (before != move.keys) move.own = {};
@@ -214,7 +215,7 @@ void PlanSearch::isolate(const Race& race) {
 Status PlanSearch::run_race() {
   NetworkPlan plan = leader_.plan;
   for (const Move& move : moves_) plan = with_change(std::move(plan), move.applied);
-  const Result<Lineup> challenger = Lineup::of(*task_.graph, plan, *task_.candidates);
+  const Result<StepList> challenger = StepList::of(*task_.graph, plan, *task_.candidates);
   Race result{Outcome::failed, challenger.status().message()};
   if (challenger) {
     HONE_ASSIGN(result, race(leader_, *challenger, {laps_on(task_.device()), kRaceSeconds}));
@@ -231,9 +232,9 @@ Status PlanSearch::run_race() {
     StepKeys wider = move.keys;
     wider.insert(move.followers.begin(), move.followers.end());
     for (const int side : {0, 1}) {
-      const Lineup& lineup = side == 0 ? leader_ : *challenger;
-      append(move.own[side], lineup.seconds_of(move.keys, result.laps[side]));
-      append(move.with_followers[side], lineup.seconds_of(wider, result.laps[side]));
+      const StepList& list = side == 0 ? leader_ : *challenger;
+      append(move.own[side], list.seconds_of(move.keys, result.laps[side]));
+      append(move.with_followers[side], list.seconds_of(wider, result.laps[side]));
     }
   }
   const NetworkPlan before = leader_.plan;
@@ -275,7 +276,7 @@ Status PlanSearch::judge(Move move) {
 // The network's outputs may hide a step's fault, or a write past its end, so each step that is new
 // to the leader is verified alone too.
 Status PlanSearch::accept(const Move& move, double gain) {
-  Result<Lineup> next = lineup_with(move.applied);
+  Result<StepList> next = steps_with(move.applied);
   if (!next) return {};
   for (const auto& [key, step] : next->steps) {
     const auto known = leader_.steps.find(key);

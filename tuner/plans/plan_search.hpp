@@ -25,12 +25,12 @@ class PlanSearch {
   // No race is begun that should end after `end`.
   Result<Ending> run(double end);
 
-  const Lineup& leader() const { return leader_; }
+  const StepList& leader() const { return leader_; }
   double seconds() const;  // Of the leader's steps, in its last race.
   double default_seconds() const { return default_seconds_; }  // Zero until it has started.
 
   // As the tester's, with the steps compiled ahead.
-  Result<Race> race(const Lineup& first, const Lineup& second, const RaceRules& rules);
+  Result<Race> race(const StepList& first, const StepList& second, const RaceRules& rules);
 
  private:
   struct Move {
@@ -46,7 +46,7 @@ class PlanSearch {
   };
   enum class Admission { taken, later, never };
 
-  Result<Lineup> lineup_with(const NetworkPlan& change) const;
+  Result<StepList> steps_with(const NetworkPlan& change) const;
   Admission define(Move& move) const;
   Admission admit(Move move);
   void admit_from(std::deque<Move>& queue, std::size_t most);
@@ -65,7 +65,7 @@ class PlanSearch {
   PlanLog& log_;
   JobReport& report_;
 
-  Lineup leader_;
+  StepList leader_;
   std::map<std::string, double> seconds_;  // Of the leader's steps, by their keys.
   std::map<std::string, StepProposals> proposals_;
   std::deque<Move> retests_;

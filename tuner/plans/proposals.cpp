@@ -27,7 +27,7 @@ NetworkPlan with_change(NetworkPlan plan, const NetworkPlan& change) {
   return plan;
 }
 
-std::vector<NetworkPlan> option_changes(const Graph& optimised, const Lineup& leader) {
+std::vector<NetworkPlan> option_changes(const Graph& optimised, const StepList& leader) {
   std::vector<NetworkPlan> changes;
   for (const auto& [key, option] : leader.fusions) {
     changes.emplace_back().fusions[key] = !option.is_fused;
@@ -47,7 +47,7 @@ std::vector<NetworkPlan> option_changes(const Graph& optimised, const Lineup& le
 }
 
 Result<StepProposals> StepProposals::make(const PlanTask& task, const Choices& choices,
-                                          const PlanLog& log, const Lineup::Entry& leading,
+                                          const PlanLog& log, const StepList::Entry& leading,
                                           double seconds) {
   const Candidates& candidates = *leading.candidates;
   StepProposals step(candidates, log, seconds);

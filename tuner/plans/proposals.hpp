@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
-#include "tuner/plans/lineup.hpp"
 #include "tuner/plans/plan_log.hpp"
+#include "tuner/plans/step_list.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace hone::internal {
@@ -15,7 +15,7 @@ namespace hone::internal {
 NetworkPlan with_change(NetworkPlan plan, const NetworkPlan& change);
 
 // Each fusion the other way, then the layout of each distinct convolution, and of all at once.
-std::vector<NetworkPlan> option_changes(const Graph& optimised, const Lineup& leader);
+std::vector<NetworkPlan> option_changes(const Graph& optimised, const StepList& leader);
 
 // The configs for one step. First come its openings: its choice as a layer, its best trials alone,
 // its default and other counts of threads. A guided search then goes on from the times in place.
@@ -23,7 +23,7 @@ class StepProposals {
  public:
   // `seconds` are those of `leading`, for all the step's instances. Everything outlives the result.
   static Result<StepProposals> make(const PlanTask& task, const Choices& choices,
-                                    const PlanLog& log, const Lineup::Entry& leading,
+                                    const PlanLog& log, const StepList::Entry& leading,
                                     double seconds);
 
   bool has_openings() const { return !openings_.empty(); }

@@ -126,8 +126,8 @@ class PlanTuner {
 
   // Whole runs, with fresh samples.
   Result<PlanComparison> compare(const NetworkPlan& first, const NetworkPlan& second, int parts) {
-    HONE_ASSIGN(const Lineup a, Lineup::of(*task_.graph, first, *task_.candidates));
-    HONE_ASSIGN(const Lineup b, Lineup::of(*task_.graph, second, *task_.candidates));
+    HONE_ASSIGN(const StepList a, StepList::of(*task_.graph, first, *task_.candidates));
+    HONE_ASSIGN(const StepList b, StepList::of(*task_.graph, second, *task_.candidates));
     HONE_ASSIGN(Race race, search_.race(a, b, {.by_steps = false, .afresh = true}));
     if (race.outcome == Outcome::ok) {
       HONE_ASSIGN(race, search_.race(a, b, confirming_rules(first == second, parts)));
@@ -148,16 +148,16 @@ class PlanTuner {
     const NetworkPlan by_rule;
     bool may_win = !report_.choice || leader != incumbent;
     if (may_win && incumbent != by_rule && leader != by_rule) {
-      HONE_ASSIGN(const PlanComparison duel, compare(incumbent, leader, 3));
-      may_win = duel.second_wins();
+      HONE_ASSIGN(const PlanComparison result, compare(incumbent, leader, 3));
+      may_win = result.second_wins();
     }
     if (may_win) {
-      HONE_ASSIGN(const PlanComparison duel, compare(by_rule, leader, 1));
+      HONE_ASSIGN(const PlanComparison result, compare(by_rule, leader, 1));
       done.ended_at = timestamp_now();
-      if (leader != by_rule && duel.second_wins()) {
-        return choose(leader, duel.seconds[1], duel.gain, done);
+      if (leader != by_rule && result.second_wins()) {
+        return choose(leader, result.seconds[1], result.gain, done);
       }
-      if (incumbent == by_rule || leader == by_rule) return choose({}, duel.seconds[0], {}, done);
+      if (incumbent == by_rule || leader == by_rule) return choose({}, result.seconds[0], {}, done);
     }
     done.ended_at = timestamp_now();
     report_.state = JobReport::State::tuned;

@@ -6,8 +6,8 @@
 #include "kernels/core/syntax.hpp"
 #include "kernels/graph/passes.hpp"
 #include "results/tests/scratch.hpp"
-#include "tuner/plans/lineup.hpp"
 #include "tuner/plans/plan_task.hpp"
+#include "tuner/plans/step_list.hpp"
 #include "tuner/runtime/network_lookup.hpp"
 #include "tuner/search/described_device.hpp"
 
@@ -68,9 +68,9 @@ struct NetworkWorld {
   std::mt19937 random{7};
 };
 
-class SimulatedTrack final : public PlanTester {
+class SimulatedPlanTester final : public PlanTester {
  public:
-  SimulatedTrack(NetworkWorld& world, const Graph& graph, CandidateCache& candidates)
+  SimulatedPlanTester(NetworkWorld& world, const Graph& graph, CandidateCache& candidates)
       : world_(&world), graph_(&graph), candidates_(&candidates) {}
 
   double now() override { return world_->clock; }
@@ -89,28 +89,28 @@ class SimulatedTrack final : public PlanTester {
                     const RaceRules& rules) override {
     ++world_->races;
     world_->clock += 0.02;
-    const std::array lineups{must(Lineup::of(*graph_, first, *candidates_)),
-                             must(Lineup::of(*graph_, second, *candidates_))};
-    for (const auto& [key, step] : lineups[1].steps) {
+    const std::array lists{must(StepList::of(*graph_, first, *candidates_)),
+                           must(StepList::of(*graph_, second, *candidates_))};
+    for (const auto& [key, step] : lists[1].steps) {
       const Outcome outcome = world_->in_network(step.candidates->problem(), step.config);
       if (outcome != Outcome::ok) return Race{outcome, "planted"};
     }
     Race result;
     const double end = now() + rules.seconds;
     for (int lap = 0; lap < 2 || (lap < rules.laps && now() < end); ++lap) {
-      for (const int side : {0, 1}) result.laps[side].push_back(run(lineups[side], rules.by_steps));
+      for (const int side : {0, 1}) result.laps[side].push_back(run(lists[side], rules.by_steps));
     }
     if (is_out_of_time()) return failure("out of time");
     return result;
   }
 
  private:
-  std::vector<double> run(const Lineup& lineup, bool by_steps) {
+  std::vector<double> run(const StepList& list, bool by_steps) {
     const double start = now();
     std::vector<double> steps;
     Config before;
-    for (const std::string& key : lineup.order) {
-      const Lineup::Entry& step = lineup.steps.at(key);
+    for (const std::string& key : list.order) {
+      const StepList::Entry& step = list.steps.at(key);
       const Problem& problem = step.candidates->problem();
       const bool is_nchw = problem.op().name == "conv" && problem.layout() == Layout::nchw;
       steps.push_back(1e-3 * world_->time(problem, step.config, before) *
@@ -132,13 +132,13 @@ struct PlanSimulation : Scratch {
     DescribedDevice device(setup);
     CandidateCache candidates(catalog, device);
     Store store = must(Store::open(path("a.db"), Store::Access::create));
-    SimulatedTrack track(world, graph, candidates);
+    SimulatedPlanTester tester(world, graph, candidates);
     world.races = 0;
     return must(tune_plan({&graph,
                            {.key = plan_key(graph)},
                            &candidates,
                            &store,
-                           &track,
+                           &tester,
                            &options,
                            world.clock + options.budget}));
   }

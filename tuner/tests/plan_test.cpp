@@ -158,13 +158,13 @@ BOOST_AUTO_TEST_CASE(entries_that_mean_nothing_here_are_ignored) {
 BOOST_AUTO_TEST_CASE(with_no_device_the_keys_cover_the_steps_fused_and_apart) {
   DescribedDevice device(setup);
   CandidateCache candidates(catalog, device);
-  const Lineup fused = must(Lineup::of(graph, {}, candidates));
-  const Lineup apart =
-      must(Lineup::of(graph, {.fusions = {{fused.fusions.begin()->first, false}}}, candidates));
+  const StepList fused = must(StepList::of(graph, {}, candidates));
+  const StepList apart =
+      must(StepList::of(graph, {.fusions = {{fused.fusions.begin()->first, false}}}, candidates));
   BOOST_CHECK_EQUAL(fused.differences(apart).size(), 3);
   const std::set<std::string> keys = keys_that_may_run(graph);
-  for (const Lineup* lineup : {&fused, &apart}) {
-    for (const std::string& key : lineup->order) BOOST_CHECK(keys.contains(key));
+  for (const StepList* list : {&fused, &apart}) {
+    for (const std::string& key : list->order) BOOST_CHECK(keys.contains(key));
   }
 }
 

@@ -16,7 +16,7 @@
 #include "kernels/verify/fixture.hpp"
 #include "tuner/runtime/network_lookup.hpp"
 #include "tuner/worker/cache_flusher.hpp"
-#include "tuner/worker/racetrack.hpp"
+#include "tuner/worker/plan_runner.hpp"
 #include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
@@ -76,11 +76,11 @@ class Worker {
     }
     if (device_ != nullptr && verb == "verify") return verify(request.text("problem"), text);
     if (device_ != nullptr && load_network_ && verb == "network") return load_network(request);
-    if (track_ != nullptr && verb == "enter") {
-      HONE_TRY(track_->enter(plans_in(request), request.flag("afresh")));
+    if (plans_ != nullptr && verb == "enter") {
+      HONE_TRY(plans_->enter(plans_in(request), request.flag("afresh")));
       return Message{};
     }
-    if (track_ != nullptr && verb == "race") return race(request);
+    if (plans_ != nullptr && verb == "race") return race(request);
     return failure("the worker can't do {} now", quote(verb));
   }
 
@@ -140,7 +140,7 @@ class Worker {
   }
 
   Result<Message> load_network(const Message& request) {
-    track_.reset();
+    plans_.reset();
     NetworkSource source{request.text("path"), {}, request.text("key")};
     const std::vector<double> sizes = request.numbers("size");
     for (std::size_t i = 0; const std::string& name : request.texts("name")) {
@@ -148,18 +148,18 @@ class Worker {
     }
     HONE_ASSIGN(Graph graph, load_network_(source));
     if (plan_key(graph) != source.key) return failure("{} has changed", source.path);
-    HONE_ASSIGN(track_, Racetrack::make(std::move(graph), *catalog_, *device_));
-    return Message{}.add("seconds", track_->seconds());
+    HONE_ASSIGN(plans_, PlanRunner::make(std::move(graph), *catalog_, *device_));
+    return Message{}.add("seconds", plans_->seconds());
   }
 
-  static Racetrack::Plans plans_in(const Message& request) {
+  static PlanRunner::Plans plans_in(const Message& request) {
     return {request.text("first"), request.text("second")};
   }
 
   Result<Message> race(const Message& request) {
     const RaceRules rules{static_cast<int>(request.number("laps")), request.number("seconds"),
                           request.flag("by_steps")};
-    HONE_ASSIGN(const Race result, track_->race(plans_in(request), rules));
+    HONE_ASSIGN(const Race result, plans_->race(plans_in(request), rules));
     Message reply = Message{}.add("laps", result.laps[0].size());
     for (int side = 0; const char* name : {"first", "second"}) {
       for (const std::vector<double>& lap : result.laps[side++]) {
@@ -209,7 +209,7 @@ class Worker {
   const Catalog* catalog_;
   NetworkLoader load_network_;
   std::unique_ptr<Device> device_;
-  std::unique_ptr<Racetrack> track_;
+  std::unique_ptr<PlanRunner> plans_;
   std::optional<CacheFlusher> flusher_;
   std::optional<Candidates> candidates_;
   std::optional<Reference> reference_;

@@ -1,29 +1,29 @@
-#include "tuner/plans/lineup.hpp"
+#include "tuner/plans/step_list.hpp"
 
 #include "kernels/graph/placement.hpp"
 
 namespace hone::internal {
 
-Result<Lineup> Lineup::of(const Graph& optimised, const NetworkPlan& plan,
-                          CandidateCache& candidates) {
-  Lineup lineup{{.in_nchw = plan.in_nchw}};
-  const Graph graph = apply_plan(optimised, plan, candidates, &lineup.fusions);
-  for (const auto& [key, option] : lineup.fusions) {
-    if (option.is_fused != option.by_rule) lineup.plan.fusions[key] = option.is_fused;
+Result<StepList> StepList::of(const Graph& optimised, const NetworkPlan& plan,
+                              CandidateCache& candidates) {
+  StepList list{{.in_nchw = plan.in_nchw}};
+  const Graph graph = apply_plan(optimised, plan, candidates, &list.fusions);
+  for (const auto& [key, option] : list.fusions) {
+    if (option.is_fused != option.by_rule) list.plan.fusions[key] = option.is_fused;
   }
   for (const Step* step : steps_that_run(graph, candidates.device().info())) {
-    const std::string& key = lineup.order.emplace_back(step->problem.key());
-    Entry& entry = lineup.steps[key];
-    entry.places.push_back(lineup.order.size() - 1);
+    const std::string& key = list.order.emplace_back(step->problem.key());
+    Entry& entry = list.steps[key];
+    entry.places.push_back(list.order.size() - 1);
     if (entry.places.size() > 1) continue;
     HONE_ASSIGN(entry.candidates, candidates.of(step->problem));
     entry.config = plan.config_for(*entry.candidates);
-    if (entry.config != entry.candidates->default_config()) lineup.plan.configs[key] = entry.config;
+    if (entry.config != entry.candidates->default_config()) list.plan.configs[key] = entry.config;
   }
-  return lineup;
+  return list;
 }
 
-StepKeys Lineup::differences(const Lineup& other) const {
+StepKeys StepList::differences(const StepList& other) const {
   StepKeys keys;
   for (const auto& [key, entry] : steps) {
     const auto found = other.steps.find(key);
@@ -38,7 +38,7 @@ StepKeys Lineup::differences(const Lineup& other) const {
   return keys;
 }
 
-std::vector<std::size_t> Lineup::places_of(const StepKeys& keys) const {
+std::vector<std::size_t> StepList::places_of(const StepKeys& keys) const {
   std::vector<std::size_t> places;
   for (const std::string& key : keys) {
     const auto found = steps.find(key);
@@ -48,7 +48,7 @@ std::vector<std::size_t> Lineup::places_of(const StepKeys& keys) const {
   return places;
 }
 
-StepKeys Lineup::followers_of(const StepKeys& keys) const {
+StepKeys StepList::followers_of(const StepKeys& keys) const {
   StepKeys followers;
   for (const std::size_t place : places_of(keys)) {
     if (place + 1 < order.size() && !keys.contains(order[place + 1]))
@@ -57,7 +57,7 @@ StepKeys Lineup::followers_of(const StepKeys& keys) const {
   return followers;
 }
 
-double Lineup::estimate(const StepKeys& keys) const {
+double StepList::estimate(const StepKeys& keys) const {
   double total = 0;
   for (const std::string& key : keys) {
     const auto found = steps.find(key);
@@ -68,8 +68,8 @@ double Lineup::estimate(const StepKeys& keys) const {
   return total;
 }
 
-std::vector<double> Lineup::seconds_of(const StepKeys& keys,
-                                       const std::vector<std::vector<double>>& laps) const {
+std::vector<double> StepList::seconds_of(const StepKeys& keys,
+                                         const std::vector<std::vector<double>>& laps) const {
   std::vector<double> totals(laps.size());
   for (const std::size_t place : places_of(keys)) {
     for (std::size_t lap = 0; lap < laps.size(); ++lap) totals[lap] += laps[lap][place];

@@ -13,16 +13,16 @@
 
 namespace hone::internal {
 
-class Racetrack {
+class PlanRunner {
  public:
   using Plans = std::array<std::string, 2>;  // As text.
 
   // Runs the default plan, for the outputs that the others must give. The catalog and the device
   // outlive the result.
-  static Result<std::unique_ptr<Racetrack>> make(Graph optimised, const Catalog& catalog,
-                                                 Device& device);
+  static Result<std::unique_ptr<PlanRunner>> make(Graph optimised, const Catalog& catalog,
+                                                  Device& device);
 
-  Racetrack(Graph optimised, CandidateCache candidates, PortBuffers ports)
+  PlanRunner(Graph optimised, CandidateCache candidates, PortBuffers ports)
       : graph_(std::move(optimised)),
         candidates_(std::move(candidates)),
         ports_(std::move(ports)) {}

@@ -13,7 +13,7 @@ namespace hone::internal {
 
 using StepKeys = std::set<std::string>;
 
-struct Lineup {
+struct StepList {
   struct Entry {
     const Candidates* candidates;
     Config config;
@@ -28,11 +28,11 @@ struct Lineup {
   std::vector<std::string> order;  // The key of each of steps_that_run().
 
   // The cache outlives the result.
-  static Result<Lineup> of(const Graph& optimised, const NetworkPlan& plan,
-                           CandidateCache& candidates);
+  static Result<StepList> of(const Graph& optimised, const NetworkPlan& plan,
+                             CandidateCache& candidates);
 
   // The keys whose counts or configs are not the same in both.
-  StepKeys differences(const Lineup& other) const;
+  StepKeys differences(const StepList& other) const;
 
   std::vector<std::size_t> places_of(const StepKeys& keys) const;
 

@@ -1,4 +1,4 @@
-#include "tuner/worker/racetrack.hpp"
+#include "tuner/worker/plan_runner.hpp"
 
 #include <algorithm>
 
@@ -15,16 +15,16 @@ constexpr double kLeastStepShare = 0.01;
 
 }  // namespace
 
-Result<std::unique_ptr<Racetrack>> Racetrack::make(Graph optimised, const Catalog& catalog,
-                                                   Device& device) {
+Result<std::unique_ptr<PlanRunner>> PlanRunner::make(Graph optimised, const Catalog& catalog,
+                                                     Device& device) {
   HONE_ASSIGN(PortBuffers ports, PortBuffers::make(optimised, device, seeded_inputs(optimised)));
-  auto track = std::make_unique<Racetrack>(std::move(optimised), CandidateCache(catalog, device),
-                                           std::move(ports));
-  HONE_TRY(track->run_default());
-  return track;
+  auto runner = std::make_unique<PlanRunner>(std::move(optimised), CandidateCache(catalog, device),
+                                             std::move(ports));
+  HONE_TRY(runner->run_default());
+  return runner;
 }
 
-Status Racetrack::run_default() {
+Status PlanRunner::run_default() {
   const std::string plan = NetworkPlan{}.text();
   HONE_TRY(enter({plan, plan}, false));
   Runner& runner = runners_.at(plan);
@@ -44,7 +44,7 @@ Status Racetrack::run_default() {
   return {};
 }
 
-Status Racetrack::enter(const Plans& plans, bool afresh) {
+Status PlanRunner::enter(const Plans& plans, bool afresh) {
   if (afresh) runners_.clear();
   for (const std::string& text : plans) {
     if (runners_.contains(text)) continue;
@@ -61,14 +61,14 @@ Status Racetrack::enter(const Plans& plans, bool afresh) {
   return {};
 }
 
-Status Racetrack::start_watch(Runner& runner) const {
+Status PlanRunner::start_watch(Runner& runner) const {
   HONE_ASSIGN(runner.watch, Stopwatch::calibrate(ports_.device(), [this, &runner] {
                 return runner.session.run(ports_.inputs(), ports_.outputs());
               }));
   return {};
 }
 
-Result<std::vector<double>> Racetrack::lap(Runner& runner, bool by_steps) const {
+Result<std::vector<double>> PlanRunner::lap(Runner& runner, bool by_steps) const {
   if (!by_steps) {
     HONE_ASSIGN(const double whole, runner.watch->sample_after_other_work());
     return std::vector{whole};
@@ -79,7 +79,7 @@ Result<std::vector<double>> Racetrack::lap(Runner& runner, bool by_steps) const 
   return steps;
 }
 
-Result<Race> Racetrack::race(const Plans& plans, const RaceRules& rules) {
+Result<Race> PlanRunner::race(const Plans& plans, const RaceRules& rules) {
   for (const std::string& plan : plans) {
     if (!runners_.contains(plan)) return failure("the plan has not been prepared");
     Runner& runner = runners_.at(plan);
