@@ -26,6 +26,7 @@ LINT_PACKAGES := clang-format-19 clang-tidy-19 git libclang-19-dev llvm-19-dev p
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+UNOPTIMISED_ON_ARM ?=
 INSTALL_PACKAGES := scripts/install-packages
 CONFIGURE = cmake --log-level=WARNING --preset
 
@@ -45,7 +46,7 @@ configure:
 
 bundle-aarch64:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(AARCH64_PACKAGES)
-	$(CONFIGURE) aarch64 $(CMAKE_FLAGS)
+	$(CONFIGURE) aarch64 -DHONE_UNOPTIMISED="$(UNOPTIMISED_ON_ARM)" $(CMAKE_FLAGS)
 	cmake --build build-aarch64 -j $(JOBS) --target hone_bundle
 
 test: configure

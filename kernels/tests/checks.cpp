@@ -62,10 +62,11 @@ class CaseSource {
     std::vector<std::string> news;
   };
 
-  // The same code draws the same cases, and any edit to a variant draws others.
-  CaseSource(const Operator& op, const Variant& variant, Device& device, Index salt)
+  // The same test of the same code draws the same cases, and any edit to a variant draws others.
+  CaseSource(const Operator& op, const Variant& variant, Device& device)
       : op_(op), variant_(variant), device_(device) {
-    const std::string text = fmt::format("{} {} {} {} {}", flag("--seed=", "1"), salt, op.name,
+    const std::string test = boost::unit_test::framework::current_test_case().full_name();
+    const std::string text = fmt::format("{} {} {} {} {}", flag("--seed=", "1"), test, op.name,
                                          device.info().isa, variant.source_hash);
     std::seed_seq seeds(text.begin(), text.end());
     random_.seed(seeds);
@@ -236,7 +237,7 @@ void check_random_configs(Device& device, int cases, Coverage coverage) {
       ++variants;
       const std::string name = fmt::format("{}/{}", op.name, variant.name);
       if (name.find(flag("--only=", "")) == std::string::npos) continue;
-      CaseSource source(op, variant, device, cases);
+      CaseSource source(op, variant, device);
       for (Index done = 0; done < wanted || coverage == Coverage::every_value; ++done, ++total) {
         const std::optional<CaseSource::Case> each = source.next();
         BOOST_CHECK_MESSAGE(each || done >= wanted, name << " took only " << done << " problems");

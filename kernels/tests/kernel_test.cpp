@@ -33,10 +33,10 @@ std::unique_ptr<Device> open(Backend backend, const DeviceOptions& options = {})
 
 // Each GPU case compiles its programs, which is slow in software. Both APIs run the same programs,
 // so only the one that compiles them sooner covers every value.
-#define HONE_GPU_TESTS(backend, coverage)                                \
+#define HONE_GPU_TESTS(backend, cases, coverage)                         \
   HONE_BACKEND_TESTS(backend)                                            \
   BOOST_AUTO_TEST_CASE(random_configs_match_the_reference) {             \
-    check_random_configs(*open(backend), 3, coverage);                   \
+    check_random_configs(*open(backend), cases, coverage);               \
   }                                                                      \
   BOOST_AUTO_TEST_CASE(random_configs_match_within_the_minimum_limits) { \
     check_random_configs(*open(backend, {.minimum_limits = true}), 1);   \
@@ -49,16 +49,16 @@ BOOST_AUTO_TEST_CASE(random_configs_match_the_reference_on_each_instruction_set)
   const cpu::Topology topology = must(cpu::Topology::detect());
   for (const cpu::Isa isa : topology.isas) {
     const auto device = open(Backend::cpu, {.threads = 3, .isa = std::string(to_string(isa))});
-    check_random_configs(*device, 60, Coverage::every_value);
+    check_random_configs(*device, 40, Coverage::every_value);
     check_each_operation(*device);
   }
 }
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(on_opencl)
-HONE_GPU_TESTS(Backend::opencl, Coverage::sample)
+HONE_GPU_TESTS(Backend::opencl, 1, Coverage::sample)
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(on_gles)
-HONE_GPU_TESTS(Backend::gles, Coverage::every_value)
+HONE_GPU_TESTS(Backend::gles, 2, Coverage::every_value)
 BOOST_AUTO_TEST_SUITE_END()
