@@ -21,10 +21,9 @@ std::optional<double> factor_of(Nodes nodes, Operation variable) {
   const Expression::Node& last = nodes[nodes.size() - 2];
   const bool is_last = last.operation == Operation::number;
   const bool is_first = !is_last && nodes[0].operation == Operation::number;
-  if (!(root == Operation::multiply && (is_last || is_first)) &&
-      !(root == Operation::divide && is_last)) {
-    return std::nullopt;
-  }
+  const bool scales = is_last ? root == Operation::multiply || root == Operation::divide
+                              : is_first && root == Operation::multiply;
+  if (!scales) return std::nullopt;
   const std::optional<double> rest =
       factor_of(nodes.subspan(is_last ? 0 : 1, nodes.size() - 2), variable);
   const double number = is_last ? last.number : nodes[0].number;

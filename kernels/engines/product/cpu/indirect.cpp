@@ -167,7 +167,7 @@ class Indirect final : public NhwcKernel {
         for (Index done = 0; done < length;) {
           if (room == 0 || count == segments.size()) {
             product.segments = {segments.data(), count};
-            take_ahead(share * part / depth);
+            take_ahead(share * part / std::max<Index>(depth, 1));
             multiply_(product, tile_.rows);
             product.start = Product::Start::accumulate;
             count = 0;
