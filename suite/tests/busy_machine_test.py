@@ -70,7 +70,7 @@ class BusyMachine(Terminal):
             self.assertIn("warning: nothing was tuned", self.hone(*words, DB).stderr)
 
     def test_the_workspace_limit_is_named_where_it_is_the_cause(self):
-        huge = self.hone("space", "gemm m=1 n=1 k=5000000", "--backend=cpu", status=2)
+        huge = self.hone("space", "gemm m=1 n=1 k=25000000", "--backend=cpu", status=2)
         self.assertIn("--max-workspace", huge.stderr)
         # Here other variants fit, and the preferred values of some that don't break another rule.
         layer = "conv input=1x8x4x4 out=8 kernel=3 pad=1 layout=nhwc"
