@@ -127,7 +127,7 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers,
   const bool accumulate = p.start == Start::accumulate;
   if (kHasMasks || in_registers) {
     // Only the last vector can be cut short, but for the widest tile.
-    const auto is_whole = [](int v) { return !kHasMasks || (v < kVectors - 1 && v < 4); };
+    const auto is_whole = [](int v) { return !kHasMasks || v < std::min(kVectors - 1, 4); };
     const auto mask_of = [columns = p.columns](int v) HWY_ATTR {
       return hn::FirstN(Floats{}, std::max<Index>(columns - v * kLanes, 0));
     };
