@@ -165,13 +165,11 @@ bool shuffle(D d, const Box& box, const T* from, T* to) {
     return rows.size > 1;
   }
   if (crossed && rows.size * sizeof(T) >= 16) {
-    for (Index layer = 0; layer < layers.size; ++layer) {
-      const auto source_of = [source = from + layer * layers.source_stride,
-                              stride = columns.source_stride](Index column)
+    for_each_layer(box, from, to, [=](const T* source, T* target) HWY_ATTR {
+      const auto source_of = [source, stride = box.columns.source_stride](Index column)
                                  HWY_ATTR { return source + column * stride; };
-      transpose(d, source_of, columns.size, rows.size, to + layer * layers.target_stride,
-                rows.target_stride);
-    }
+      transpose(d, source_of, box.columns.size, box.rows.size, target, box.rows.target_stride);
+    });
     return true;
   }
   if (columns.source_stride != 2 || columns.size == kStep) return false;
