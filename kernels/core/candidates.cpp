@@ -81,7 +81,7 @@ Result<Candidates> Candidates::of(const Catalog& catalog, const Problem& problem
   };
   std::vector<Ranked> ranking;
   for (const Variant& variant : catalog) {
-    if (variant.backend != info.backend || !variant.serves(problem.op())) continue;
+    if (!variant.runs_on(info) || !variant.serves(problem)) continue;
     Space space = declared_space(variant, problem, device);
     const Config bare{.variant = variant.name};
     const std::optional<Config> untuned = space.closest(bare);

@@ -2,6 +2,7 @@
 // finish() or read(). A device outlives its buffers and kernels.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -50,7 +51,7 @@ struct DeviceInfo {
 
   bool is_software = false;             // A GPU interface that runs on the CPU.
   std::string isa;                      // CPU: avx512, avx2, neon or scalar.
-  std::vector<std::string> extensions;  // CPU: what `isa` has here beyond its baseline.
+  std::vector<std::string> extensions;  // Arithmetic beyond the baseline of `isa` or of the API.
   int threads = 0;                      // CPU: the most that a config may use.
   std::string cores;  // CPU: how many cores of each kind are allowed, fastest first: "4+4".
 
@@ -60,6 +61,10 @@ struct DeviceInfo {
   Index max_workspace = kDefaultMaxWorkspace;
   bool strict_math = false;
   Rates rates;
+
+  bool has(std::string_view extension) const {
+    return std::find(extensions.begin(), extensions.end(), extension) != extensions.end();
+  }
 };
 
 class Buffer {

@@ -86,6 +86,9 @@ struct Operator {
   // Its `act` may use y. The problem then has one more input, which the reference doesn't see.
   bool takes_residual = false;
 
+  // It takes u8 and i8 too, as quantisation.hpp describes. The reference needs nothing for that.
+  bool takes_quantised = false;
+
   bool moves_data() const { return gather != nullptr; }
 };
 

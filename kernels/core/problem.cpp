@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/core/quantisation.hpp"
 #include "kernels/core/text.hpp"
 
 namespace hone::internal {
@@ -15,8 +16,14 @@ Status check_size(std::string_view what, const Shape& shape) {
 
 Status check_dtype(const Operator& op, DataType dtype) {
   if (op.takes_any_dtype || is_float(dtype)) return {};
+  if (op.takes_quantised) {
+    if (is_byte(dtype)) return {};
+    return bad_input("dtype {} is for data movement alone; use f32, f16, u8 or i8",
+                     to_string(dtype));
+  }
   if (!op.moves_data()) {
-    return bad_input("dtype {} is for data movement alone; use f32 or f16", to_string(dtype));
+    return bad_input("dtype {} is not one that {} takes; use f32 or f16", to_string(dtype),
+                     op.name);
   }
   if (element_bytes(dtype) <= 4) return {};
   return bad_input("dtype {} is for pointwise alone; use i32", to_string(dtype));
@@ -62,12 +69,16 @@ Result<Problem> Problem::make(const Operator& op, Attributes attributes, Layout 
                               DataType dtype) {
   HONE_TRY(attributes.check_complete());
   HONE_TRY(check_dtype(op, dtype));
+  if (!is_float(dtype) && attributes.declares("math") && !attributes.is_default("math")) {
+    return bad_input("math=f16 needs dtype=f32 or f16");
+  }
   HONE_TRY(settle_activation(attributes));
   if (attributes.declares("input")) {
     for (const Shape& input : attributes.lists("input")) HONE_TRY(check_size("input", input));
   }
   HONE_ASSIGN(Signature signature, op.signature(attributes, {layout, dtype}));
   for (const Operand& each : signature.operands) HONE_TRY(check_size(each.name, each.shape));
+  if (op.takes_quantised) HONE_TRY(settle_quantisation(attributes, dtype, signature.operands));
   if (Activation::of(attributes).has_residual()) {
     if (!op.takes_residual) {
       return bad_input("act is {}, but that of {} may use only x", quote(attributes.text("act")),

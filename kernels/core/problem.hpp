@@ -27,6 +27,10 @@ class Problem {
   Layout layout() const { return layout_; }
   bool has_layout() const;
 
+  bool is_quantised() const { return op_->takes_quantised && is_byte(dtype_); }
+  bool allows_half_math() const {
+    return attributes_.declares("math") && !attributes_.is_default("math");
+  }
   bool is_dense() const;  // No operand lies within a wider tensor.
 
   // The inputs, then the constants, then the outputs.

@@ -85,6 +85,10 @@ Result<std::vector<Layer>> layers_at(const Operator& op, const std::vector<Sweep
       HONE_TRY(attributes.set(sweep->name, value));
     }
   }
+  if (chosen.math != DataType::f32 && attributes.declares("math") && is_float(chosen.dtype) &&
+      std::ranges::count(sweeps, "math", &Sweep::name) == 0) {
+    HONE_TRY(attributes.set("math", to_string(chosen.math)));
+  }
   std::vector<Layer> layers;
   for (const Layout layout : chosen.layouts) {
     HONE_ASSIGN(Problem problem, Problem::make(op, attributes, layout, chosen.dtype));

@@ -10,10 +10,11 @@ namespace hone::internal {
 
 inline constexpr Index kMaxProblems = 100'000;  // In a workload, after sweeping.
 
-// What a line gets where it names no layout or data type of its own.
+// What a line gets where it names no layout, data type or math of its own.
 struct LineDefaults {
   std::vector<Layout> layouts{Layout::nchw};
   DataType dtype = DataType::f32;
+  DataType math = DataType::f32;  // For products of floats.
 };
 
 struct Layer {

@@ -43,6 +43,7 @@ Shape strides_of(const Shape& shape, Layout layout = Layout::nchw);
 
 Index element_bytes(DataType dtype);
 constexpr bool is_float(DataType dtype) { return dtype == DataType::f32 || dtype == DataType::f16; }
+constexpr bool is_byte(DataType dtype) { return dtype == DataType::u8 || dtype == DataType::i8; }
 
 std::string to_string(const Shape& shape);  // "1x64x56x56"
 std::string_view to_string(Backend backend);

@@ -5,6 +5,8 @@
 namespace hone::internal {
 
 Space Variant::space(const Problem& problem, const Device& device) const {
+  if (!serves(problem)) return Space::none("is for another data type");
+  if (!runs_on(device.info())) return Space::none("needs the extension " + algorithm.extension);
   Space own = algorithm.space(problem, device);
   if (own.refusal()) return own;
   if (problem.activation().has_residual() && !own.can_read_residual())
@@ -19,6 +21,11 @@ std::vector<float> as_floats(const Problem& problem, const Constants& constants,
   const bool is_given = index < constants.size() && !constants[index].empty();
   return is_given ? decode(constants[index], operand.dtype)
                   : std::vector<float>(operand.elements());
+}
+
+Quantisation quantisation_of(const Problem& problem, const Constants& constants) {
+  return Quantisation::of(problem,
+                          [&](std::size_t index) { return as_floats(problem, constants, index); });
 }
 
 }  // namespace hone::internal

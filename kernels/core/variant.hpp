@@ -14,6 +14,7 @@
 
 #include "kernels/core/device.hpp"
 #include "kernels/core/problem.hpp"
+#include "kernels/core/quantisation.hpp"
 #include "kernels/core/space.hpp"
 
 namespace hone::internal {
@@ -49,7 +50,17 @@ struct Algorithm {
   // Optional. Puts the config's programs in the device's cache and runs nothing, so that another
   // process can do it ahead of time.
   std::function<Status(const Problem&, const Config&, Device&)> compile;
+
+  // It takes quantised problems and no others. Otherwise it takes none of them.
+  bool is_quantised = false;
+
+  std::string extension;  // Of DeviceInfo::extensions, if it can't do without one.
 };
+
+inline Algorithm quantised(Algorithm algorithm) {
+  algorithm.is_quantised = true;
+  return algorithm;
+}
 
 struct Variant {
   std::string folder;  // An operator's name, or "movement" for every operator that has `copies`.
@@ -64,6 +75,13 @@ struct Variant {
   bool serves(const Operator& op) const {
     return folder == op.name || (folder == "movement" && op.copies != nullptr);
   }
+  bool serves(const Problem& problem) const {
+    return serves(problem.op()) && algorithm.is_quantised == problem.is_quantised();
+  }
+  bool runs_on(const DeviceInfo& device) const {
+    return backend == device.backend &&
+           (algorithm.extension.empty() || device.has(algorithm.extension));
+  }
 };
 
 // A value, so that tests can plant faulty variants.
@@ -73,5 +91,7 @@ Catalog builtin_variants();
 
 // One of the constants, row-major. An absent one is zeros.
 std::vector<float> as_floats(const Problem& problem, const Constants& constants, std::size_t index);
+
+Quantisation quantisation_of(const Problem& problem, const Constants& constants);
 
 }  // namespace hone::internal

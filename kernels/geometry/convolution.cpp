@@ -104,7 +104,7 @@ Convolution Convolution::of(const Problem& problem) {
   convolution.dtype = problem.dtype();
   convolution.input_within = problem.input().within;
   convolution.output_within = problem.output().within;
-  if (convolution.activation.has_residual()) convolution.residual_within = problem.input(1).within;
+  if (problem.inputs().size() > 1) convolution.residual_within = problem.input(1).within;
   return convolution;
 }
 

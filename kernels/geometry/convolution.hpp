@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernels/core/half_math.hpp"
 #include "kernels/core/variant.hpp"
 
 namespace hone::internal {
@@ -46,6 +47,7 @@ struct Convolution {
   Index group_outputs() const { return out_channels / groups; }
   Index input_pitch() const { return std::max(channels, input_within); }  // In NHWC.
   Index output_pitch() const { return std::max(out_channels, output_within); }
+  Index residual_pitch() const { return std::max(out_channels, residual_within); }
   Index terms() const { return group_channels() * kernel.area(); }
   bool is_depthwise() const { return groups == channels && groups == out_channels; }
 

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <random>
 
+#include "kernels/core/quantisation.hpp"
+
 namespace hone::internal {
 namespace {
 
@@ -120,6 +122,20 @@ Operands sign_operands(const Problem& problem, std::uint64_t seed) {
   Operands operands;
   for (const Operand& operand : problem.given()) {
     operands.push_back(drawn(operand, [&] { return uniform({0, 1}, random) < 0.5 ? -1.0 : 1.0; }));
+  }
+  return operands;
+}
+
+Operands extreme_operands(const Problem& problem, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Operands operands = random_operands(problem, seed, Inputs::centered);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Operand& operand = problem.given()[i];
+    if (!is_byte(operand.dtype) || operand.name == "table") continue;
+    const double share = std::array{0.0, 0.5, 0.5, 0.5, 1.0}[random() % 5];
+    operands[i] = drawn(operand, [&] {
+      return lowest_byte(operand.dtype) + (uniform({0, 1}, random) < share ? 255.0 : 0.0);
+    });
   }
   return operands;
 }

@@ -30,6 +30,10 @@ Operands random_operands(const Problem& problem, std::uint64_t seed,
 // Every element +1 or -1. With no activation, an error of 0.25 then exposes one dropped term.
 Operands sign_operands(const Problem& problem, std::uint64_t seed);
 
+// For a quantised problem: every byte and zero point is at one end of its range, which would
+// saturate a sum of 16 bits.
+Operands extreme_operands(const Problem& problem, std::uint64_t seed);
+
 // As encode() and decode(), but exact for every i32, and any i64 that a double holds.
 Bytes encode_exactly(std::span<const double> values, DataType dtype);
 std::vector<double> decode_exactly(std::span<const std::byte> bytes, DataType dtype);

@@ -39,7 +39,7 @@ Expected::Expected(const Problem& problem, std::size_t output, const Operands& o
 
 void Expected::compute_arithmetic(const Problem& problem, const Operands& operands,
                                   double max_products) {
-  const DecodedOperands decoded(problem, operands);
+  const ReferenceSums sums(problem, operands);
   const Index count = operand_.elements();
   const double products = problem.flops() / 2;
   // A step that shares no factor with a dimension visits every channel, row and column.
@@ -48,35 +48,35 @@ void Expected::compute_arithmetic(const Problem& problem, const Operands& operan
   values_.resize(divide_up(count, step_));
   slacks_.resize(values_.size());
 
-  const Arithmetic arithmetic = problem.op().arithmetic(problem);
   std::mutex mutex;
   in_parallel(std::ssize(values_), products + 30.0 * count, [&](Index begin, Index end) {
     double scale = 0;
     for (Index i = begin; i < end; ++i) {
-      const Sum sum = arithmetic(decoded.values(), first_ + logical_index(i * step_));
+      const Sum sum = sums(first_ + logical_index(i * step_));
       values_[i] = sum.value;
       slacks_[i] = static_cast<float>(sum.slack);
       if (!std::isfinite(sum.value + sum.squares + sum.slack)) continue;
       scale = std::max({scale, std::abs(sum.value), std::sqrt(sum.squares)});
-      if (const double y = decoded.residual(logical_index(i * step_)); std::isfinite(y)) {
+      if (const double y = sums.residual(logical_index(i * step_)); std::isfinite(y)) {
         scale = std::max(scale, std::abs(y));
       }
     }
     const std::scoped_lock lock(mutex);
     scale_ = std::max(scale_, scale);
   });
-  if (is_float(operand_.dtype)) {
-    tolerance_ = scale_ * (operand_.dtype == DataType::f16 ? 2e-3 : 1e-4);
-  }
-  if (!problem.activation().is_identity()) apply(problem.activation(), decoded);
+  is_tame_ = !is_byte(operand_.dtype);
+  if (!is_float(operand_.dtype)) return;
+  const double usual = operand_.dtype == DataType::f16 ? 2e-3 : 1e-4;
+  tolerance_ = scale_ * (problem.allows_half_math() ? 1e-2 : usual);
+  if (!problem.activation().is_identity()) apply(problem.activation(), sums);
 }
 
-void Expected::apply(const Activation& activation, const DecodedOperands& operands) {
+void Expected::apply(const Activation& activation, const ReferenceSums& sums) {
   is_tame_ = !is_steep(activation);
   const Index count = std::ssize(values_);
   in_parallel(count, 30.0 * count, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
-      const double y = operands.residual(logical_index(i * step_));
+      const double y = sums.residual(logical_index(i * step_));
       if (is_tame_) {
         values_[i] = activation(values_[i], y);
         continue;

@@ -1,10 +1,11 @@
 // What "correct" means.
 //
-// Data movement is bit-exact. Elsewhere the largest error is at most 1e-4 (f32) or 2e-3 (f16) of
-// the scale: the largest magnitude of the float64 reference before its activation, or of a
-// residual, or the root sum of squares of one output's products if that is larger. Integers are
-// exact, and a NaN or an infinity must be where the reference has one. An expression may also be
-// off by what it makes of the rounding of its arguments, as at a step or a pole.
+// Data movement is bit-exact. Elsewhere the largest error is at most 1e-4 (f32), 2e-3 (f16) or 1e-2
+// (math=f16) of the scale: the largest magnitude of the float64 reference before its activation, or
+// of a residual, or the root sum of squares of one output's products if that is larger. Integers
+// are exact, but that a quantised output may round either way beside a tie. A NaN or an infinity
+// must be where the reference has one. An expression may also be off by what it makes of the
+// rounding of its arguments, as at a step or a pole.
 #pragma once
 
 #include <vector>
@@ -27,7 +28,7 @@ class Expected {
  private:
   void compute_arithmetic(const Problem& problem, const Operands& operands, double max_products);
 
-  void apply(const Activation& activation, const DecodedOperands& operands);
+  void apply(const Activation& activation, const ReferenceSums& sums);
   bool admits(double got, Index sample) const;
 
   // From an index in the output's memory to the logical one.

@@ -37,5 +37,8 @@ inline std::byte* address_of(BufferView view) {
 }
 
 inline float* floats_of(BufferView view) { return reinterpret_cast<float*>(address_of(view)); }
+inline std::uint8_t* bytes_of(BufferView view) {
+  return reinterpret_cast<std::uint8_t*>(address_of(view));
+}
 
 }  // namespace hone::internal::cpu

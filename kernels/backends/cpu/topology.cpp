@@ -2,6 +2,12 @@
 
 #include <cpuinfo.h>
 #include <sched.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -29,12 +35,36 @@ std::vector<Isa> usable_isas() {
 #endif
 }
 
+#if defined(__x86_64__)
+// Linux lends the tile registers only to a process that asks.
+bool may_use_tiles() {
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+}
+#endif
+
 std::vector<Topology::Extension> usable_extensions() {
   std::vector<Topology::Extension> found;
+#if defined(__aarch64__)
+  // The kernel lists what every core has.
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) found.push_back({Isa::neon, "dotprod"});
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0) found.push_back({Isa::neon, "fp16"});
+  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0) found.push_back({Isa::neon, "i8mm"});
+#elif defined(__x86_64__)
+  // Debian 12's cpuinfo knows neither of these.
+  std::array<std::array<unsigned, 4>, 2> leaves{};
+  for (unsigned i = 0; auto& [eax, ebx, ecx, edx] : leaves) {
+    __get_cpuid_count(7, i++, &eax, &ebx, &ecx, &edx);
+  }
+  const bool has_amx = (leaves[0][3] & 1U << 25) != 0;
+  const bool has_avx_vnni = (leaves[1][0] & 1U << 4) != 0;
   if (cpuinfo_has_x86_avx512vnni()) found.push_back({Isa::avx512, "vnni"});
+  if (cpuinfo_has_x86_avx512vbmi()) found.push_back({Isa::avx512, "vbmi"});
   if (cpuinfo_has_x86_avx512bf16()) found.push_back({Isa::avx512, "bf16"});
-  if (cpuinfo_has_arm_neon_dot()) found.push_back({Isa::neon, "dotprod"});
-  if (cpuinfo_has_arm_neon_fp16_arith()) found.push_back({Isa::neon, "fp16"});
+  if (has_amx && may_use_tiles()) found.push_back({Isa::avx512, "amx"});
+  if (has_avx_vnni) found.push_back({Isa::avx2, "vnni"});
+#endif
   return found;
 }
 

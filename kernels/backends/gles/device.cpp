@@ -59,6 +59,7 @@ DeviceInfo describe(const Context& context, int index) {
           .traits = std::move(traits),
           .driver = text(GL_VERSION),
           .is_software = context.is_software(),
+          .extensions = {"fp16"},  // As mediump, which a driver may compute in f32.
           .memory = memory,
           .max_buffer = std::min(memory, kLargestBuffer),
           .alignment = std::max<Index>(integer(GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT), 16)};

@@ -131,6 +131,10 @@ float from_half(uint word) { return unpackHalf2x16(word).x; }
 uint to_half(float value) { return packHalf2x16(vec2(value, 0.0)); }
 uint to_halves(float low, float high) { return packHalf2x16(vec2(low, high)); }
 
+#define half4 mediump vec4
+#define convert_float4 vec4
+half4 halves_in(uint low, uint high) { return vec4(unpackHalf2x16(low), unpackHalf2x16(high)); }
+
 // Mesa 22 gets umulExtended wrong when its arguments are constants.
 uint mul_hi(uint a, uint b) {
   uint left = (a >> 16) * (b & 0xffffu) + ((a & 0xffffu) * (b & 0xffffu) >> 16);

@@ -48,8 +48,12 @@ GpuDevice::GpuDevice(DeviceInfo info, Limits limits, const DeviceOptions& option
   info_.max_workspace = options.max_workspace;
   info_.strict_math = options.strict_math;
   info_.rates = rates_of(limits_);
+  if (info_.has("arm_dot")) limits_.dot = Limits::Dot::arm;
+  if (info_.has("dot")) limits_.dot = Limits::Dot::khronos;
+  if (info_.has("dp4a")) limits_.dot = Limits::Dot::nvidia;
   limits_.window_bytes = std::min({limits_.window_bytes, info_.max_buffer, kLargestWindow});
   if (!options.minimum_limits) return;
+  limits_.dot = Limits::Dot::none;
   for (Index Limits::* limit :
        {&Limits::group_size, &Limits::groups, &Limits::shared_bytes, &Limits::window_bytes,
         &Limits::image_height, &Limits::iterations}) {

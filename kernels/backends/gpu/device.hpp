@@ -40,6 +40,9 @@ struct Limits {
   bool has_fast_shared_memory = false;
   bool has_narrow_stores = false;  // Of less than a word, without atomics.
 
+  // The instruction for a dot product of four bytes, as narrow_arithmetic.cl numbers them.
+  enum class Dot { none, khronos, arm, nvidia } dot = Dot::none;
+
   // Whether a window holds this many bytes wherever they start.
   Index usable_window() const { return window_bytes - 2 * kWindowAlignment; }
 };

@@ -64,6 +64,12 @@ Index images_per_dispatch(const Convolution& c, const Limits& limits, Index stag
       images, images_per_dispatch(c.batch, std::max(kStagedBytes, staged_bytes), {staged_bytes}));
 }
 
+Index images_per_dispatch(const Problem& problem, const Convolution& c, const Limits& limits) {
+  return images_per_dispatch(
+      c.batch, limits.usable_window(),
+      {problem.input().bytes() / c.batch, problem.output().bytes() / c.batch});
+}
+
 std::vector<ImageRun> image_runs(const Problem& problem, const Convolution& c, Index images) {
   const Index in = Strides::input(c).image;
   const Index out = Strides::output(c).image;

@@ -37,6 +37,9 @@ Index images_per_dispatch(Index batch, Index window_bytes,
 // The same, for the convolution's input and output and for `staged_bytes` of workspace an image.
 Index images_per_dispatch(const Convolution& c, const Limits& limits, Index staged_bytes = 0);
 
+// Likewise, where the output's type may not be the input's.
+Index images_per_dispatch(const Problem& problem, const Convolution& c, const Limits& limits);
+
 inline constexpr const char* kImageTooLarge = "needs one image to fit a storage block";
 
 struct ImageRun {

@@ -180,6 +180,13 @@ Region Plan::add_constant(Index count, DataType dtype, Packer pack) {
                element_bytes(dtype), count);
 }
 
+Region Plan::add_bits(Index vectors, BitPacker pack) {
+  const auto as_floats = [pack = std::move(pack)](const HostConstants& given, std::span<float> to) {
+    pack(given, std::as_writable_bytes(to));
+  };
+  return add_constant(4 * vectors, DataType::f32, as_floats).widened(4);
+}
+
 Region Plan::add_image(Index count, Packer pack) {
   const Region region =
       add_constant(round_up(count, 4 * kImageWidth), DataType::f32, std::move(pack));

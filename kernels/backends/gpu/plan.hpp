@@ -112,6 +112,8 @@ struct Plan {
   // Fills `packed`, which starts as zeros.
   using Packer = std::function<void(const HostConstants& given, std::span<float> packed)>;
 
+  using BitPacker = std::function<void(const HostConstants& given, std::span<std::byte> packed)>;
+
   struct Constant {
     Index count = 0;
     DataType dtype = DataType::f32;
@@ -125,6 +127,7 @@ struct Plan {
 
   Launch& add(Launch launch) { return launches.emplace_back(std::move(launch)); }
   Region add_constant(Index count, DataType dtype, Packer pack);
+  Region add_bits(Index vectors, BitPacker pack);  // Its elements are vectors of four words.
   Region add_image(Index count, Packer pack);
   Region add_constant(const Problem& problem, std::size_t index, DataType dtype);  // As it came.
   Region add_workspace(Index count, Index element = sizeof(float));

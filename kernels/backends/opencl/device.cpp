@@ -6,6 +6,7 @@
 #include "kernels/backends/gpu/device.hpp"
 #include "kernels/backends/gpu/source.hpp"
 #include "kernels/backends/opencl/replay.hpp"
+#include "kernels/core/text.hpp"
 
 namespace hone::internal::opencl {
 namespace {
@@ -20,6 +21,26 @@ std::vector<cl_device_id> all_devices(const Library& cl) {
                       nullptr);
   }
   return devices;
+}
+
+// NVIDIA lists none of these, but takes its own instructions as inline PTX.
+std::vector<std::string> extensions_of(const Library& cl, cl_device_id id) {
+  constexpr cl_device_info kComputeCapabilityMajor = 0x4000;
+  const std::string text = text_of(cl.clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS);
+  const auto lists = [names = split(text, ' ')](std::string_view name) {
+    return std::ranges::count(names, name) > 0;
+  };
+  const cl_uint generation =
+      lists("cl_nv_device_attribute_query")
+          ? value_of<cl_uint>(cl.clGetDeviceInfo, id, kComputeCapabilityMajor)
+          : 0;
+  std::vector<std::string> found;
+  if (lists("cl_khr_fp16")) found.emplace_back("fp16");
+  if (lists("cl_khr_integer_dot_product")) found.emplace_back("dot");
+  if (lists("cl_arm_integer_dot_product_int8")) found.emplace_back("arm_dot");
+  if (generation >= 7) found.emplace_back("dp4a");
+  if (generation >= 8) found.emplace_back("mma");
+  return found;
 }
 
 DeviceInfo describe(const Library& cl, cl_device_id id, int index) {
@@ -42,6 +63,7 @@ DeviceInfo describe(const Library& cl, cl_device_id id, int index) {
           .traits = std::move(traits),
           .driver = fmt::format("{} ({})", text(CL_DRIVER_VERSION), text(CL_DEVICE_VERSION)),
           .is_software = is_software,
+          .extensions = extensions_of(cl, id),
           .memory = bytes(CL_DEVICE_GLOBAL_MEM_SIZE),
           .max_buffer = std::min(bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE), kAlignment << 32),
           .alignment = kAlignment};

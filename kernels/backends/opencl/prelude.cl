@@ -90,6 +90,12 @@ FUNCTION uint to_half(float value) {
 
 FUNCTION uint to_halves(float low, float high) { return to_half(low) | to_half(high) << 16; }
 
+// Arithmetic on them does need one.
+#if HAS_HALVES
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+FUNCTION half4 halves_in(uint first, uint second) { return as_half4((uint2)(first, second)); }
+#endif
+
 FUNCTION void run(OPERANDS);
 
 kernel GROUP_ATTRIBUTE void entry(global const uchar* restrict source,

@@ -1,5 +1,5 @@
 // The sum of two tensors of one shape, as in a residual connection.
-#include "kernels/core/problem.hpp"
+#include "kernels/core/quantisation.hpp"
 
 namespace hone::internal::add {
 namespace {
@@ -22,9 +22,10 @@ Arithmetic reference(const Problem& /*problem*/) {
 
 Operator declare() {
   return {.name = "add",
-          .attributes = with_activation({{"input", Attribute::Kind::list}}),
+          .attributes = with_quantisation(with_activation({{"input", Attribute::Kind::list}})),
           .signature = signature,
-          .arithmetic = reference};
+          .arithmetic = reference,
+          .takes_quantised = true};
 }
 
 }  // namespace hone::internal::add

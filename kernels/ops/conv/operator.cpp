@@ -41,10 +41,11 @@ Operator declare() {
   std::vector<Attribute> attributes = convolution_attributes(0);
   attributes.push_back(within_attribute());
   return {.name = "conv",
-          .attributes = std::move(attributes),
+          .attributes = with_product_quantisation(with_math(std::move(attributes))),
           .signature = signature,
           .arithmetic = reference,
-          .takes_residual = true};
+          .takes_residual = true,
+          .takes_quantised = true};
 }
 
 }  // namespace hone::internal::conv

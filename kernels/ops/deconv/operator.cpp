@@ -47,9 +47,10 @@ Operator declare() {
   attributes.push_back({"output_pad", Attribute::Kind::pair, "0", 0});
   attributes.push_back(within_attribute());
   return {.name = "deconv",
-          .attributes = std::move(attributes),
+          .attributes = with_product_quantisation(with_math(std::move(attributes))),
           .signature = signature,
-          .arithmetic = reference};
+          .arithmetic = reference,
+          .takes_quantised = true};
 }
 
 }  // namespace hone::internal::deconv

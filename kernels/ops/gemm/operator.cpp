@@ -24,11 +24,13 @@ Arithmetic reference(const Problem& problem) {
 }  // namespace
 
 Operator declare() {
-  return {.name = "gemm",
-          .attributes = with_activation({{"m"}, {"n"}, {"k"}}),
-          .signature = signature,
-          .arithmetic = reference,
-          .takes_residual = true};
+  return {
+      .name = "gemm",
+      .attributes = with_product_quantisation(with_math(with_activation({{"m"}, {"n"}, {"k"}}))),
+      .signature = signature,
+      .arithmetic = reference,
+      .takes_residual = true,
+      .takes_quantised = true};
 }
 
 }  // namespace hone::internal::gemm

@@ -1,6 +1,7 @@
 // Products of two inputs, one for each pair of their matrices.
 #include <cmath>
 
+#include "kernels/core/half_math.hpp"
 #include "kernels/core/problem.hpp"
 
 namespace hone::internal::matmul {
@@ -39,8 +40,8 @@ Arithmetic reference(const Problem& problem) {
 Operator declare() {
   constexpr auto kInteger = Attribute::Kind::integer;
   return {.name = "matmul",
-          .attributes = with_activation(
-              {{"batch", kInteger, "1"}, {"m"}, {"n"}, {"k"}, {"transposed", kInteger, "0", 0}}),
+          .attributes = with_math(with_activation(
+              {{"batch", kInteger, "1"}, {"m"}, {"n"}, {"k"}, {"transposed", kInteger, "0", 0}})),
           .signature = signature,
           .arithmetic = reference};
 }

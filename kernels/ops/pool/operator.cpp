@@ -1,6 +1,7 @@
 // The largest value or the average of each window. Without a kernel, the window is the whole image.
 #include <cmath>
 
+#include "kernels/core/quantisation.hpp"
 #include "kernels/geometry/pooling.hpp"
 
 namespace hone::internal::pool {
@@ -80,17 +81,19 @@ Arithmetic reference(const Problem& problem) {
 
 Operator declare() {
   using Kind = Attribute::Kind;
-  return {.name = "pool",
-          .attributes = {{"input", Kind::list},
-                         {"kernel", Kind::pair, "0", 0},
-                         {"stride", Kind::pair, "1"},
-                         {"pad", Kind::padding, "0", 0},
-                         {"mode", Kind::word, "max", 0, {"max", "average", "global"}},
-                         {"count_pad", Kind::integer, "0", 0},
-                         {"dilation", Kind::pair, "1"},
-                         within_attribute()},
-          .signature = signature,
-          .arithmetic = reference};
+  return {
+      .name = "pool",
+      .attributes = with_quantisation({{"input", Kind::list},
+                                       {"kernel", Kind::pair, "0", 0},
+                                       {"stride", Kind::pair, "1"},
+                                       {"pad", Kind::padding, "0", 0},
+                                       {"mode", Kind::word, "max", 0, {"max", "average", "global"}},
+                                       {"count_pad", Kind::integer, "0", 0},
+                                       {"dilation", Kind::pair, "1"},
+                                       within_attribute()}),
+      .signature = signature,
+      .arithmetic = reference,
+      .takes_quantised = true};
 }
 
 }  // namespace hone::internal::pool

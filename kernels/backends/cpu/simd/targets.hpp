@@ -21,3 +21,6 @@
 
 // Register tiles are arrays, and stay in registers only if every loop over them is unrolled.
 #define HONE_UNROLL _Pragma("GCC unroll 16")
+
+// Before an Arm instruction in assembly that only some devices have.
+#define HONE_ARM_EXTENSIONS ".arch armv8.2-a+dotprod+fp16+i8mm\n"

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/engines/product/cpu/convolution_panels.hpp"
+#include "kernels/engines/product/cpu/half_panels.hpp"
 #include "kernels/geometry/tap_runs.hpp"
 
 namespace hone::internal::cpu {
@@ -27,11 +28,27 @@ struct Offsets {
   std::array<Index, kMostBlockPixels> output;
 };
 
+bool multiplies_halves(const Config& config) { return config.word("math") == "f16"; }
+
+Tile tile_of(const Config& config) {
+  return multiplies_halves(config) ? Tile{kHalfTileRows, kHalfTileColumns} : Tile::of(config);
+}
+
+// For each thread, to widen f16 weights into.
+Index widening_floats(const Config& config) {
+  return multiplies_halves(config)
+             ? 0
+             : slot_floats(config.number("block_depth") * Tile::of(config).columns);
+}
+
+// `Weights` is Panels or HalfPanels.
+template <typename Weights>
 class Indirect final : public NhwcKernel {
  public:
-  Indirect(const Convolution& conv, const Config& config, CpuDevice& device, Panels panels)
+  Indirect(const Convolution& conv, const Config& config, CpuDevice& device, Weights panels)
       : conv_(conv),
-        tile_(Tile::of(config)),
+        tile_(tile_of(config)),
+        scratch_floats_(kKeepsHalves ? widening_floats(config) : 0),
         block_depth_(config.number("block_depth")),
         by_pixels_(config.word("split") == "pixels"),
         multiply_(multiply_for(device.isa())),
@@ -43,7 +60,7 @@ class Indirect final : public NhwcKernel {
         schedule_(device, config, std::ssize(blocks_) * columns_,
                   [this](Index unit) { return cost_of(unit); }) {}
 
-  void run(const float* input, float* output, float* /*workspace*/,
+  void run(const float* input, float* output, float* workspace,
            const Epilogue& activation) const override {
     schedule_.run([&](Piece piece) {
       Offsets offsets;
@@ -53,12 +70,25 @@ class Indirect final : public NhwcKernel {
         if (block != located) locate(*block, offsets);
         located = block;
         // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): every unit has a block
-        compute(*block, offsets, column, input, output, activation);
+        compute(*block, offsets, column, input, output, activation,
+                workspace + piece.slot * scratch_floats_);
       }
     });
   }
 
  private:
+  static constexpr bool kKeepsHalves = std::is_same_v<Weights, HalfPanels>;
+
+  void multiply(Product& product, std::span<Segment> segments,
+                [[maybe_unused]] float* scratch) const {
+    product.segments = segments;
+    if constexpr (kKeepsHalves) {
+      panels_.multiply(product, segments, scratch);
+    } else {
+      multiply_(product, tile_.rows);
+    }
+  }
+
   std::vector<Block> cut_blocks(Index block_pixels) const {
     std::vector<Block> blocks;
     for (const TapRun& rows : row_runs_) {
@@ -120,7 +150,7 @@ class Indirect final : public NhwcKernel {
   }
 
   void compute(const Block& block, const Offsets& offsets, Index column, const float* input,
-               float* output, const Epilogue& activation) const {
+               float* output, const Epilogue& activation, float* scratch) const {
     const TapRun& rows = *block.rows;
     const TapRun& columns = *block.columns;
     const Index channels = conv_.group_channels();
@@ -166,9 +196,8 @@ class Indirect final : public NhwcKernel {
                         channels;
         for (Index done = 0; done < length;) {
           if (room == 0 || count == segments.size()) {
-            product.segments = {segments.data(), count};
             take_ahead(share * part / std::max<Index>(depth, 1));
-            multiply_(product, tile_.rows);
+            multiply(product, {segments.data(), count}, scratch);
             product.start = Product::Start::accumulate;
             count = 0;
             room = part;
@@ -180,18 +209,18 @@ class Indirect final : public NhwcKernel {
         }
       }
     }
-    product.segments = {segments.data(), count};
     product.activation = activation;
     take_ahead(share);
-    multiply_(product, tile_.rows);
+    multiply(product, {segments.data(), count}, scratch);
   }
 
   Convolution conv_;
   Tile tile_;
+  Index scratch_floats_;
   Index block_depth_;
   bool by_pixels_;
   Multiply multiply_;
-  Panels panels_;
+  Weights panels_;
   Index columns_;  // Panels of all the groups.
   std::vector<TapRun> row_runs_;
   std::vector<TapRun> column_runs_;
@@ -199,10 +228,20 @@ class Indirect final : public NhwcKernel {
   Schedule schedule_;
 };
 
+// The axis `math`, where the problem and the device have f16 arithmetic. It has one tile.
+void add_math_axis(Space& space, const Problem& problem, const CpuDevice& device) {
+  if (!problem.allows_half_math() || !device.info().has("fp16")) return;
+  space.axis("math", {"f32", "f16"}, "f16")
+      .require("f16 arithmetic has a tile of its own, so tile stays at its default",
+               [usual = space.axes()[0].preferred](const Config& c) {
+                 return !multiplies_halves(c) || c.word("tile") == usual.text();
+               });
+}
+
 }  // namespace
 
 Space indirect_space(const Problem& problem, const Convolution& conv, const CpuDevice& device,
-                     Index workspace, Work staging) {
+                     Index workspace, Work staging, bool keeps_halves) {
   if (most_run_pairs(conv) > kMostRunPairs) return Space::none("has too many edge cases or phases");
   const Isa isa = device.isa();
   const Index pixels = conv.batch * conv.output.area();
@@ -213,7 +252,7 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
     return std::max(divide_up(pixels, c.number("block_pixels")), runs);
   };
   const auto panels = [=](const Config& c) {
-    return conv.groups * divide_up(conv.group_outputs(), Tile::of(c).columns);
+    return conv.groups * divide_up(conv.group_outputs(), tile_of(c).columns);
   };
   // Whichever of the input and the weights is larger should be read once.
   const bool weights_are_larger =
@@ -222,9 +261,10 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
   const Index balanced = pixels * rough_panels / (16 * default_threads(problem, device));
   Space space;
   add_tile_axis(space, isa, phase_pixels, conv.group_outputs());
+  if (keeps_halves) add_math_axis(space, problem, device);
   space
       .axis("block_pixels", up_to(phase_pixels, {24, 48, 96, 192, kMostBlockPixels}),
-            std::min<Index>(balanced, 96))
+            std::min<Index>(balanced, keeps_halves ? 192 : 96))
       .axis("block_depth", up_to(depth, {256, 512, 1024, 4096}), 1024)
       .launch_axis("split", {"pixels", "channels"}, weights_are_larger ? "channels" : "pixels")
       .require("a split by channels needs several blocks and several panels",
@@ -232,6 +272,10 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
                  return c.word("split") == "pixels" || (blocks(c) > 1 && panels(c) > 1);
                })
       .footprint([=](const Config& c) {
+        if (keeps_halves) {
+          return Footprint{workspace + 4 * widening_floats(c) * c.number("threads"),
+                           HalfPanels::bytes(isa, panel_sizes(conv), tile_of(c))};
+        }
         return Footprint{workspace, Panels::bytes(isa, panel_sizes(conv), Tile::of(c))};
       })
       .reads_residual();
@@ -243,10 +287,12 @@ Space indirect_space(const Problem& problem, const Convolution& conv, const CpuD
     const Index outputs = conv.group_outputs();
     // Padding is skipped, but the tiles at a narrow edge are short, and gain nothing by that.
     const double share = conv.transposed || conv.dilation.area() == 1 ? 1 : share_of_taps(conv);
-    const double products = share * conv.terms() * step_operations(isa, rows, outputs, Tile::of(c));
+    const double products = share * conv.terms() *
+                            step_operations(isa, rows, outputs, Tile::of(c)) *
+                            (multiplies_halves(c) ? 0.6 : 1);
     // The weights come from afar once for each large block, and again for the edges.
     const Index readings = std::max<Index>(divide_up(pixels, 96), conv.pad == Padding{} ? 1 : 2);
-    const double weights = readings * copying(isa, 1.0 * depth * outputs);
+    const double weights = readings * copying(isa, (keeps_halves ? 0.5 : 1) * depth * outputs);
     return staging + Work{conv.groups * (products + weights) + kRowOperations * pixels * panels(c)};
   });
   return space;
@@ -258,7 +304,7 @@ Result<std::unique_ptr<NhwcKernel>> prepare_indirect(const Problem& problem,
                                                      const Constants& constants) {
   HONE_ASSIGN(Panels panels, pack_panels(problem, conv, constants, device, config));
   return std::unique_ptr<NhwcKernel>(
-      std::make_unique<Indirect>(conv, config, device, std::move(panels)));
+      std::make_unique<Indirect<Panels>>(conv, config, device, std::move(panels)));
 }
 
 Algorithm indirect_algorithm() {
@@ -274,6 +320,29 @@ Algorithm indirect_algorithm() {
         const Convolution conv = Convolution::of(problem);
         HONE_ASSIGN(auto kernel, prepare_indirect(problem, conv, config, device, constants));
         return with_staging(conv, config, device, std::move(kernel));
+      });
+}
+
+Algorithm half_weights_algorithm() {
+  return algorithm(
+      [](const Problem& problem, const CpuDevice& device) {
+        const Convolution conv = Convolution::of(problem);
+        if (conv.dtype != DataType::f16 && !problem.allows_half_math())
+          return Space::none("needs dtype=f16 or math=f16");
+        return indirect_space(problem, conv, device, staging_bytes(conv),
+                              staging_work(conv, device.isa()), true)
+            .works_within(can_work_within(conv));
+      },
+      [](const Problem& problem, const Config& config, CpuDevice& device,
+         const Constants& constants) -> KernelResult {
+        const Convolution conv = Convolution::of(problem);
+        HONE_ASSIGN(const Panels panels,
+                    pack_panels(problem, conv, constants, device, config, tile_of(config)));
+        HONE_ASSIGN(HalfPanels halves, HalfPanels::from(panels, panel_sizes(conv), tile_of(config),
+                                                        device.isa(), multiplies_halves(config)));
+        return with_staging(
+            conv, config, device,
+            std::make_unique<Indirect<HalfPanels>>(conv, config, device, std::move(halves)));
       });
 }
 

@@ -14,7 +14,7 @@ namespace hone::internal::cpu {
 // a panel of weights that is reused from cache; `split`, by pixels or by channels. The engine has
 // no workspace of its own; `workspace` is the caller's, in bytes.
 Space indirect_space(const Problem& problem, const Convolution& conv, const CpuDevice& device,
-                     Index workspace, Work staging);
+                     Index workspace, Work staging, bool keeps_halves = false);
 
 Result<std::unique_ptr<NhwcKernel>> prepare_indirect(const Problem& problem,
                                                      const Convolution& conv, const Config& config,
@@ -22,5 +22,8 @@ Result<std::unique_ptr<NhwcKernel>> prepare_indirect(const Problem& problem,
 
 // The engine as a variant of conv, deconv or gemm.
 Algorithm indirect_algorithm();
+
+// Likewise, with the weights kept as f16. With `math=f16` it multiplies in f16 too.
+Algorithm half_weights_algorithm();
 
 }  // namespace hone::internal::cpu

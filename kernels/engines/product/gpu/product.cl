@@ -83,11 +83,8 @@ FUNCTION void run(OPERANDS) {
   int x = TARGET_PLANAR == 1 ? outer : inner;
   int y = TARGET_PLANAR == 1 ? inner : outer;
 
-  int phase = modulo(layer, PHASES);
-  Taps down = taps_of(quotient(phase, SPREAD_X), KERNEL_HEIGHT, ORIGIN_Y, SPREAD_Y, TAP_STEP_Y,
-                      DILATION_Y);
-  Taps across = taps_of(modulo(phase, SPREAD_X), KERNEL_WIDTH, ORIGIN_X, SPREAD_X, TAP_STEP_X,
-                        DILATION_X);
+  Taps down = taps_down(layer);
+  Taps across = taps_across(layer);
   int steps = quotient(down.count * across.count * CHANNEL_QUADS + STEP - 1, STEP);
   int first_step = part * PART_STEPS;
   int end_step = min(first_step + PART_STEPS, steps);

@@ -20,11 +20,10 @@ Index quad_width(const Product& p, const Tiling& tiling) {
   return !p.target.is_planar && outputs_of(p) % 4 == 0 ? tiling.vector : 1;
 }
 
-void define_output(Launch& launch, const Product& p, const Tiling& tiling) {
+void define_output(Launch& launch, const Product& p) {
   launch.define("ROWS", p.rows())
       .define("COLUMNS", p.columns)
       .define("GROUPS", p.groups)
-      .define("SPLIT", tiling.split)
       .define("BY_PHASE", p.by_phase)
       .define("GRID_HEIGHT", "GRID_WIDTH", p.grid)
       .define("SPREAD_Y", "SPREAD_X", p.spread)
@@ -69,6 +68,11 @@ void pack_weights(const Product& p, const Factors& factors, const HostConstants&
 }
 
 }  // namespace
+
+void define_product(Launch& launch, const Product& product) {
+  define_output(launch, product);
+  define_input(launch, product);
+}
 
 Product Product::of(const Convolution& c) {
   Product p{.images = c.batch,
@@ -232,9 +236,9 @@ void ProductPlanner::add(const Product& product, const Region& source, const Reg
   const bool is_split = tiling_.split > 1;
   Launch& launch = plan_.add({"kernels/engines/product/gpu/product.cl",
                               tiled.blocks() * tiling_.split, tiling_.group_size()});
-  define_output(launch, product, tiling_);
-  define_input(launch, product);
-  launch.define("GROUP_X", tiling_.group_x)
+  define_product(launch, product);
+  launch.define("SPLIT", tiling_.split)
+      .define("GROUP_X", tiling_.group_x)
       .define("GROUP_Y", tiling_.group_y)
       .define("SLICES", tiling_.slices)
       .define("TILE_ROWS", tiling_.tile_rows)
@@ -267,7 +271,7 @@ void ProductPlanner::add(const Product& product, const Region& source, const Reg
   Launch& finish =
       plan_.add(Launch::over("kernels/engines/product/gpu/product_finish.cl",
                              product.layers() * product.rows() * product.quads(), kFinishGroup));
-  define_output(finish, product, tiling_);
+  define_output(finish.define("SPLIT", tiling_.split), product);
   bind_output(finish.bind(Role::source, partial_sums_, 4), quad_width(product, tiling_));
 }
 

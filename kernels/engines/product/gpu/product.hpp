@@ -50,6 +50,9 @@ struct Product {
   bool is_padded() const;
 };
 
+// What product_output.cl and product_windows.cl need.
+void define_product(Launch& launch, const Product& product);
+
 // How a product is shared out. kernels/engines/product/gpu/product.cl says what each means.
 struct Tiling {
   Index group_x = 1;  // Invocations along the columns,

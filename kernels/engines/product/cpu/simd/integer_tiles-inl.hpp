@@ -1,0 +1,190 @@
+// The inner loops of integer_dots.cpp, where each instruction set has instructions of its own. They
+// are in assembly, so that an extension needs no build of its own and GCC leaves the sums in place.
+#if defined(HONE_INTEGER_TILES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef HONE_INTEGER_TILES_INL
+#undef HONE_INTEGER_TILES_INL
+#else
+#define HONE_INTEGER_TILES_INL
+#endif
+
+#include <cstring>
+
+#include "kernels/engines/pointwise/cpu/simd/bytes-inl.hpp"
+#include "kernels/engines/product/cpu/simd/integer_dots.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace hone::internal::cpu::HWY_NAMESPACE {
+
+// Each lane of `sum` gains the dot product of that lane of the inputs and of the weights.
+template <Dot kDot>
+HWY_INLINE void add_dot(WordVector& sum, WordVector inputs, WordVector weights) {
+#if HWY_TARGET == HWY_SCALAR
+  const auto low = [](std::int32_t word) { return static_cast<std::int16_t>(word); };
+  const Index both =
+      Index{low(inputs.raw)} * low(weights.raw) + Index{inputs.raw >> 16} * (weights.raw >> 16);
+  sum.raw = static_cast<std::int32_t>(sum.raw + both);
+#elif HWY_TARGET == HWY_NEON
+  int32x4_t raw = sum.raw;
+  asm(HONE_ARM_EXTENSIONS "sdot %0.4s, %1.16b, %2.16b"
+      : "+w"(raw)
+      : "w"(inputs.raw), "w"(weights.raw));
+  sum = WordVector(raw);
+#else
+  auto raw = sum.raw;
+  if constexpr (kDot == Dot::widening) {
+    decltype(raw) products;
+    asm("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
+        : "+v"(raw), "=&v"(products)
+        : "v"(inputs.raw), "v"(weights.raw));
+  } else if constexpr (kIsa == Isa::avx2) {
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(raw) : "x"(inputs.raw), "x"(weights.raw));
+  } else {
+    asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(inputs.raw), "v"(weights.raw));
+  }
+  sum = WordVector{raw};
+#endif
+}
+
+#if HWY_TARGET == HWY_NEON
+
+// One load of each row serves all the steps of depth in its lanes.
+template <Dot kDot, int kLane, int kRows, int kVectors>
+HWY_INLINE void add_lane(WordVector (&sums)[kRows][kVectors], const uint8x16_t (&a)[kRows],
+                         const std::uint8_t* b) {
+  HONE_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    const Index place = kLane * kVectors + v;
+    HONE_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      int32x4_t sum = sums[r][v].raw;
+      if constexpr (kDot == Dot::widening) {
+        asm("smlal %0.4s, %1.4h, %2.h[%3]"
+            : "+w"(sum)
+            : "w"(vld1_u8(b + 8 * place)), "x"(a[r]), "i"(kLane));
+      } else {
+        asm(HONE_ARM_EXTENSIONS "sdot %0.4s, %1.16b, %2.4b[%3]"
+            : "+w"(sum)
+            : "w"(vld1q_u8(b + 16 * place)), "w"(a[r]), "i"(kLane));
+      }
+      sums[r][v] = WordVector(sum);
+    }
+  }
+}
+
+// The halves of two vectors, as a matrix, transposed.
+HWY_INLINE void exchange_halves(WordVector& first, WordVector& second) {
+  const WordVector lower = hn::ConcatLowerLower(Words{}, second, first);
+  second = hn::ConcatUpperUpper(Words{}, second, first);
+  first = lower;
+}
+
+// smmla takes eight steps of two rows and of two columns. Two rows of sums hold the left and the
+// right columns of both, until exchange_halves().
+template <int kRows, int kVectors>
+HWY_INLINE void add_blocks(WordVector (&sums)[kRows][kVectors],
+                           const std::uint8_t* const (&a)[kRows], Index k, const std::uint8_t* b) {
+  WordVector pairs[kRows];
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) pairs[r] = load_words(a[r] + k);
+  HONE_UNROLL
+  for (int r = 0; r < kRows; r += 2) exchange_halves(pairs[r], pairs[r + 1]);
+  HONE_UNROLL
+  for (int half = 0; half < 2; ++half) {
+    HONE_UNROLL
+    for (int block = 0; block < 2 * kVectors; ++block) {
+      const uint8x16_t columns = vld1q_u8(b + 16 * (half * 2 * kVectors + block));
+      HONE_UNROLL
+      for (int r = 0; r < kRows / 2; ++r) {
+        int32x4_t sum = sums[2 * r + block % 2][block / 2].raw;
+        asm(HONE_ARM_EXTENSIONS "smmla %0.4s, %1.16b, %2.16b"
+            : "+w"(sum)
+            : "w"(pairs[2 * r + half].raw), "w"(columns));
+        sums[2 * r + block % 2][block / 2] = WordVector(sum);
+      }
+    }
+  }
+}
+
+#endif
+
+// Adds DotShape::step steps of depth, from byte `k` of each row.
+template <Dot kDot, int kRows, int kVectors>
+HWY_INLINE void add_steps(WordVector (&sums)[kRows][kVectors],
+                          const std::uint8_t* const (&a)[kRows], Index k, const std::uint8_t* b) {
+#if HWY_TARGET == HWY_NEON
+  if constexpr (kDot == Dot::i8mm) {
+    add_blocks(sums, a, k, b);
+  } else {
+    uint8x16_t rows[kRows];
+    HONE_UNROLL
+    for (int r = 0; r < kRows; ++r) rows[r] = vld1q_u8(a[r] + k);
+    add_lane<kDot, 0>(sums, rows, b);
+    add_lane<kDot, 1>(sums, rows, b);
+    add_lane<kDot, 2>(sums, rows, b);
+    add_lane<kDot, 3>(sums, rows, b);
+    if constexpr (kDot == Dot::widening) {
+      add_lane<kDot, 4>(sums, rows, b);
+      add_lane<kDot, 5>(sums, rows, b);
+      add_lane<kDot, 6>(sums, rows, b);
+      add_lane<kDot, 7>(sums, rows, b);
+    }
+  }
+#else
+  constexpr DotShape kShape = shape_of(kIsa, kDot);
+  HONE_UNROLL
+  for (int word = 0; word < kShape.step / kShape.group; ++word) {
+    WordVector columns[kVectors];
+    HONE_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const std::uint8_t* const from = b + (word * kVectors + v) * kVectorBytes;
+      columns[v] = load_words(from);
+    }
+    HONE_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      std::int32_t inputs = 0;
+      std::memcpy(&inputs, a[r] + k + 4 * word, sizeof(inputs));
+      const WordVector repeated = hn::Set(Words{}, inputs);
+      HONE_UNROLL
+      for (int v = 0; v < kVectors; ++v) add_dot<kDot>(sums[r][v], repeated, columns[v]);
+    }
+  }
+#endif
+}
+
+// Adds DotShape::group taps of a depthwise layer to the spread sums of a vector of bytes.
+template <Dot kDot>
+HWY_INLINE void add_taps(WordVector (&sums)[4], const std::uint8_t* input, const Index* taps,
+                         const std::uint8_t* weights) {
+  const auto tap = [&](int i) HWY_ATTR { return load_words(input + taps[i]); };
+#if HWY_TARGET == HWY_NEON
+  if constexpr (kDot == Dot::widening) {
+    const WordPair wide = interleave<std::uint8_t>(tap(0), hn::Zero(Words{}));
+    HONE_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      const int16x8_t a = vreinterpretq_s16_s32((half == 0 ? wide.lower : wide.upper).raw);
+      const int16x8_t b = vreinterpretq_s16_u8(vld1q_u8(weights + 16 * half));
+      sums[2 * half].raw = vmlal_s16(sums[2 * half].raw, vget_low_s16(a), vget_low_s16(b));
+      sums[2 * half + 1].raw = vmlal_high_s16(sums[2 * half + 1].raw, a, b);
+    }
+    return;
+  }
+#endif
+  const WordPair first = interleave<std::uint8_t>(tap(0), tap(1));
+  WordPair joined[2] = {interleave<std::uint8_t>(first.lower, hn::Zero(Words{})),
+                        interleave<std::uint8_t>(first.upper, hn::Zero(Words{}))};
+  if constexpr (kDot != Dot::widening) {
+    const WordPair second = interleave<std::uint8_t>(tap(2), tap(3));
+    joined[0] = interleave<std::uint16_t>(first.lower, second.lower);
+    joined[1] = interleave<std::uint16_t>(first.upper, second.upper);
+  }
+  HONE_UNROLL
+  for (int v = 0; v < 4; ++v) {
+    add_dot<kDot>(sums[v], v % 2 == 0 ? joined[v / 2].lower : joined[v / 2].upper,
+                  load_words(weights + v * kVectorBytes));
+  }
+}
+
+}  // namespace hone::internal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
