@@ -6,6 +6,10 @@ It prints each run's largest error, as a share of the output's largest magnitude
 rounding without bound on inputs unlike its own. Otherwise floats are drawn from a normal
 distribution, and an integer input is tokens, or ones that end in zeros if its name has "mask" or
 "type" in it. It needs numpy and onnxruntime.
+
+With f16 tensors or --math f16, it fails past 2e-2. For a quantised model, --floats names the model
+that it was made from. It then prints hone's distance from that, over the distance of the quantised
+model run node by node in ONNX Runtime, and fails past 1.2.
 """
 
 import argparse
@@ -20,6 +24,21 @@ import numpy as np
 import onnxruntime
 
 TOLERANCE = 1e-3
+HALF_TOLERANCE = 2e-2
+INTEGER_TOLERANCE = 1.2
+
+
+def session_of(model: Path) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def error_of(found: np.ndarray, right: np.ndarray, exact: np.ndarray | None) -> float:
+    if exact is None:
+        return float(np.abs(found - right).max() / np.abs(right).max())
+    return float(np.linalg.norm(found - exact) / np.linalg.norm(right - exact))
 
 
 def drawn(port: Any, sizes: dict[str, int]) -> np.ndarray:
@@ -34,16 +53,20 @@ def drawn(port: Any, sizes: dict[str, int]) -> np.ndarray:
 
 
 def check(model: Path, given: argparse.Namespace, folder: Path) -> bool:
-    def hone(*words: object) -> None:
+    def hone(*words: object) -> str:
+        words += (f"--math={given.math}",)
         done = subprocess.run([given.hone, *map(str, words)], capture_output=True, text=True)
         if done.returncode != 0:
             sys.exit(done.stderr)
+        return done.stdout
 
-    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    session = session_of(model)
     symbols = {size for port in session.get_inputs() for size in port.shape}
     dims = {name: sizes for name, sizes in (d.split("=") for d in given.dim) if name in symbols}
     package = folder / "model.hone"
     hone("pack", model, "-o", package, *(f"--dim={name}={sizes}" for name, sizes in dims.items()))
+    has_halves = "=f16" in hone("explain", package, "--backend=cpu")
+    tolerance = INTEGER_TOLERANCE if given.floats else HALF_TOLERANCE if has_halves else TOLERANCE
     is_right = True
     for point in itertools.product(*(sizes.split(",") for sizes in dims.values())):
         sizes = dict(zip(dims, map(int, point)))
@@ -51,6 +74,7 @@ def check(model: Path, given: argparse.Namespace, folder: Path) -> bool:
         if (sample := model.with_suffix(".input.npy")).exists():
             feeds[session.get_inputs()[0].name] = np.load(sample)
         expected = session.run(None, feeds)
+        exact = session_of(given.floats).run(None, feeds) if given.floats else [None] * len(expected)
         for i, array in enumerate(feeds.values()):
             np.save(folder / f"in{i}.npy", array)
         arrays = [f"--in={folder}/in{i}.npy" for i in range(len(feeds))]
@@ -60,12 +84,12 @@ def check(model: Path, given: argparse.Namespace, folder: Path) -> bool:
             hone("run", source, "--backend", backend, *arrays)
             error = np.max(
                 [
-                    np.abs(np.load(folder / f"out{i}.npy") - right).max() / np.abs(right).max()
+                    error_of(np.load(folder / f"out{i}.npy"), right, exact[i])
                     for i, right in enumerate(expected)
                 ]
             )
-            is_right = is_right and error <= TOLERANCE
-            cells.append(f"{backend}{source.suffix} {error:.0e}")
+            is_right = is_right and error <= tolerance
+            cells.append(f"{backend}{source.suffix} {error:.3g}")
         print(model.stem, *point, *cells, sep="  ", flush=True)
     return is_right
 
@@ -75,11 +99,13 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--backend", default="cpu,opencl,gles")
     parser.add_argument("--dim", action="append", default=[], help="as for hone pack: seq=32,64")
+    parser.add_argument("--math", default="f32")
+    parser.add_argument("--floats", type=Path, help="the model that a quantised one was made from")
     parser.add_argument("--hone", default="build/bin/hone")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         verdicts = [check(model, given, Path(folder)) for model in given.models]
-    sys.exit(0 if all(verdicts) else f"An error is past {TOLERANCE}.")
+    sys.exit(0 if all(verdicts) else "An error is past its tolerance.")
 
 
 if __name__ == "__main__":

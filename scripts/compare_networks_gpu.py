@@ -6,6 +6,9 @@ is replayed as a CUDA graph. hone runs the same model from ONNX through OpenCL a
 is on the GPU. The three take turns, in which each enqueues a batch of runs and then waits, over and
 over, and the best turn's median counts. hone's outputs must match cuDNN's. It needs torch,
 torchvision and onnx.
+
+With --math f16, cuDNN's tensors and weights are f16, and hone runs the same f32 model with that flag.
+Its outputs are held to those of cuDNN in f32.
 """
 
 import argparse
@@ -34,7 +37,7 @@ NETWORKS = [
 ]
 BACKENDS = ["opencl", "gles"]
 RUNS = 50  # In a batch.
-TOLERANCE = 1e-3
+TOLERANCES = {"f32": 1e-3, "f16": 2e-2}
 
 
 def sample() -> Any:
@@ -56,15 +59,17 @@ def export(name: str, folder: Path) -> None:
 
 
 class Cudnn:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, math: str) -> None:
         self.graphs = []
         self.kept = []  # A graph only points to its tensors.
         folded = fuse(model_of(name)).cuda()
+        self.output = folded(sample().cuda()).cpu().numpy()
+        dtype = torch.float16 if math == "f16" else torch.float32
         for layout in (torch.contiguous_format, torch.channels_last):
-            model = copy.deepcopy(folded).to(memory_format=layout)
-            x = sample().cuda().contiguous(memory_format=layout)
+            model = copy.deepcopy(folded).to(dtype=dtype, memory_format=layout)
+            x = sample().cuda().to(dtype).contiguous(memory_format=layout)
             for _ in range(3):
-                self.output = model(x).cpu().numpy()
+                model(x)
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph):
                 self.kept.append((model, x, model(x)))
@@ -86,12 +91,12 @@ class Cudnn:
 class Hone:
     """A worker, as suite/peers/network_worker.hpp describes. It gets ready in the background."""
 
-    def __init__(self, hone: str, folder: Path, name: str, backend: str) -> None:
+    def __init__(self, hone: str, folder: Path, name: str, backend: str, math: str) -> None:
         self.folder = folder / f"{name}-{backend}"
         self.folder.mkdir(exist_ok=True)
         numpy.save(self.folder / "input-0.npy", sample().numpy())
         command = [hone, "network-worker", f"--model={folder}/{name}.onnx", f"--backend={backend}"]
-        command += [f"--folder={self.folder}", f"--runs={RUNS}"]
+        command += [f"--folder={self.folder}", f"--runs={RUNS}", f"--math={math}"]
         self.socket, theirs = socket.socketpair()
         with theirs:
             shell = ["sh", "-c", 'exec "$@" 3<&0', "sh"]
@@ -104,10 +109,10 @@ class Hone:
             sys.exit(f"{self.folder.name} ended with status {self.process.wait()}. {line}")
         return line
 
-    def check(self, expected: numpy.ndarray) -> None:
+    def check(self, expected: numpy.ndarray, tolerance: float) -> None:
         output = numpy.fromfile(self.folder / "output-0", numpy.float32)
         error = numpy.abs(output - expected.ravel()).max() / numpy.abs(expected).max()
-        if not error <= TOLERANCE:
+        if not error <= tolerance:
             sys.exit(f"{self.folder.name} differs from cuDNN by {error:.0e} of the largest output")
 
     def take_turn(self) -> float:
@@ -125,13 +130,14 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="gets each network as NAME.onnx")
     parser.add_argument("networks", nargs="*", default=NETWORKS)
     parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--math", choices=TOLERANCES, default="f32")
     parser.add_argument("--hone", default="build/bin/hone")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     with multiprocessing.get_context("fork").Pool(len(given.networks)) as pool:
         pool.starmap(export, [(name, given.folder) for name in given.networks])
     hones = {
-        (name, backend): Hone(given.hone, given.folder, name, backend)
+        (name, backend): Hone(given.hone, given.folder, name, backend, given.math)
         for name in given.networks
         for backend in BACKENDS
     }
@@ -146,10 +152,10 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|--:|")
     speeds, shares = [], []
     for name in given.networks:
-        peer = Cudnn(name)
+        peer = Cudnn(name, given.math)
         engines: list[Cudnn | Hone] = [peer]
         for backend in BACKENDS:
-            hones[name, backend].check(peer.output)
+            hones[name, backend].check(peer.output, TOLERANCES[given.math])
             engines.append(hones[name, backend])
         turns = [[engine.take_turn() for engine in engines] for _ in range(given.turns)]
         cudnn, opencl, gles = (1e6 * min(times) for times in zip(*turns))

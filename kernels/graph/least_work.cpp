@@ -1,7 +1,9 @@
 #include "kernels/graph/least_work.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "kernels/geometry/broadcast.hpp"
 #include "kernels/geometry/convolution.hpp"
 
 namespace hone::internal {
@@ -71,12 +73,30 @@ Index bytes_read(const Problem& problem, std::size_t input) {
          std::min(shape[3], output[3] * kernel.width);
 }
 
+// With how many times as many products its instruction makes in a cycle as one for f32 does.
+std::pair<std::string_view, double> arithmetic_of(const Problem& problem, const Config& config) {
+  static const std::map<std::string_view, double> kDots{{"widening", 2}, {"i8mm", 8}, {"amx", 32}};
+  if (problem.op().moves_data()) return {"", 1};
+  if (config.variant == "integer_matrix") return {"int8", 32};
+  if (problem.is_quantised() || problem.op().name == "table") {
+    const auto dot = kDots.find(config.word("dot"));
+    return {"int8", dot != kDots.end() ? dot->second : 4};
+  }
+  if (config.variant == "matrix") return {"f16", 16};
+  // On the CPU, this variant has blocks, and multiplies in f32 unless it says otherwise.
+  if (config.variant == "halves" &&
+      (config.find("block_depth") == nullptr || config.word("math") == "f16"))
+    return {"f16", 2};
+  return {has_float(problem.operands()) ? "f32" : "i32", 1};
+}
+
 }  // namespace
 
 LeastWork LeastWork::of(const Problem& problem, const Config& config) {
   LeastWork work{least_flops(problem, config),
                  Problem::bytes_of(problem.constants()) + Problem::bytes_of(problem.outputs())};
   for (std::size_t i = 0; i < problem.inputs().size(); ++i) work.bytes += bytes_read(problem, i);
+  std::tie(work.math, work.rate) = arithmetic_of(problem, config);
   return work;
 }
 

@@ -13,6 +13,11 @@ struct LeastWork {
   // One pass over the outputs, the constants, and the part of each input that is read.
   Index bytes = 0;
 
+  // What it computes in: "f32", "f16", "int8", "i32", or nothing for data movement. `rate` is that
+  // arithmetic's nominal peak, as a multiple of f32's.
+  std::string_view math;
+  double rate = 1;
+
   static LeastWork of(const Problem& problem, const Config& config);
 };
 

@@ -6,8 +6,9 @@ namespace hone::internal {
 
 Graph optimise(Graph graph) {
   const FloatMode mode;  // Folding is arithmetic.
-  for (const auto pass : {remove_unused, fold_constants, inline_scalars, fold_pads, recognise_norms,
-                          fold_scales, recognise_activations, fuse_activations, fuse_pointwise}) {
+  for (const auto pass :
+       {remove_unused, fuse_quantising, fuse_tables, fold_constants, inline_scalars, fold_pads,
+        recognise_norms, fold_scales, recognise_activations, fuse_activations, fuse_pointwise}) {
     graph = pass(std::move(graph));
   }
   return graph;

@@ -8,7 +8,8 @@
 namespace hone::internal {
 
 // All the passes that pay on every device. A package holds the result, and its steps are the
-// model's layers. It loads no constant but scalars, and does without those that fail to load.
+// model's layers. It loads no constant but scalars and what quantises, and does without those that
+// fail to load.
 Graph optimise(Graph graph);
 
 // What runs: an optimised graph with a layout for each step, and the conversions between them.
@@ -19,6 +20,8 @@ bool takes_a_layout(const Step& step);  // Whether it is such a convolution.
 
 // Those that optimise() runs, in its order.
 Graph remove_unused(Graph graph);
+Graph fuse_quantising(Graph graph);
+Graph fuse_tables(Graph graph);
 Graph fold_constants(Graph graph);
 Graph inline_scalars(Graph graph);
 Graph fold_pads(Graph graph);

@@ -4,6 +4,7 @@
 
 #include "kernels/core/text.hpp"
 #include "kernels/graph/fusions.hpp"
+#include "kernels/graph/half_math.hpp"
 #include "kernels/graph/passes.hpp"
 
 namespace hone::internal {
@@ -17,6 +18,8 @@ void add_plan_entry(NetworkPlan& plan, std::string_view verb, std::string_view r
     plan.fusions[std::string(rest)] = verb == "fuse";
   } else if (const std::optional<Index> place = parse_integer(rest); place && verb == "nchw") {
     plan.in_nchw.insert(*place);
+  } else if (place && verb == "f32") {
+    plan.in_f32.insert(*place);
   } else if (const std::size_t with = rest.find(kWith); with != rest.npos && verb == "run") {
     if (Result<Config> config = Config::parse(rest.substr(with + kWith.size()))) {
       plan.configs[std::string(rest.substr(0, with))] = *std::move(config);
@@ -31,6 +34,7 @@ std::string NetworkPlan::text() const {
   entries.reserve(fusions.size() + in_nchw.size() + configs.size());
   for (const auto& [key, fuses] : fusions) entries.push_back((fuses ? "fuse " : "split ") + key);
   for (const Index place : in_nchw) entries.push_back(fmt::format("nchw {}", place));
+  for (const Index place : in_f32) entries.push_back(fmt::format("f32 {}", place));
   for (const auto& [key, config] : configs) {
     entries.push_back(fmt::format("run {}{}{}", key, kWith, config.text()));
   }
@@ -50,8 +54,8 @@ NetworkPlan NetworkPlan::parse(std::string_view text) {
 
 std::string NetworkPlan::summary() const {
   if (*this == NetworkPlan{}) return "default";
-  return fmt::format("fusions={} layouts={} configs={}", fusions.size(), in_nchw.size(),
-                     configs.size());
+  return fmt::format("fusions={} layouts={} configs={}{}", fusions.size(), in_nchw.size(),
+                     configs.size(), in_f32.empty() ? "" : fmt::format(" f32={}", in_f32.size()));
 }
 
 Config NetworkPlan::config_for(const Candidates& candidates) const {
@@ -64,7 +68,7 @@ Config NetworkPlan::config_for(const Candidates& candidates) const {
 Graph apply_plan(const Graph& optimised, const NetworkPlan& plan, CandidateCache& candidates,
                  FusionOptions* options) {
   const Fuses rule = fusion_rule(candidates);
-  return fuse(lay_out(optimised, Layout::nhwc, plan.in_nchw),
+  return fuse(lay_out(kept_in_f32(optimised, plan.in_f32), Layout::nhwc, plan.in_nchw),
               [&](const Problem& fused, std::span<const Problem> parts) {
                 if (!candidates.of(fused)) return false;
                 const bool by_rule = rule(fused, parts);
@@ -91,6 +95,9 @@ std::set<std::string> keys_that_may_run(const Graph& optimised) {
       return fused.op().name != refused;
     });
     for (const Step& step : whole.steps) keys.insert(step.problem.key());
+  }
+  if (const std::set<Index> places = half_math_steps(optimised); !places.empty()) {
+    keys.merge(keys_that_may_run(kept_in_f32(optimised, places)));
   }
   return keys;
 }

@@ -19,8 +19,13 @@ struct NetworkPlan {
   std::set<Index> in_nchw;                // Convolutions, by their places in the optimised graph.
   std::map<std::string, Config> configs;  // By the key of the problem.
 
-  // "plan default", or "plan fuse KEY; split KEY; nchw 3; run KEY with CONFIG". Parsing passes over
-  // an entry that it can't read.
+  // Products that may use f16 arithmetic but need not, by their places. It is a matter of accuracy,
+  // so a search for speed leaves it as it is.
+  std::set<Index> in_f32;
+  NetworkPlan by_rule() const { return {.in_f32 = in_f32}; }
+
+  // "plan default", or "plan fuse KEY; split KEY; nchw 3; f32 5; run KEY with CONFIG". Parsing
+  // passes over an entry that it can't read.
   std::string text() const;
   static NetworkPlan parse(std::string_view text);
 

@@ -51,6 +51,11 @@ class Builder {
   // For an operand where a model usually has weights. See Options::inputs_are_weights.
   Value as_weights(const Value& value);
 
+  // A small constant that what reads it is to take in a step, and not at once.
+  Value as_tensor(const Value& value) {
+    return {value.type, value.shape, tensor_of(value), nullptr, true};
+  }
+
   // The problem that `line` spells, in the type of the first input, which is the result's too
   // unless `type` is given. A constant that is left out has no type.
   Value step(const std::string& line, const Values& inputs, const Values& constants = {},

@@ -53,9 +53,10 @@ Shape Node::list(Builder& b, std::string_view name, std::size_t input) const {
 const std::map<std::string_view, Rule>& rules_by_type() {
   static const auto by_type = [] {
     std::map<std::string_view, Rule> all;
-    for (const Rules& family : {attention_rules(), indexing_rules(), movement_rules(),
-                                normalisation_rules(), pointwise_rules(), product_rules(),
-                                reduction_rules(), resize_rules(), shape_rules(), window_rules()}) {
+    for (const Rules& family :
+         {attention_rules(), indexing_rules(), movement_rules(), normalisation_rules(),
+          pointwise_rules(), product_rules(), quantised_rules(), reduction_rules(), resize_rules(),
+          shape_rules(), window_rules()}) {
       for (const Rule& rule : family) {
         for (const std::string_view type : split(rule.types, ' ')) all.emplace(type, rule);
       }

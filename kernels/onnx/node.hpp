@@ -60,6 +60,7 @@ Rules movement_rules();
 Rules normalisation_rules();
 Rules pointwise_rules();
 Rules product_rules();
+Rules quantised_rules();
 Rules reduction_rules();
 Rules resize_rules();
 Rules shape_rules();

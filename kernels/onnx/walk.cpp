@@ -64,8 +64,7 @@ std::string without_rule(std::string_view type) {
   for (const char* part :
        {"QLinear", "Integer", "DynamicQuantize", "NBits", "QGemm", "QAttention"}) {
     if (type.find(part) == std::string_view::npos) continue;
-    return "the model is quantised, and hone has no integer arithmetic for it; use the float "
-           "model, or the QDQ form, which runs in floats";
+    return "hone doesn't have this quantised operator; quantise the model in the QDQ form";
   }
   return "";
 }

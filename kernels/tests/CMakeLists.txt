@@ -15,8 +15,8 @@ hone_test(kernel_tests
 list(TRANSFORM suites PREPEND networks_ OUTPUT_VARIABLE network_suites)
 hone_test(graph_tests
   SOURCES graph/builder.cpp graph/executor_test.cpp graph/passes_test.cpp graph/random_graph.cpp
-          graph/launch_fusions_test.cpp graph/product_fusions_test.cpp
-  LIBRARIES hone_verify SUITES passes launch_fusions product_fusions executor ${network_suites})
+          graph/launch_fusions_test.cpp graph/product_fusions_test.cpp graph/quantising_test.cpp
+  LIBRARIES hone_verify SUITES passes quantising launch_fusions product_fusions executor ${network_suites})
 
 # Compiling its many programs takes PoCL a third less time so. The other tests leave its optimiser on.
 if(HONE_TESTS AND HONE_OPENCL)
@@ -30,7 +30,17 @@ endif()
 if(HONE_TESTS AND CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   target_compile_definitions(kernel_tests PRIVATE HONE_EMULATED)
   add_test(NAME neon_loops COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_neon_loops.py
-           $<FILTER:$<TARGET_OBJECTS:hone_kernels>,INCLUDE,simd/matmul>)
+           $<FILTER:$<TARGET_OBJECTS:hone_kernels>,INCLUDE,simd/(matmul|half_matmul|integer_dots)>
+           COMMAND_EXPAND_LISTS)
+
+  # Each core traps the instructions that it lacks.
+  foreach(core cortex-a53: cortex-a76:dotprod,fp16 max:dotprod,fp16,i8mm)
+    string(REGEX MATCH "(.*):(.*)" matched ${core})
+    add_test(NAME kernel_tests.on_cpu.${CMAKE_MATCH_1}
+             COMMAND qemu-aarch64 -cpu ${CMAKE_MATCH_1} $<TARGET_FILE:kernel_tests>
+                     --run_test=on_cpu/random*,*half* -- --only=/integer,/halves
+                     --extensions=${CMAKE_MATCH_2})
+  endforeach()
 endif()
 if(HONE_TESTS AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_BUILD_TYPE MATCHES "^Rel")
   add_test(NAME x86_loops COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_x86_loops.py

@@ -1,56 +1,80 @@
-"""Checks the inner loops of the matrix microkernel in an AArch64 object file.
+"""Checks the inner loops of the matrix microkernels in some AArch64 object files.
 
-Each full tile must multiply by element, keep its sums in registers, and reach 85% of the rate of
-bare multiplications in llvm-mca's model of an out-of-order core. That is a model, not a timing.
+Each full tile must keep its sums in registers, and reach 85% of the rate of its bare multiplications
+in llvm-mca's model of an out-of-order core. That is a model, not a timing.
 """
 
 import re
 import subprocess
 import sys
+from typing import NamedTuple
 
-TILES = [(8, 2), (7, 3), (5, 4)]  # Rows and vectors.
 CORES = ["neoverse-n1", "neoverse-n2", "neoverse-v1"]
 LEAST_SHARE = 0.85
+
+
+class Tile(NamedTuple):
+    function: str
+    multiplication: str  # With {} for the sum's register.
+    count: int  # In one turn of the loop.
+    cores: list[str] = CORES
+
+
+FMLA = "fmla v{}.4s, v30.4s, v31.s[0]"
+INTEGER = "multiply_integer_tiles<(hone::internal::cpu::Dot)"
+TILES = [
+    Tile("multiply_tiles<8, 2>", FMLA, 64),
+    Tile("multiply_tiles<7, 3>", FMLA, 84),
+    Tile("multiply_tiles<5, 4>", FMLA, 80),
+    Tile("multiply_half_tile<5, 4>", "fmla v{}.8h, v30.8h, v15.h[0]", 160),
+    Tile(INTEGER + "0, 5, 4>", "smlal v{}.4s, v30.4h, v15.h[0]", 160),
+    Tile(INTEGER + "2, 5, 4>", "sdot v{}.4s, v30.16b, v31.4b[0]", 80),
+    Tile(INTEGER + "3, 6, 4>", "smmla v{}.4s, v30.16b, v31.16b", 48, CORES[1:]),
+]
 
 
 def output_of(command: list[str], text: str = "") -> str:
     return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
 
 
-def inner_loop(listing: str, rows: int, vectors: int) -> list[str]:
-    """The shortest loop of a tile that holds four steps of depth, without its branch."""
-    start = listing.index(f"multiply_tiles<{rows}, {vectors}>")
-    body = listing[start:].split("\n\n")[0]
+def multiplications(code: list[str], tile: Tile) -> int:
+    """Those of the tile's kind: the same instruction on the same lanes."""
+    kind = re.sub(r"v(\d+|{})|\d+\]|\s", "", tile.multiplication)
+    return sum(re.sub(r"v\d+|\d+\]|\s", "", line) == kind for line in code)
+
+
+def inner_loop(listing: str, tile: Tile) -> list[str]:
+    """The shortest loop that holds a whole turn, without its branch."""
+    (body,) = [each for each in listing.split("\n\n") if tile.function in each.split("\n")[0]]
     code = [(int(at, 16), line) for at, line in re.findall(r"^ *(\w+):\t([^/\n]*)", body, re.M)]
     loops = []
     for end, line in code:
         if branch := re.match(r"(?:b\.\w+|cbn?z\s+\w+,)\s+(\w+) <", line):
             loop = [text for at, text in code if int(branch[1], 16) <= at < end]
-            if sum(text.startswith("fmla") for text in loop) >= 4 * rows * vectors:
+            if multiplications(loop, tile) >= tile.count:
                 loops.append(loop)
     return min(loops, key=len)
 
 
-def multiplications_per_cycle(code: list[str], core: str) -> float:
+def multiplications_per_cycle(code: list[str], tile: Tile, core: str) -> float:
     command = ["llvm-mca-19", "-mtriple=aarch64", f"-mcpu={core}", "-iterations=100"]
     cycles = re.findall(r"Total Cycles: +(\d+)", output_of(command, "\n".join(code)))[0]
-    return 100 * sum(line.startswith("fmla") for line in code) / int(cycles)
+    return 100 * multiplications(code, tile) / int(cycles)
 
 
-def main(object_file: str) -> int:
-    listing = output_of(["aarch64-linux-gnu-objdump", "-dC", "--no-show-raw-insn", object_file])
-    bare = [f"fmla v{i % 28}.4s, v30.4s, v31.s[0]" for i in range(112)]
+def main(object_files: list[str]) -> int:
+    listing = output_of(["aarch64-linux-gnu-objdump", "-dC", "--no-show-raw-insn", *object_files])
     faults = []
-    for rows, vectors in TILES:
-        name = f"{rows}x{4 * vectors}"
-        loop = inner_loop(listing, rows, vectors)
-        if any(line.startswith("fmla") and ".s[" not in line for line in loop):
-            faults.append(f"{name} has an fmla that is not by element")
+    for tile in TILES:
+        name = f"{tile.multiplication.split()[0]} in {tile.function}"
+        bare = [tile.multiplication.format(i % 28) for i in range(112)]
+        loop = inner_loop(listing, tile)
         if any(re.match(r"st|dup", line) or "[sp" in line for line in loop):
             faults.append(f"{name} spills or broadcasts")
-        for core in CORES:
-            share = multiplications_per_cycle(loop, core) / multiplications_per_cycle(bare, core)
-            print(f"{name} on {core}: {len(loop)} instructions, {share:.0%} of the FMA rate")
+        for core in tile.cores:
+            rate = multiplications_per_cycle(loop, tile, core)
+            share = rate / multiplications_per_cycle(bare, tile, core)
+            print(f"{name} on {core}: {len(loop)} instructions, {share:.0%} of the bare rate")
             if share < LEAST_SHARE:
                 faults.append(f"{name} is too slow on {core}")
     print("\n".join(faults))
@@ -58,4 +82,4 @@ def main(object_file: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(sys.argv[1:]))

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
+MULTIPLICATIONS = ("vfm", "vpmaddwd", "vpdpbusd")
 LEAST_MULTIPLICATIONS = 6
 SPILL = re.compile(r"vmov\w+ +%[yz]mm\d+,([-\w]*\(%r[sb]p\))")
 
@@ -45,7 +46,7 @@ def main(object_files: list[str]) -> int:
     checked = faults = 0
     for body in listing.split("\n\n"):
         for loop in inner_loops(body):
-            if sum(line.startswith("vfm") for line in loop) < LEAST_MULTIPLICATIONS:
+            if sum(line.removeprefix("{vex} ").startswith(MULTIPLICATIONS) for line in loop) < LEAST_MULTIPLICATIONS:
                 continue
             checked += 1
             if carries_on_the_stack(loop):

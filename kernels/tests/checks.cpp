@@ -90,7 +90,7 @@ class CaseSource {
  private:
   std::optional<Case> draw() {
     const Index most_flops = parse_integer(flag("--most-flops=", kMostFlops)).value();
-    Problem problem = random_problem(op_, random_, most_flops);
+    Problem problem = random_problem(op_, random_, most_flops, variant_.algorithm.is_quantised);
     const Space space = variant_.space(problem, device_);
     Config aim{.variant = variant_.name};
     for (const Axis& axis : space.axes()) {
@@ -109,6 +109,15 @@ class CaseSource {
         fmt::format("{} {}", to_string(problem.layout()), to_string(problem.dtype())),
         problem.is_dense() ? "dense" : "within",
         fmt::format("residual {}", static_cast<int>(problem.activation().residual))};
+    if (problem.is_quantised()) {
+      // Each instruction meets each type, and each kind of weights, with sums that are seen whole.
+      const Attributes& attributes = problem.attributes();
+      news.push_back("to " + attributes.text("to"));
+      if (problem.output().dtype == DataType::i32) {
+        news.push_back(fmt::format("{} {} {}", config->word("dot"), to_string(problem.dtype()),
+                                   attributes.text("asymmetric")));
+      }
+    }
     for (const auto& [name, value] : config->parameters) news.push_back(name + "=" + value.text());
     std::erase_if(news, [&](const std::string& each) { return seen_.contains(each); });
     return Case{std::move(problem), *std::move(config), random_(), std::move(news)};
@@ -145,11 +154,13 @@ void check_config(Device& device, const Candidates& candidates, const Config& co
     // f16 holds whole numbers exactly up to 2048, which these sums stay far below.
     const bool is_pointwise = problem.op().name == "pointwise";
     const bool signs = seed % 2 == 0 && !problem.op().moves_data() && !is_pointwise &&
+                       !is_byte(problem.dtype()) && !problem.allows_half_math() &&
                        problem.activation().is_identity();
     const std::span kinds = inputs_for(problem);
     const Inputs inputs = kinds[(seed >> 8) % 2 == 0 ? 0 : (seed >> 9) % kinds.size()];
     Operands operands =
         signs ? sign_operands(problem, seed) : random_operands(problem, seed, inputs);
+    if (problem.is_quantised() && seed % 4 == 0) operands = extreme_operands(problem, seed);
     if (seed % 5 == 0 && problem.given().back().is_optional) operands.back().clear();
     Reference reference(problem, operands);
     if (signs) reference.set_tolerance(0.25);
@@ -226,17 +237,65 @@ void check_large_layer_space(Device& device) {
   }
 }
 
+void check_extreme_bytes(Device& device) {
+  const Catalog catalog = builtin_variants();
+  for (const char* line :
+       {"gemm m=7 n=20 k=4100", "conv input=1x68x5x7 out=68 kernel=3 pad=1 groups=68 layout=nhwc",
+        "deconv input=1x21x3x4 out=5 kernel=3 stride=2 pad=1 layout=nhwc"}) {
+    for (const Layer& layer :
+         must(parse_sweep(line + std::string(" to=i32 asymmetric=0,1 dtype=u8,i8")))) {
+      const Candidates candidates = must(Candidates::of(catalog, layer.problem, device));
+      for (const auto& [variant, space] : candidates.entries()) {
+        const auto dots = std::ranges::find(space.axes(), "dot", &Axis::name);
+        for (const Value& dot : dots != space.axes().end() ? dots->values : std::vector<Value>{0}) {
+          const std::optional<Config> config = space.closest({variant->name, {{"dot", dot}}});
+          for (std::uint64_t seed = 0; config && seed < 32; seed += 4)
+            check_config(device, candidates, *config, seed);
+        }
+      }
+    }
+  }
+}
+
+void check_half_math_range(Device& device) {
+  const Catalog catalog = builtin_variants();
+  // The second has sums that cancel, and the last two weights that f16 doesn't hold.
+  for (const auto& [weight, second_half] :
+       {std::pair{3.0F, 1.0F}, {3.0F, -0.5F}, {1e-9F, 1.0F}, {1e9F, 1.0F}}) {
+    const Problem problem = must(parse_problem("gemm m=6 n=36 k=200 math=f16"));
+    std::vector<float> weights(std::size_t{200} * 36, weight);
+    std::fill(weights.begin() + std::ssize(weights) / 2, weights.end(), weight * second_half);
+    const Operands operands{encode(std::vector(std::size_t{6} * 200, 60000.0F), DataType::f32),
+                            encode(weights, DataType::f32),
+                            {}};
+    const Candidates candidates = must(Candidates::of(catalog, problem, device));
+    Fixture fixture = must(Fixture::create(problem, device, operands));
+    for (const char* name : {"halves", "matrix"}) {
+      const std::optional<Config> config = candidates.closest({name});
+      if (!config) continue;
+      Prepared prepared = must(candidates.prepare(*config, fixture.constants()));
+      const Status status = fixture.check(prepared, Reference(problem, operands)).status();
+      BOOST_CHECK_MESSAGE(status.ok(), config->text() << ": " << status.message());
+    }
+  }
+}
+
 void check_random_configs(Device& device, int cases, Coverage coverage) {
   const Catalog catalog = builtin_variants();
+  const std::string extensions = join(device.info().extensions, ",");
+  BOOST_TEST(flag("--extensions=", extensions) == extensions);
   const Index wanted = cases * parse_integer(flag("--rounds=", "1")).value();
   Index total = 0;
   for (const Operator& op : operators()) {
     int variants = 0;
     for (const Variant& variant : catalog) {
-      if (variant.backend != device.info().backend || !variant.serves(op)) continue;
+      if (!variant.runs_on(device.info()) || !variant.serves(op)) continue;
       ++variants;
       const std::string name = fmt::format("{}/{}", op.name, variant.name);
-      if (name.find(flag("--only=", "")) == std::string::npos) continue;
+      if (std::ranges::none_of(split(flag("--only=", ""), ','), [&](std::string_view text) {
+            return name.find(text) != std::string::npos;
+          }))
+        continue;
       CaseSource source(op, variant, device);
       for (Index done = 0; done < wanted || coverage == Coverage::every_value; ++done, ++total) {
         const std::optional<CaseSource::Case> each = source.next();

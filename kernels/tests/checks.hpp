@@ -1,7 +1,9 @@
 // The checks that every backend must pass. After `--`, a test program takes
 //   --rounds=N   multiplies the number of random cases
 //   --seed=N     draws other cases
-//   --only=TEXT  keeps to the variants whose "operator/variant" holds the text
+//   --only=TEXT  keeps to the variants whose "operator/variant" holds one of the texts,
+//                which have commas between them
+//   --extensions=A,B  are just those that the device must have
 //   --most-flops=N  keeps to smaller problems, for a slow simulator
 //   --cases=DIR  stands for kernels/tests/cases, on a machine without the source
 #pragma once
@@ -37,6 +39,13 @@ void check_nans_pass_activations(Device& device);
 
 // Each variant that takes a product of very many equal terms gets it right.
 void check_long_products(Device& device);
+
+// Each quantised product, with each of its instructions, is exact where every byte and zero point
+// is at one end of its range.
+void check_extreme_bytes(Device& device);
+
+// Each variant that takes math=f16 gives no infinity for sums, and parts of sums, past f16's range.
+void check_half_math_range(Device& device);
 
 // Compares one config with the reference.
 void check_config(Device& device, const Candidates& candidates, const Config& config,

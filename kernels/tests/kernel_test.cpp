@@ -29,17 +29,21 @@ std::unique_ptr<Device> open(Backend backend, const DeviceOptions& options = {})
     check_nans_pass_activations(*open(backend));                                            \
   }                                                                                         \
   BOOST_AUTO_TEST_CASE(long_products_do_not_drift) { check_long_products(*open(backend)); } \
+  BOOST_AUTO_TEST_CASE(half_arithmetic_does_not_overflow) {                                 \
+    check_half_math_range(*open(backend));                                                  \
+  }                                                                                         \
   BOOST_AUTO_TEST_CASE(needs_no_whole_im2col_buffer) { check_large_layer_space(*open(backend)); }
 
 // Each GPU case compiles its programs, which is slow in software. Both APIs run the same programs,
 // so only the one that compiles them sooner covers every value.
-#define HONE_GPU_TESTS(backend, cases, coverage)                         \
-  HONE_BACKEND_TESTS(backend)                                            \
-  BOOST_AUTO_TEST_CASE(random_configs_match_the_reference) {             \
-    check_random_configs(*open(backend), cases, coverage);               \
-  }                                                                      \
-  BOOST_AUTO_TEST_CASE(random_configs_match_within_the_minimum_limits) { \
-    check_random_configs(*open(backend, {.minimum_limits = true}), 1);   \
+#define HONE_GPU_TESTS(backend, cases, coverage)                                               \
+  HONE_BACKEND_TESTS(backend)                                                                  \
+  BOOST_AUTO_TEST_CASE(extreme_bytes_do_not_saturate) { check_extreme_bytes(*open(backend)); } \
+  BOOST_AUTO_TEST_CASE(random_configs_match_the_reference) {                                   \
+    check_random_configs(*open(backend), cases, coverage);                                     \
+  }                                                                                            \
+  BOOST_AUTO_TEST_CASE(random_configs_match_within_the_minimum_limits) {                       \
+    check_random_configs(*open(backend, {.minimum_limits = true}), 1);                         \
   }
 
 BOOST_AUTO_TEST_SUITE(on_cpu)
@@ -51,6 +55,7 @@ BOOST_AUTO_TEST_CASE(random_configs_match_the_reference_on_each_instruction_set)
     const auto device = open(Backend::cpu, {.threads = 3, .isa = std::string(to_string(isa))});
     check_random_configs(*device, 40, Coverage::every_value);
     check_each_operation(*device);
+    check_extreme_bytes(*device);
   }
 }
 BOOST_AUTO_TEST_SUITE_END()

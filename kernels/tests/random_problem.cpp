@@ -16,7 +16,7 @@ class Draw {
   explicit Draw(std::mt19937_64& random) : random_(random) {}
 
   // The line may be no valid problem.
-  std::string line(const Operator& op) {
+  std::string line(const Operator& op, bool is_quantised) {
     line_ = op.name;
     if (op.name == "pointwise") return pointwise();
     if (op.name == "depthwise_norm") return depthwise_norm();
@@ -34,7 +34,7 @@ class Draw {
       add("m", {chance(4) ? 1 : size(160)});
       add("n", {size(160)});
       add("k", {size(300)});
-    } else if (op.name == "add") {
+    } else if (op.name == "add" || op.name == "table") {
       add("input", any_shape());
     } else if (op.name == "pool") {
       pool();
@@ -58,6 +58,8 @@ class Draw {
       blocks(op.name);
     }
     word("layout", {"nchw", "nhwc"});
+    if (is_quantised || op.name == "table") return quantisation(Attributes(op.attributes));
+    if (Attributes(op.attributes).declares("math")) word("math", {"f32", "f32", "f32", "f16"});
     if (op.moves_data()) {
       word("dtype", {"f32", "f32", "f16", "u8", "i8", "i32"});
     } else {
@@ -139,6 +141,21 @@ class Draw {
                          : Shape{between(least, 3), between(least, 3), between(least, 3),
                                  between(least, 3)});
     if (op == "deconv") add("output_pad", pair(0, 2, 0));
+  }
+
+  // Only a 32-bit output shows a sum that is off by one, so it comes often.
+  std::string quantisation(const Attributes& declared) {
+    word("dtype", {"u8", "i8"});
+    const bool is_product = declared.declares("table");
+    if (is_product) {
+      word("asymmetric", {"0", "0", "1"});
+      word("to", {"i32", "i32 dynamic=1", "f32", "f32 dynamic=1 act=gelu", "u8", "i8 act=relu6",
+                  "u8 dynamic=1", "u8 table=1", "i8 table=1 add=1", "u8 add=1 add_act=relu"});
+      return line_;
+    }
+    word("to", {"dtype", "dtype", "u8", "i8"});
+    if (declared.declares("act")) word("act", {"none", "relu", "clip(x,-0.5,1)"});
+    return line_;
   }
 
   void attention() {
@@ -430,11 +447,12 @@ class Draw {
 
 }  // namespace
 
-Problem random_problem(const Operator& op, std::mt19937_64& random, Index most_flops) {
+Problem random_problem(const Operator& op, std::mt19937_64& random, Index most_flops,
+                       bool is_quantised) {
   Result<Problem> problem = failure("none was drawn");
   for (int attempt = 0; attempt < 1000; ++attempt) {
     Draw draw(random);
-    problem = parse_problem(draw.line(op));
+    problem = parse_problem(draw.line(op, is_quantised));
     if (problem) problem = parse_problem(problem->key() + draw.within(*problem));
     if (problem && std::max(problem->flops(), 20.0 * problem->bytes()) < most_flops) break;
   }

@@ -8,6 +8,7 @@
 namespace hone::internal {
 
 // A byte counts as 20 operations.
-Problem random_problem(const Operator& op, std::mt19937_64& random, Index most_flops);
+Problem random_problem(const Operator& op, std::mt19937_64& random, Index most_flops,
+                       bool is_quantised = false);
 
 }  // namespace hone::internal

@@ -5,6 +5,9 @@
 #include <random>
 
 #include "kernels/core/text.hpp"
+#include "kernels/graph/half_math.hpp"
+#include "kernels/graph/passes/quantising.hpp"
+#include "kernels/graph/passes/rewriting.hpp"
 
 namespace hone::internal {
 namespace {
@@ -57,6 +60,39 @@ Result<double> compare_integers(std::span<const std::byte> got, std::span<const 
   return wrong_output("{} of its {} elements differ", wrong, count);
 }
 
+Result<double> compare_elements(const Bytes& got, const Bytes& expected, DataType dtype,
+                                double tolerance) {
+  return is_float(dtype) ? compare_floats(decode(got, dtype), decode(expected, dtype), tolerance)
+                         : compare_integers(got, expected, element_bytes(dtype), tolerance);
+}
+
+// In root mean square. No bytes are zeros.
+double distance(const Bytes& got, const Bytes& expected, DataType dtype) {
+  const std::vector<float> right = decode(expected, dtype);
+  std::vector<float> own = decode(got, dtype);
+  own.resize(right.size());
+  double squares = 0;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (std::isfinite(right[i])) squares += std::pow(double{own[i]} - right[i], 2);
+  }
+  return std::sqrt(squares / static_cast<double>(own.size()));
+}
+
+constexpr std::string_view kRound = "round(";
+
+std::optional<std::size_t> output_scale_of(const Step& step) {
+  const std::span constants = step.problem.constants();
+  const auto found = std::ranges::find(constants, "output_scale", &Operand::name);
+  return found != constants.end() ? std::optional<std::size_t>(found - constants.begin())
+                                  : std::nullopt;
+}
+
+bool rounds_to_bytes(const Step& step) {
+  return output_scale_of(step) ||
+         (is_step_of(step, "pointwise") && is_byte(step.problem.output().dtype) &&
+          step.problem.attributes().text("expr").find(kRound) != std::string::npos);
+}
+
 }  // namespace
 
 std::vector<Bytes> seeded_inputs(const Graph& graph) {
@@ -85,21 +121,61 @@ std::vector<Bytes> seeded_inputs(const Graph& graph) {
 }
 
 Result<double> compare_outputs(const Graph& graph, const std::vector<Bytes>& outputs,
-                               const std::vector<Bytes>& expected) {
-  const bool has_halves = std::ranges::count(graph.tensors, DataType::f16, &Tensor::dtype) > 0;
-  const double tolerance = has_halves ? 2e-2 : 1e-3;
+                               const std::vector<Bytes>& expected,
+                               const std::vector<Bytes>& noisy) {
+  const bool has_halves = std::ranges::count(graph.tensors, DataType::f16, &Tensor::dtype) > 0 ||
+                          !half_math_steps(graph).empty();
   double largest = 0;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Port& port = graph.outputs[i];
     const DataType dtype = graph.tensors[port.tensor].dtype;
-    const Bytes& right = expected[i];
-    const Result<double> error =
-        is_float(dtype) ? compare_floats(decode(outputs[i], dtype), decode(right, dtype), tolerance)
-                        : compare_integers(outputs[i], right, element_bytes(dtype), tolerance);
+    Result<double> error =
+        compare_elements(outputs[i], expected[i], dtype, has_halves ? 2e-2 : 1e-3);
+    if (!error && std::ranges::any_of(graph.steps, rounds_to_bytes)) {
+      const double allowed = noisy.empty() ? distance({}, expected[i], dtype) / 2
+                                           : 2 * distance(noisy[i], expected[i], dtype);
+      const double own = distance(outputs[i], expected[i], dtype);
+      error = own <= allowed
+                  ? compare_elements(outputs[i], expected[i], dtype, HUGE_VAL)
+                  : wrong_output(
+                        "it is off by {:.3g} in root mean square, where rounding explains {:.3g}",
+                        own, allowed);
+    }
     if (!error) return error.status().at("the output " + quote(port.name));
     largest = std::max(largest, *error);
   }
   return largest;
+}
+
+double largest_error(const Graph& graph, const std::vector<Bytes>& outputs,
+                     const std::vector<Bytes>& expected) {
+  double largest = 0;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Result<double> error = compare_elements(
+        outputs[i], expected[i], graph.tensors[graph.outputs[i].tensor].dtype, HUGE_VAL);
+    largest = std::max(largest, error ? *error : HUGE_VAL);
+  }
+  return largest;
+}
+
+// Each step is a little too large or too small in turn, which tips about a tenth of its bytes.
+std::optional<Graph> with_rounding_noise(Graph graph) {
+  float nudge = 0;
+  for (Step& step : graph.steps) {
+    if (!rounds_to_bytes(step)) continue;
+    nudge = nudge > 0 ? -0x1p-8F : 0x1p-8F;
+    if (const std::optional<std::size_t> place = output_scale_of(step)) {
+      std::vector<float> scale = constant_values(graph.tensors[step.constants[*place]]);
+      for (float& value : scale) value *= 1 + nudge;
+      if (!scale.empty()) step.constants[*place] = add_constant(graph, DataType::f32, scale);
+      continue;
+    }
+    std::string text = step.problem.attributes().text("expr");
+    text.insert(text.rfind(kRound) + kRound.size(), fmt::format("{}*", 1 + nudge));
+    if (Result<Problem> nudged = with_attributes(step.problem, {{"expr", text}}))
+      step.problem = *std::move(nudged);
+  }
+  return nudge != 0 ? std::optional(std::move(graph)) : std::nullopt;
 }
 
 Result<BufferView> PortBuffers::add(Index bytes) {

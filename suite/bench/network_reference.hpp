@@ -27,14 +27,18 @@ class NetworkReference {
   Result<double> compare(const std::vector<Bytes>& outputs) {
     if (!expected_) {
       HONE_ASSIGN(expected_, evaluate(*graph_, inputs()));
+      if (const std::optional<Graph> nudged = with_rounding_noise(*graph_)) {
+        HONE_ASSIGN(noisy_, evaluate(*nudged, inputs()));
+      }
     }
-    return compare_outputs(*graph_, outputs, *expected_);
+    return compare_outputs(*graph_, outputs, *expected_, noisy_);
   }
 
  private:
   const Graph* graph_;
   std::optional<std::vector<Bytes>> inputs_;
   std::optional<std::vector<Bytes>> expected_;
+  std::vector<Bytes> noisy_;
 };
 
 }  // namespace hone::internal

@@ -209,7 +209,7 @@ void WorkloadArguments::declare(std::vector<Option>& options) {
                      add_name, false, true, Forwarding::stays});
   options.push_back({"--layers", "", "", &loading.layer_files});
   declare_defaults(options);
-  declare_dimensions(options);
+  declare_for_models(options);
 }
 
 void WorkloadArguments::declare_defaults(std::vector<Option>& options) {
@@ -226,7 +226,7 @@ void WorkloadArguments::declare_defaults(std::vector<Option>& options) {
       {"--dtype", "TYPE", "f32, f16, u8, i8 or i32, for problems that name none", set_dtype});
 }
 
-void WorkloadArguments::declare_dimensions(std::vector<Option>& options) {
+void WorkloadArguments::declare_for_models(std::vector<Option>& options) {
   const Setter set = [this](const std::string& text) -> Status {
     const std::size_t equals = text.rfind('=');
     if (equals == std::string::npos || equals == 0) {
@@ -243,6 +243,13 @@ void WorkloadArguments::declare_dimensions(std::vector<Option>& options) {
   options.push_back({"--dim", "NAME=N",
                      "The size of a model's symbolic dimension, or several: seq=32,64", set, false,
                      true, Forwarding::stays});
+  const Setter set_math = [this](const std::string& text) -> Status {
+    const Result<DataType> math = parse_dtype(lower_case(text));
+    if (!math || !is_float(*math)) return bad_input("{} is not f32 or f16", quote(text));
+    loading.defaults.math = *math;
+    return {};
+  };
+  options.push_back({"--math", "TYPE", "f16 lets products use half arithmetic (f32)", set_math});
 }
 
 Result<std::vector<Workload>> WorkloadArguments::load() const {

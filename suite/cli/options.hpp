@@ -40,7 +40,7 @@ bool is_device_option(const std::string& name);
 // Those that were given, quoted for a shell.
 std::string device_options_in(const std::vector<GivenOption>& given);
 
-// WORKLOAD..., --name, --layout, --dtype and --dim.
+// WORKLOAD..., --name, --layout, --dtype, --math and --dim.
 struct WorkloadArguments {
   enum class Layouts { nchw, both };  // What the command takes without --layout.
 
@@ -51,9 +51,9 @@ struct WorkloadArguments {
 
   void declare(std::vector<Option>& options);
 
-  // --layout and --dtype alone, or --dim alone.
+  // --layout and --dtype alone, or what a model needs alone: --dim and --math.
   void declare_defaults(std::vector<Option>& options);
-  void declare_dimensions(std::vector<Option>& options);
+  void declare_for_models(std::vector<Option>& options);
 
   // Prints the models' notes.
   Result<std::vector<Workload>> load() const;

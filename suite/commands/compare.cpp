@@ -43,7 +43,7 @@ class CompareCommand final : public Command {
         {"--pairs", "N", "The most pairs of processes (60)", integer_setter(pairs_, 5, 10000)});
     call_pattern_.declare(options);
     workloads_.declare_defaults(options);
-    workloads_.declare_dimensions(options);
+    workloads_.declare_for_models(options);
     devices_.declare(options);
     for (const Option& option : std::span(options).subspan(shared))
       against_options_.push_back(option.name);

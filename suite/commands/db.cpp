@@ -34,7 +34,7 @@ class Filter {
          {"--device", "TEXT", "Only devices whose name holds this; may be repeated", &names_},
          {"--workload", "WORKLOAD", "Only its problems; may be repeated", &workloads_.sources}});
     workloads_.declare_defaults(options);
-    workloads_.declare_dimensions(options);
+    workloads_.declare_for_models(options);
   }
 
   Result<Choices> read(const std::string& path) const {

@@ -128,8 +128,8 @@ DeviceLimits::Limit DeviceLimits::of(const LeastWork& work) const {
     moving += static_cast<double>(std::max<Index>(std::min(to, work.bytes) - from, 0)) /
               bandwidths[level].rate;
   }
-  return std::ranges::max({Limit{work.flops / flops, "arithmetic"}, Limit{moving, "bandwidth"},
-                           Limit{launch, "launch"}},
+  return std::ranges::max({Limit{work.flops / (flops * work.rate), "arithmetic"},
+                           Limit{moving, "bandwidth"}, Limit{launch, "launch"}},
                           {}, &Limit::seconds);
 }
 

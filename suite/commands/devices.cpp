@@ -9,13 +9,14 @@ namespace hone::internal {
 namespace {
 
 std::string details_of(const DeviceInfo& device) {
+  const std::string extensions =
+      device.extensions.empty() ? "" : "; has " + join(device.extensions, " ");
   if (device.backend == Backend::cpu) {
-    const std::string extensions = join(device.extensions, " ");
     return fmt::format("{}; {} on {} cores{}", device.traits, counted(device.threads, "thread"),
-                       device.cores, extensions.empty() ? "" : "; has " + extensions);
+                       device.cores, extensions);
   }
-  return fmt::format("{}{}; driver {}", device.is_software ? "software; " : "", device.traits,
-                     device.driver);
+  return fmt::format("{}{}; driver {}{}", device.is_software ? "software; " : "", device.traits,
+                     device.driver, extensions);
 }
 
 Json json_of(const DeviceInfo& device) {

@@ -11,7 +11,7 @@ class ImportCommand final : public Command {
  public:
   std::vector<Option> options() override {
     std::vector<Option> options{{"MODEL", "", "An ONNX model", &path_, true}, json_option(json_)};
-    workload_.declare_dimensions(options);
+    workload_.declare_for_models(options);
     return options;
   }
 

@@ -68,12 +68,12 @@ Result<Names> paths_for(const Names& names, const Names& values, std::string_vie
 
 }  // namespace
 
-Result<ModelRun> ModelRun::load(const std::string& path, const DimensionLists& sizes,
+Result<ModelRun> ModelRun::load(const std::string& path, const DimensionLists& sizes, DataType math,
                                 const Names& inputs, const Names& outputs) {
   LoadedModel model;
   std::optional<Model> unsized;
   if (is_package_file(path) || !sizes.empty()) {
-    HONE_ASSIGN(model, load_model(path, sizes));
+    HONE_ASSIGN(model, load_model(path, sizes, math));
     HONE_TRY(check_dimensions_used(sizes, model.dimensions));
   } else {
     HONE_ASSIGN(unsized, Model::open(path));
@@ -90,6 +90,7 @@ Result<ModelRun> ModelRun::load(const std::string& path, const DimensionLists& s
     shapes.push_back(arrays.back().shape);
   }
   if (unsized) HONE_TRY(model.add(path, {}, unsized->import_for(shapes)));
+  if (unsized) model.allow_math(math);
 
   const Result<std::size_t> place = model.package.place_of(shapes);
   if (!place) return place.status().at(path);

@@ -14,7 +14,7 @@ namespace hone::internal {
 class ModelRun {
  public:
   // `inputs` and `outputs` are the values of --in and --out: each is FILE or NAME=FILE.
-  static Result<ModelRun> load(const std::string& path, const DimensionLists& sizes,
+  static Result<ModelRun> load(const std::string& path, const DimensionLists& sizes, DataType math,
                                const std::vector<std::string>& inputs,
                                const std::vector<std::string>& outputs);
 

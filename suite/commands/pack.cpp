@@ -19,14 +19,14 @@ class PackCommand final : public Command {
         {"--db", "FILE",
          "Take the network's choices from this database; of several, the later wins", &databases_},
         json_option(json_)};
-    arguments_.declare_dimensions(options);
+    arguments_.declare_for_models(options);
     return options;
   }
 
   Status run() override {
     HONE_TRY(Store::check_replaceable(output_, true));
     const DimensionLists& sizes = arguments_.loading.dimensions;
-    HONE_ASSIGN(LoadedModel model, load_model(path_, sizes));
+    HONE_ASSIGN(LoadedModel model, load_model(path_, sizes, arguments_.loading.defaults.math));
     HONE_TRY(check_dimensions_used(sizes, model.dimensions));
     Package& package = model.package;
     note_about(path_, package.notes);

@@ -49,9 +49,14 @@ std::string brief_nodes(const std::vector<std::string>& nodes, std::size_t width
   return with_end_cut(join(parts, "/"), width) + others;
 }
 
-std::string operator_shares(const Profile& profile) {
+std::string_view operator_of(const Profile::Entry& step) { return step.problem.op().name; }
+std::string_view math_of(const Profile::Entry& step) {
+  return step.work.math.empty() ? "none" : step.work.math;
+}
+
+std::string shares_by(const Profile& profile, std::string_view (*kind)(const Profile::Entry&)) {
   std::map<std::string_view, double> totals;
-  for (const Profile::Entry& step : profile.steps) totals[step.problem.op().name] += step.seconds;
+  for (const Profile::Entry& step : profile.steps) totals[kind(step)] += step.seconds;
   std::vector<std::pair<std::string_view, double>> ranked(totals.begin(), totals.end());
   std::ranges::stable_sort(ranked, std::greater{}, [](const auto& each) { return each.second; });
   const double sum = sum_of_steps(profile);
@@ -81,6 +86,7 @@ Json step_json(const Profile& profile, std::size_t place, double sum) {
                        {"nodes", Json::row({nodes.begin(), nodes.end()})},
                        {"problem", problem.key()},
                        {"config", config.text()},
+                       {"math", math_of(profile.steps[place])},
                        {"seconds", seconds},
                        {"share", seconds / sum},
                        {"flops", work.flops},
@@ -98,7 +104,8 @@ void Profile::print_table(bool all) const {
                          device.name, format_seconds(seconds), counted(std::ssize(steps), "step"),
                          plan));
   print_line(fmt::format("limits: {}\n", limits_text(limits)));
-  Table table({">step", ">time", ">share", ">of limit", "limit", "nodes", "problem", "config"});
+  Table table(
+      {">step", ">time", ">share", ">of limit", "limit", "math", "nodes", "problem", "config"});
   double least = 0;
   double rest = 0;
   for (std::size_t rank = 0; const std::size_t place : slowest_first(*this)) {
@@ -111,17 +118,19 @@ void Profile::print_table(bool all) const {
     }
     table.add({std::to_string(place), format_seconds(step.seconds), percent(step.seconds / sum),
                fmt::format("{:.0f}%", 100 * limit.seconds / step.seconds), std::string(limit.name),
-               printable(all ? join(step.nodes, " ") : brief_nodes(step.nodes, 28)),
-               all ? step.problem.key() : with_end_cut(layer_of(step.problem.key()), 44),
+               std::string(math_of(step)),
+               printable(all ? join(step.nodes, " ") : brief_nodes(step.nodes, 24)),
+               all ? step.problem.key() : with_end_cut(layer_of(step.problem.key()), 42),
                all ? step.config.text() : with_end_cut(step.config.text(), 20)});
   }
   if (!all && steps.size() > kListedSteps) {
-    table.add({"", format_seconds(rest), percent(rest / sum), "", "",
+    table.add({"", format_seconds(rest), percent(rest / sum), "", "", "",
                fmt::format("{} more; see --all", steps.size() - kListedSteps)});
   }
   table.add({"all", format_seconds(sum), percent(1), fmt::format("{:.0f}%", 100 * least / sum)});
   table.print();
-  print_line("\nby operator: " + operator_shares(*this));
+  print_line("\nby operator: " + shares_by(*this, operator_of));
+  print_line("by math: " + shares_by(*this, math_of));
 }
 
 Json Profile::json() const {

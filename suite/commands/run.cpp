@@ -47,7 +47,7 @@ class RunCommand final : public DeviceCommand {
         {"--config", "CONFIG", "Use this config, as 'hone space' prints it", &config_},
         json_option(json_)};
     workloads_.declare_defaults(options);
-    workloads_.declare_dimensions(options);
+    workloads_.declare_for_models(options);
     devices_.declare(options);
     return options;
   }
@@ -97,9 +97,9 @@ class RunCommand final : public DeviceCommand {
   bool is_model() const { return is_model_file(line_) || is_regular_file(line_); }
 
   Result<ModelRun> load_model_run() {
-    HONE_ASSIGN(
-        ModelRun model,
-        ModelRun::load(line_, std::exchange(workloads_.loading.dimensions, {}), inputs_, outputs_));
+    HONE_ASSIGN(ModelRun model,
+                ModelRun::load(line_, std::exchange(workloads_.loading.dimensions, {}),
+                               workloads_.loading.defaults.math, inputs_, outputs_));
     HONE_TRY(model.check_outputs(database_.paths));
     return model;
   }

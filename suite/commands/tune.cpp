@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <csignal>
 
 #include "kernels/core/candidates.hpp"
@@ -63,6 +64,12 @@ class TuneCommand final : public DeviceCommand {
       if (sides.size() == 2 && shard_ >= 1 && shard_ <= shards_) return {};
       return bad_input("{} is not I/N with I from 1 to N, such as 2/4", quote(text));
     };
+    const Setter set_tolerance = [this](const std::string& text) -> Status {
+      char* end = nullptr;
+      tolerance_ = std::strtod(text.c_str(), &end);
+      if (*end == '\0' && std::isnormal(*tolerance_) && *tolerance_ > 0) return {};
+      return bad_input("{} is not a number above zero, such as 1e-2", quote(text));
+    };
     std::vector<Option> options{
         {"--db", "FILE", "The database, which is made if need be", &database_, true, false,
          Forwarding::database},
@@ -78,12 +85,39 @@ class TuneCommand final : public DeviceCommand {
          &tuning_.search.retry_failed},
         {"--compilers", "N", "Processes that compile ahead (on a hardware GPU, the spare cores)",
          integer_setter(tuning_.compilers, 0, 256)},
+        {"--samples", "FOLDER",
+         "With --math f16: inputs as .npy files, on which to measure the error", &samples_, false,
+         false, Forwarding::stays},
+        {"--sample-file", "", "", &sample_files_},
+        {"--tolerance", "SHARE", "The most error on those, of an output's largest magnitude (1e-2)",
+         set_tolerance},
         json_option(json_),
         relay_.option()};
     tuning_.declare_worker(options);
     workloads_.declare(options);
     devices_.declare(options);
     return options;
+  }
+
+  Status check_options() const override {
+    if (samples_.empty() && sample_files_.empty()) {
+      return tolerance_ ? bad_input("--tolerance goes with --samples") : Status{};
+    }
+    if (workloads_.loading.defaults.math != DataType::f16)
+      return bad_input("--samples goes with --math f16");
+    if (workloads_.sources.size() == 1 && is_model_file(workloads_.sources[0])) return {};
+    return bad_input("--samples goes with one model");
+  }
+
+  Status run_there() override {
+    if (!samples_.empty()) {
+      HONE_ASSIGN(const std::vector<Workload> workloads,
+                  load_workloads(workloads_.sources, workloads_.loading));
+      HONE_TRY(load_samples(workloads[0]).status());
+      for (const std::string& path : sample_files_)
+        given.push_back({"--sample-file", path, Forwarding::input});
+    }
+    return DeviceCommand::run_there();
   }
 
   Status run_here() override {
@@ -95,9 +129,39 @@ class TuneCommand final : public DeviceCommand {
   }
 
  private:
+  using Samples = std::vector<std::vector<Sample>>;  // For each of the model's sizes.
+
+  Result<Samples> load_samples(const Workload& model) {
+    if (samples_.empty() && sample_files_.empty()) return Samples{};
+    if (model.networks.empty()) return bad_input("--samples: hone can't run {} whole", model.name);
+    if (sample_files_.empty()) {
+      HONE_ASSIGN(sample_files_, sample_files(samples_, model.networks[0].graph));
+    }
+    std::vector<const Graph*> graphs(model.networks.size());
+    std::ranges::transform(model.networks, graphs.begin(),
+                           [](const WholeNetwork& each) { return &each.graph; });
+    return read_samples(sample_files_, graphs);
+  }
+
+  // Before tuning, so that it tunes the steps that will run, and after, since a config that wins
+  // may be less exact than the one that it replaces.
+  Result<std::optional<Accuracy>> hold_to_tolerance(const Workload& model, const Samples& samples,
+                                                    const WholeNetwork& network, Device& device,
+                                                    Store& store, bool is_first) const {
+    constexpr double kUsualTolerance = 1e-2;
+    if (samples.empty()) return std::optional<Accuracy>();
+    Result<Accuracy> accuracy =
+        AccuracyCheck(network, samples[&network - model.networks.data()],
+                      tolerance_.value_or(kUsualTolerance), *catalog, device, store)
+            .enforce(is_first);
+    if (!accuracy) return accuracy.status().at(network.key);
+    return std::optional(*std::move(accuracy));
+  }
+
   Status tune_and_report() {
     const double start = monotonic_seconds();
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
+    HONE_ASSIGN(const Samples samples, load_samples(workloads[0]));
     Status status;
     HONE_ASSIGN(const auto devices, devices_.open_all(status));
     TuningJobs work(*catalog, workloads, devices);
@@ -113,12 +177,17 @@ class TuneCommand final : public DeviceCommand {
       summary.devices.push_back(device->info());
     }
     HONE_ASSIGN(Store store, Store::open(database_, Store::Access::create));
+    HONE_TRY(relay_.watch(store));
+    for (const TuningJobs::Network& network : work.networks) {
+      for (Device* device : tested_devices)
+        HONE_TRY(hold_to_tolerance(workloads[0], samples, *network.whole, *device, store, true)
+                     .status());
+    }
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
       if (std::signal(number, on_signal) == SIG_IGN) std::signal(number, SIG_IGN);  // As by nohup.
     }
     tuning_.search.spent = monotonic_seconds() - start;
     tuning_.worker.interrupted = &interrupted;
-    HONE_TRY(relay_.watch(store));
     HONE_ASSIGN(Tuning::Outcomes outcomes,
                 tuning_.run(*catalog, store, relay_, tested_devices, work));
     summary.reports = std::move(outcomes.problems);
@@ -128,8 +197,12 @@ class TuneCommand final : public DeviceCommand {
         summary.networks.push_back({network.key, device,
                                     default_steps(network, *catalog, *devices[device]),
                                     outcomes.plans[device][i]});
+        HONE_ASSIGN(
+            summary.networks.back().accuracy,
+            hold_to_tolerance(workloads[0], samples, network, *devices[device], store, false));
       }
     }
+    if (!samples.empty()) HONE_TRY(relay_.send());
 
     json_ ? summary.print_json() : summary.print_tables();
     const auto report = [&](std::size_t device, const std::string& key, Status error) {
@@ -151,6 +224,9 @@ class TuneCommand final : public DeviceCommand {
   }
 
   std::string database_;
+  std::string samples_;
+  std::vector<std::string> sample_files_;  // As --target sends them.
+  std::optional<double> tolerance_;
   Tuning tuning_{devices_};
   Relay relay_;
   Index shard_ = 1;
@@ -167,7 +243,7 @@ class WorkerCommand final : public Command {
   static Result<Graph> load_network(const NetworkSource& source) {
     DimensionLists sizes;
     for (const auto& [name, size] : source.dimensions) sizes[name] = {size};
-    HONE_ASSIGN(LoadedModel model, load_model(source.path, sizes));
+    HONE_ASSIGN(LoadedModel model, load_model(source.path, sizes, source.math));
     return std::move(model.package.networks[0].graph);
   }
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "kernels/core/text.hpp"
 #include "kernels/graph/plan.hpp"
 #include "reports/output.hpp"
 #include "suite/commands/totals.hpp"
@@ -51,6 +52,27 @@ void print_networks(const TuneSummary& summary) {
   }
   print_line("");
   table.print();
+}
+
+void print_accuracy(const TuneSummary::Network& network, const Accuracy& a, Backend backend) {
+  print_line(fmt::format("\n{} on {}: the error is {:.1e} on {}, within {}, with {} of {} in f32",
+                         network.key, to_string(backend), a.error, counted(a.samples, "sample"),
+                         a.tolerance, a.in_f32.size(), counted(a.products, "product")));
+  print_line(fmt::format("it takes {}, against {} with all in f32: {:.2f}x",
+                         format_seconds(a.seconds), format_seconds(a.f32_seconds),
+                         a.f32_seconds / a.seconds));
+  if (!a.in_f32.empty()) print_line("in f32: " + printable(join(a.in_f32, ", ")));
+}
+
+Json accuracy_json(const std::optional<Accuracy>& a) {
+  if (!a) return {};
+  return Json::object({{"error", a->error},
+                       {"tolerance", a->tolerance},
+                       {"samples", a->samples},
+                       {"products", a->products},
+                       {"in_f32", Json::row({a->in_f32.begin(), a->in_f32.end()})},
+                       {"seconds", a->seconds},
+                       {"f32_seconds", a->f32_seconds}});
 }
 
 // `identity`, and then what a problem and a plan have in common.
@@ -158,6 +180,9 @@ void TuneSummary::print_tables() const {
   table.print();
   for (const std::string& verdict : verdicts) print_line(verdict);
   print_networks(*this);
+  for (const Network& each : networks) {
+    if (each.accuracy) print_accuracy(each, *each.accuracy, devices[each.device].backend);
+  }
 }
 
 void TuneSummary::print_json() const {
@@ -192,7 +217,8 @@ void TuneSummary::print_json() const {
                                  {"backend", to_string(devices[network.device].backend)},
                                  {"device", devices[network.device].name},
                                  {"steps", total.layers},
-                                 {"tuned_steps", total.covered}},
+                                 {"tuned_steps", total.covered},
+                                 {"accuracy", accuracy_json(network.accuracy)}},
                                 network.plan));
   }
   Json::object({{"problems", Json::list(problems)},

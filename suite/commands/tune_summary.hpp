@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "suite/commands/accuracy.hpp"
 #include "suite/workloads/workload.hpp"
 #include "tuner/schedule/tuner.hpp"
 
@@ -15,6 +16,7 @@ struct TuneSummary {
     std::size_t device;
     std::vector<Layer> steps;  // By the rule.
     JobReport plan;
+    std::optional<Accuracy> accuracy;  // With --samples.
   };
 
   std::span<const Workload> workloads;

@@ -103,7 +103,8 @@ TuningJobs::TuningJobs(const Catalog& catalog, std::span<const Workload> workloa
   for (const Job& job : all) places.emplace(job.problem.key(), places.size());
   for (const Workload& workload : workloads) {
     for (const WholeNetwork& network : workload.networks) {
-      networks.push_back({&network, {workload.name, network.dimensions, plan_key(network.graph)}});
+      networks.push_back(
+          {&network, {workload.name, network.dimensions, plan_key(network.graph), network.math}});
       for (const auto& device : devices) {
         for (Layer& step : default_steps(network, catalog, *device)) {
           steps.insert(step.problem.key());

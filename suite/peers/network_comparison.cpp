@@ -123,7 +123,8 @@ class Contest {
     for (const auto& [name, size] : sizes_)
       command.push_back(fmt::format("--dim={}={}", name, size));
     for (const GivenOption& each : given) {
-      if (is_device_option(each.name) && each.name != "--device") command.push_back(each.word());
+      if (each.name == "--math" || (is_device_option(each.name) && each.name != "--device"))
+        command.push_back(each.word());
     }
     HONE_ASSIGN(engines_.emplace_back(), Engine::open("hone", command));
     HONE_ASSIGN(expected_, take_outputs());

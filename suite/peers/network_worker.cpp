@@ -48,7 +48,7 @@ class NetworkWorker final : public Command {
                                 {"--folder", "PATH", "", &folder_},
                                 {"--runs", "N", "", integer_setter(runs_, 1, 1000)},
                                 database_.option()};
-    sizes_.declare_dimensions(options);
+    sizes_.declare_for_models(options);
     devices_.declare(options);
     return options;
   }
@@ -75,7 +75,8 @@ class NetworkWorker final : public Command {
     const Index resident = resident_bytes("VmRSS:");
     const double start = monotonic_seconds();
     HONE_ASSIGN(hone::Device device, open_device());
-    HONE_ASSIGN(LoadedModel model, load_model(model_, sizes_.loading.dimensions));
+    HONE_ASSIGN(LoadedModel model,
+                load_model(model_, sizes_.loading.dimensions, sizes_.loading.defaults.math));
     const hone::Network network = NetworkState::first_of(std::move(model.package));
     HONE_ASSIGN(hone::Session session, device.prepare(network));
     const double ready = monotonic_seconds() - start;

@@ -19,6 +19,10 @@ if(HONE_ONNX)
     set_tests_properties(onnx_package.${backend} PROPERTIES
       LABELS slow ENVIRONMENT HONE_ONNX_CASES=${PROJECT_BINARY_DIR}/onnx-cases)
   endforeach()
+  add_test(NAME narrow_models_tests
+    COMMAND ${PROJECT_BINARY_DIR}/onnx-venv/bin/python -B ${CMAKE_CURRENT_SOURCE_DIR}/narrow_models_test.py)
+  set_tests_properties(narrow_models_tests PROPERTIES
+    LABELS slow ENVIRONMENT HONE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
 endif()
 
 hone_test(suite_tests SOURCES ${sources} SUITES ${suites}

@@ -221,18 +221,17 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_every_type_and_what_to_do) {
   write("float[1,2,2,2] x",
         "a = NonZero(x) b = app.Odd(a) r = Relu(b) y = com.microsoft.nchwc.Conv(r)");
   for (const char* words : {"1 NonZero, 1 app.Odd", "ORT_ENABLE_EXTENDED"}) expect_refusal(words);
-  write("uint8[2,2] x", "y = MatMulInteger(x, x)");
-  expect_refusal("the MatMulInteger that gives 'y': the model is quantised");
+  write("uint8[2,2] x", "y = com.microsoft.QAttention(x, x)");
+  expect_refusal("quantise the model in the QDQ form");
   write("float[2] x", "y = Relu<leak=1>(x)", 99);
   expect_refusal("its attribute 'leak'");
   write("double[2] x", "y = Relu(x)");
   expect_refusal("the input 'x': its elements are float64");
 }
 
-BOOST_AUTO_TEST_CASE(a_quantised_model_says_that_it_runs_in_floats) {
+BOOST_AUTO_TEST_CASE(quantising_rounds_and_saturates) {
   write("float[3] x", "q = QuantizeLinear(x, s) y = DequantizeLinear(q, s)", 17, "float s = {0.5}");
   expect({0, 1, 127.5}, {{-1, 1.2, 999}});
-  BOOST_CHECK(must(import()).notes.at(0).starts_with("it is quantised, but runs in floats"));
 }
 
 BOOST_AUTO_TEST_CASE(weights_are_read_only_when_they_are_loaded) {

@@ -68,6 +68,33 @@ def fused_cases() -> Iterator[FusedCase]:
     yield "MultiHeadAttention", three + [ones, reals(2, 2, 5, 5)], 1, heads
     past = [None, None, reals(2, 2, 3, 4), reals(2, 2, 3, 4)]
     yield "MultiHeadAttention", three + past, 3, {**heads, "unidirectional": 1}
+    yield from quantised_cases()
+
+
+def quantised_cases() -> Iterator[FusedCase]:
+    """Every byte is unsigned, since ONNX Runtime saturates with signed weights on some CPUs."""
+
+    def coding(scale: float, zero_point: int) -> list[np.ndarray]:
+        return [np.array(scale, np.float32), np.array(zero_point, np.uint8)]
+
+    def coded(scale: float, zero_point: int, *shape: int) -> list[np.ndarray]:
+        return [random.integers(0, 256, shape, np.uint8), *coding(scale, zero_point)]
+
+    x, y, out = coded(0.0213, 120, 1, 4, 5, 6), coded(0.0171, 9, 1, 4, 5, 6), coding(0.0437, 100)
+    for kind in ["QLinearAdd", "QLinearMul"]:
+        yield kind, x + y + out, 1, {}
+    yield "QLinearConcat", out + x + y, 1, {"axis": 1}
+    yield "QLinearSigmoid", x + coding(1 / 256, 0), 1, {}
+    yield "QLinearLeakyRelu", x + out, 1, {"alpha": 0.2}
+    yield "QLinearSoftmax", x + coding(1 / 256, 0), 1, {"axis": -1, "opset": 13}
+    yield "QLinearAveragePool", x + out, 1, {"kernel_shape": [3, 3], "pads": [1, 1, 1, 1]}
+    yield "QLinearGlobalAveragePool", x + out, 1, {"channels_last": 1}
+    a, b = coded(0.0213, 120, 3, 8), coded(0.0071, 131, 8, 5)
+    bias = random.integers(-999, 999, 5, np.int32)
+    yield "QGemm", a + b + [bias] + out, 1, {}
+    yield "QGemm", a + coded(0.0071, 131, 5, 8) + [bias], 1, {"transB": 1, "alpha": 0.5}
+    yield "MatMulIntegerToFloat", [a[0], b[0], a[1], b[1], a[2], b[2], reals(5)], 1, {}
+    yield "DynamicQuantizeMatMul", [reals(3, 8), *b, reals(5)], 1, {}
 
 
 def write_fused(folder: Path, kind: str, inputs: list[Any], count: int, attributes: Any) -> None:

@@ -6,6 +6,7 @@
 
 #include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
+#include "kernels/graph/half_math.hpp"
 #include "kernels/graph/passes.hpp"
 #include "reports/output.hpp"
 #include "suite/cli/letters.hpp"
@@ -39,6 +40,14 @@ Result<LoadedModel> load_package(const std::string& path, const DimensionLists& 
     }
   }
   model.package.networks = std::move(networks);
+  return model;
+}
+
+Result<LoadedModel> load_onnx(const std::string& path, const DimensionLists& lists) {
+  HONE_ASSIGN(const Model file, Model::open(path));
+  LoadedModel model{.dimensions = file.dimension_names()};
+  HONE_ASSIGN(const std::vector<Dimensions> wanted, combinations_for(lists, model.dimensions));
+  for (const Dimensions& sizes : wanted) HONE_TRY(model.add(path, sizes, file.import(sizes)));
   return model;
 }
 
@@ -83,12 +92,16 @@ Status LoadedModel::add(const std::string& path, Dimensions sizes, Result<Import
   return {};
 }
 
-Result<LoadedModel> load_model(const std::string& path, const DimensionLists& lists) {
-  if (is_package_file(path)) return load_package(path, lists);
-  HONE_ASSIGN(const Model file, Model::open(path));
-  LoadedModel model{.dimensions = file.dimension_names()};
-  HONE_ASSIGN(const std::vector<Dimensions> wanted, combinations_for(lists, model.dimensions));
-  for (const Dimensions& sizes : wanted) HONE_TRY(model.add(path, sizes, file.import(sizes)));
+void LoadedModel::allow_math(DataType math) {
+  for (Graph& graph : originals) graph = with_math(std::move(graph), math);
+  for (SizedGraph& each : package.networks) each.graph = with_math(std::move(each.graph), math);
+}
+
+Result<LoadedModel> load_model(const std::string& path, const DimensionLists& lists,
+                               DataType math) {
+  HONE_ASSIGN(LoadedModel model,
+              is_package_file(path) ? load_package(path, lists) : load_onnx(path, lists));
+  model.allow_math(math);
   return model;
 }
 

@@ -35,11 +35,14 @@ struct LoadedModel {
 
   // Refuses a model that has nodes that hone can't run.
   Status add(const std::string& path, Dimensions sizes, Result<Imported> imported);
+
+  // Lets the products of every network use this arithmetic.
+  void allow_math(DataType math);
 };
 
 // The whole model at the sizes given for its dimensions, ignoring others. A package needs none, and
 // then gives all that it has.
-Result<LoadedModel> load_model(const std::string& path, const DimensionLists& lists);
+Result<LoadedModel> load_model(const std::string& path, const DimensionLists& lists, DataType math);
 
 // As import_model(), with the layers of every size together.
 Result<ImportedModel> import_layers(const std::string& path, const DimensionLists& lists);

@@ -139,8 +139,8 @@ void WorkloadReader::add_networks(LoadedModel model, Workload& workload) {
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const std::string size = sizes.size() > 1 ? "/" + printable(sizes[i].size_text()) : "";
     workload.networks.push_back({fmt::format("{}{}{}", kNetworkPrefix, name, size),
-                                 std::move(model.originals[i]), sizes[i].graph,
-                                 sizes[i].dimensions});
+                                 std::move(model.originals[i]), sizes[i].graph, sizes[i].dimensions,
+                                 options_.defaults.math});
   }
   model.package.notes.clear();  // The workload has them.
   workload.package = std::move(model.package);
@@ -161,7 +161,7 @@ Status WorkloadReader::add_model(const std::string& path, Workload& workload) {
   ++models_;
   const bool is_packed = is_package_file(path);
   if (!is_packed) HONE_TRY(add_layers(path, workload));
-  Result<LoadedModel> model = load_model(path, options_.dimensions);
+  Result<LoadedModel> model = load_model(path, options_.dimensions, options_.defaults.math);
   if (!model) {
     if (is_packed) return model.status();
     const std::string& reason = model.status().message();

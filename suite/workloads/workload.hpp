@@ -27,6 +27,7 @@ struct WholeNetwork {
   Graph original;   // To take the reference from.
   Graph graph;      // From optimise().
   Dimensions dimensions;
+  DataType math = DataType::f32;  // That it was loaded with.
 };
 
 struct Workload {

@@ -40,8 +40,8 @@ bool shares_any(const StepKeys& a, const StepKeys& b) {
 // What tuning could save of `seconds`, by the device's rated limits.
 double slack_of(const StepList::Entry& step, double seconds, const Rates& rates) {
   const LeastWork work = LeastWork::of(step.candidates->problem(), step.config);
-  const double limit = std::max(
-      {work.flops / rates.flops, static_cast<double>(work.bytes) / rates.bytes, rates.launch});
+  const double limit = std::max({work.flops / (rates.flops * work.rate),
+                                 static_cast<double>(work.bytes) / rates.bytes, rates.launch});
   return std::max(seconds - step.count() * limit, kLeastSlack * seconds);
 }
 
@@ -76,12 +76,13 @@ Result<Race> PlanSearch::race(const StepList& first, const StepList& second,
 }
 
 Status PlanSearch::start(const NetworkPlan& plan) {
-  HONE_ASSIGN(const StepList by_rule, StepList::of(*task_.graph, {}, *task_.candidates));
+  HONE_ASSIGN(const StepList by_rule,
+              StepList::of(*task_.graph, plan.by_rule(), *task_.candidates));
   const Result<StepList> given = StepList::of(*task_.graph, plan, *task_.candidates);
   leader_ = given ? *given : by_rule;
   HONE_ASSIGN(const Race first, race(by_rule, leader_, {}));
   if (first.outcome != Outcome::ok) {
-    if (leader_.plan != by_rule.plan) return start({});
+    if (leader_.plan != by_rule.plan) return start(by_rule.plan);
     return failure("its default plan fails: {}: {}", to_string(first.outcome), first.message);
   }
   for (const auto& [key, step] : leader_.steps) {

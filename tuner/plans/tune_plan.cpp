@@ -43,6 +43,7 @@ class PlanTuner {
         choose_plan(*task_.graph, *task_.candidates, {&choices_, 1});
     Status status = standing.status();
     if (status) {
+      by_rule_ = standing->plan.by_rule();
       if (standing->source == ChoiceSource::exact) report_.choice = *standing->choice;
       HONE_ASSIGN(const bool is_done, is_covered(*standing));
       if (is_done) return report_;
@@ -55,7 +56,7 @@ class PlanTuner {
       report_.error = status;
     } else if (!status && !report_.choice && search_.default_seconds() > 0) {
       // Nothing has been confirmed, and the layers' own choices may lose in place.
-      HONE_TRY(choose({}, search_.default_seconds(), {}, std::nullopt));
+      HONE_TRY(choose(by_rule_, search_.default_seconds(), {}, std::nullopt));
       report_.was_cut_short = true;
     }
     return report_;
@@ -87,8 +88,12 @@ class PlanTuner {
     const double start = tester.now();
     const double seconds = task_.deadline - start;
     tester.set_deadline(task_.deadline);
-    tester.select_network(task_.source);
-    HONE_TRY(search_.start(log_.leader().value_or(standing)));
+    NetworkSource source = task_.source;
+    source.in_f32 = by_rule_.in_f32;
+    tester.select_network(source);
+    NetworkPlan first = log_.leader().value_or(standing);
+    first.in_f32 = by_rule_.in_f32;
+    HONE_TRY(search_.start(first));
 
     // Confirming prepares both plans again, and its laps take two whole runs each.
     const double reserve =
@@ -106,7 +111,7 @@ class PlanTuner {
     if (!report_.was_cut_short) done.budget_seconds = Search::kNoBudget;
     if (!ending || *ending != PlanSearch::Ending::trial_limit) done.trial_limit = Search::kNoLimit;
     const NetworkPlan& leader = search_.leader().plan;
-    const NetworkPlan incumbent = report_.choice ? standing : NetworkPlan{};
+    const NetworkPlan incumbent = report_.choice ? standing : by_rule_;
     Status status = confirm(leader, incumbent, done);
     if (status || !store_status_ || tester.is_out_of_time() || leader == incumbent) return status;
     task_.options->warn(status.message());
@@ -145,19 +150,19 @@ class PlanTuner {
 
   // The leader must clearly beat the incumbent, and the default too.
   Status confirm(const NetworkPlan& leader, const NetworkPlan& incumbent, Search done) {
-    const NetworkPlan by_rule;
     bool may_win = !report_.choice || leader != incumbent;
-    if (may_win && incumbent != by_rule && leader != by_rule) {
+    if (may_win && incumbent != by_rule_ && leader != by_rule_) {
       HONE_ASSIGN(const PlanComparison result, compare(incumbent, leader, 3));
       may_win = result.second_wins();
     }
     if (may_win) {
-      HONE_ASSIGN(const PlanComparison result, compare(by_rule, leader, 1));
+      HONE_ASSIGN(const PlanComparison result, compare(by_rule_, leader, 1));
       done.ended_at = timestamp_now();
-      if (leader != by_rule && result.second_wins()) {
+      if (leader != by_rule_ && result.second_wins()) {
         return choose(leader, result.seconds[1], result.gain, done);
       }
-      if (incumbent == by_rule || leader == by_rule) return choose({}, result.seconds[0], {}, done);
+      if (incumbent == by_rule_ || leader == by_rule_)
+        return choose(by_rule_, result.seconds[0], {}, done);
     }
     done.ended_at = timestamp_now();
     report_.state = JobReport::State::tuned;
@@ -179,6 +184,7 @@ class PlanTuner {
   JobReport report_;
   PlanSearch search_;
   Search asked_;
+  NetworkPlan by_rule_;
   Status store_status_;
 };
 

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "kernels/graph/half_math.hpp"
+
 namespace hone::internal {
 namespace {
 
@@ -25,9 +27,9 @@ class PlanLookup {
   }
 
   Result<PlannedGraph> by_rule(std::string reason) const {
-    HONE_ASSIGN(PlannedGraph ruled, with_steps({}, [&](const Candidates& own) {
-                  return lookup(layers_, device_, own);
-                }));
+    HONE_ASSIGN(PlannedGraph ruled,
+                with_steps({.in_f32 = known_to_need_f32()},
+                           [&](const Candidates& own) { return lookup(layers_, device_, own); }));
     ruled.chosen.reason = std::move(reason);
     return ruled;
   }
@@ -59,6 +61,18 @@ class PlanLookup {
   }
 
  private:
+  // What was too inaccurate in f16 on any device is not tried on another.
+  std::set<Index> known_to_need_f32() const {
+    std::set<Index> places;
+    if (half_math_steps(optimised_).empty()) return places;
+    const std::string key = plan_key(optimised_);
+    for (const Choices& layer : layers_) {
+      for (const Choices::Row& row : layer.rows_of(key))
+        places.merge(NetworkPlan::parse(row.choice.config).in_f32);
+    }
+    return places;
+  }
+
   Result<PlannedGraph> with_steps(const NetworkPlan& plan,
                                   const std::function<Selection(const Candidates&)>& select) const {
     PlannedGraph result{apply_plan(optimised_, plan, candidates_), {plan}};

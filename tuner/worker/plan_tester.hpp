@@ -15,6 +15,8 @@ struct NetworkSource {
   std::string path;
   std::map<std::string, Index> dimensions;
   std::string key;  // The plan_key() that it must have.
+  DataType math = DataType::f32;
+  std::set<Index> in_f32;  // Of every plan that is raced.
 };
 
 // Two plans take turns, lap after lap. There are at least two laps.

@@ -13,6 +13,7 @@
 #include "kernels/core/candidates.hpp"
 #include "kernels/core/syntax.hpp"
 #include "kernels/core/text.hpp"
+#include "kernels/graph/half_math.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "tuner/runtime/network_lookup.hpp"
 #include "tuner/worker/cache_flusher.hpp"
@@ -146,9 +147,13 @@ class Worker {
     for (std::size_t i = 0; const std::string& name : request.texts("name")) {
       source.dimensions[name] = static_cast<Index>(sizes[i++]);
     }
+    if (request.flag("half_math")) source.math = DataType::f16;
+    for (const double place : request.numbers("in_f32"))
+      source.in_f32.insert(static_cast<Index>(place));
     HONE_ASSIGN(Graph graph, load_network_(source));
     if (plan_key(graph) != source.key) return failure("{} has changed", source.path);
-    HONE_ASSIGN(plans_, PlanRunner::make(std::move(graph), *catalog_, *device_));
+    HONE_ASSIGN(plans_, PlanRunner::make(kept_in_f32(std::move(graph), source.in_f32), *catalog_,
+                                         *device_));
     return Message{}.add("seconds", plans_->seconds());
   }
 

@@ -185,6 +185,8 @@ class WorkerTester final : public PlanTester {
 
   Result<Reply> ask_for_network() {
     Message request = request_to("network").add("path", network_.path).add("key", network_.key);
+    request.add("half_math", network_.math == DataType::f16);
+    for (const Index place : network_.in_f32) request.add("in_f32", place);
     for (const auto& [name, size] : network_.dimensions)
       request.add("name", name).add("size", size);
     const double start = now();

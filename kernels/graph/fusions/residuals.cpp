@@ -1,4 +1,6 @@
-// A function of a product's output and one more tensor of its size joins the product's `act`.
+// A function of a product's output and one more tensor of its size joins the product's `act`. A
+// quantised add joins a quantised product as its `add`.
+#include <algorithm>
 #include <array>
 
 #include "kernels/graph/fusions.hpp"
@@ -23,12 +25,46 @@ Result<Problem> with_residual(const Problem& product, const Formula& formula, st
   return with_attributes(product, {{"act", whole.text()}, {"slope", "0.1"}});
 }
 
+// An add's scales or zero points, with its inputs the other way round.
+Tensor exchanged(const Tensor& pair) {
+  return Tensor::constant(pair.dtype, pair.elements, [pair]() -> Result<SharedBytes> {
+    HONE_ASSIGN(const SharedBytes given, pair.load());
+    Bytes bytes(given.bytes.begin(), given.bytes.end());
+    std::ranges::rotate(bytes, bytes.begin() + std::ssize(bytes) / 2);
+    return SharedBytes::of(std::move(bytes));
+  });
+}
+
+void fuse_quantised_add(Graph& graph, const Edges& edges, Index place, const Fuses& fuses) {
+  Step& step = graph.steps[place];
+  if (step.inputs[0] == step.inputs[1] || !step.problem.attributes().is_default("to")) return;
+  const std::size_t later = edges.writers[step.inputs[1]] > edges.writers[step.inputs[0]] ? 1 : 0;
+  for (const std::size_t own : {later, 1 - later}) {
+    const Index writer = edges.writers[step.inputs[own]];
+    if (writer == Edges::kNone || edges.readers[step.inputs[own]] != place) continue;
+    const Step& product = graph.steps[writer];
+    if (product.inputs.size() > 1 || !product.problem.attributes().declares("add")) continue;
+    Result<Problem> fused = with_attributes(
+        product.problem, {{"add", "1"}, {"add_act", step.problem.attributes().text("act")}});
+    if (!fused || !fuses(*fused, std::array{product.problem, step.problem})) continue;
+    for (TensorId& pair : std::span(step.constants).first(2 * own))
+      pair = graph.add(exchanged(graph.tensors[pair]));
+    step.problem = *std::move(fused);
+    step.inputs = {product.inputs[0], step.inputs[1 - own]};
+    step.constants.insert(step.constants.begin(), product.constants.begin(),
+                          product.constants.end());
+    return take_nodes(graph, place, {writer});
+  }
+}
+
 }  // namespace
 
 Graph fuse_residuals(Graph graph, const Fuses& fuses) {
   const Edges edges(graph);
   for (Index place = 0; place < std::ssize(graph.steps); ++place) {
     Step& step = graph.steps[place];
+    if (is_step_of(step, "add") && step.problem.is_quantised())
+      fuse_quantised_add(graph, edges, place, fuses);
     const std::optional<Formula> formula = Formula::of(step);
     if (!formula || formula->inputs.size() != 2 || formula->broadcasts()) continue;
     const auto writer_of = [&](std::size_t i) { return edges.writers[formula->inputs[i].tensor]; };

@@ -3,11 +3,15 @@
 
 #include "kernels/graph/edges.hpp"
 #include "kernels/graph/evaluate.hpp"
-#include "kernels/graph/passes.hpp"
+#include "kernels/graph/passes/rewriting.hpp"
 
 namespace hone::internal {
 
 Graph fold_constants(Graph graph) {
+  return fold_constants_but(std::move(graph), [](const Step& /*step*/) { return false; });
+}
+
+Graph fold_constants_but(Graph graph, bool (*stays)(const Step&)) {
   struct Folded {
     Graph graph;
     std::vector<Index> writers;
@@ -16,7 +20,7 @@ Graph fold_constants(Graph graph) {
       Folded{{graph.tensors}, std::vector(graph.tensors.size(), Edges::kNone)});
   const auto is_constant = [&](TensorId id) { return graph.tensors[id].is_constant(); };
   for (Step& step : graph.steps) {
-    if (!std::ranges::all_of(step.inputs, is_constant)) continue;
+    if (!std::ranges::all_of(step.inputs, is_constant) || stays(step)) continue;
     for (const TensorId id : step.outputs) {
       folded->writers[id] = std::ssize(folded->graph.steps);
       Tensor& tensor = graph.tensors[id];

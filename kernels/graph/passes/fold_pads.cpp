@@ -23,8 +23,8 @@ Result<Problem> with_zeros(const Problem& reader, const Problem& pad) {
   const Padding had = own.padding("pad");
   const Shape sides{had.top + before[2], had.left + before[3], had.bottom + after[2],
                     had.right + after[3]};
-  std::vector<std::pair<std::string_view, std::string>> changes{
-      {"input", to_string(as_image(pad.input().shape, 1))}, {"pad", to_string(sides)}};
+  AttributeChanges changes{{"input", to_string(as_image(pad.input().shape, 1))},
+                           {"pad", to_string(sides)}};
   if (reader.op().name == "pool") {
     const bool counts_pad = had == Padding{} || own.integer("count_pad") == 1;
     if (own.word("mode") != "average" || !counts_pad || own.is_default("kernel")) return unsuited;
@@ -39,6 +39,7 @@ Graph fold_pads(Graph graph) {
   const Edges edges(graph);
   for (Step& step : graph.steps) {
     if (!is_step_of(step, "conv") && !is_step_of(step, "pool")) continue;
+    if (step.problem.is_quantised()) continue;  // Its padding is the zero point.
     const Index writer = edges.writers[step.inputs[0]];
     if (writer == Edges::kNone || !is_step_of(graph.steps[writer], "pad")) continue;
     const Step& pad = graph.steps[writer];

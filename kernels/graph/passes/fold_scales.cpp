@@ -1,5 +1,6 @@
 // A scale and a shift for each channel, such as a batch normalisation, go into the weights and the
-// bias of the product or the normalisation before them, even with a permute between.
+// bias of the product or the normalisation before them, even with a permute between. A quantised
+// product that gives floats has scales to take the weights' part.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -20,12 +21,14 @@ struct Channels {
   Index groups = 1;
   Index repeats = 1;
   Index run = 1;
+  std::size_t scaled = 0;  // Which of the step's constants they are.
 };
 
 std::optional<Channels> channels_of(const Step& step) {
   const Problem& problem = step.problem;
-  if (step.constants.size() != 2 || problem.layout() != Layout::nchw ||
-      !problem.activation().is_identity()) {
+  const bool has_scales = problem.is_quantised() && problem.output().dtype == DataType::f32;
+  if ((!has_scales && (step.constants.size() != 2 || !is_float(problem.dtype()))) ||
+      problem.layout() != Layout::nchw || !problem.activation().is_identity()) {
     return std::nullopt;
   }
   const Shape& output = problem.output().shape;
@@ -34,6 +37,7 @@ std::optional<Channels> channels_of(const Step& step) {
   const auto after = [&](Index axis) {
     return element_count({output.begin() + axis + 1, output.end()});
   };
+  if (has_scales) return Channels{.count = count, .inner = after(1), .scaled = 2};
   if (is_step_of(step, "conv"))
     return Channels{count, after(1), 1, 1, element_count(weights) / count};
   if (is_step_of(step, "gemm")) return Channels{count, 1, 1, weights[0]};
@@ -195,8 +199,8 @@ Graph fold_scales(Graph graph) {
   for (Step& step : graph.steps) {
     const std::optional<Channels> channels = channels_of(step);
     if (!channels) continue;
-    const auto folding =
-        std::make_shared<Folding>(Folding{*channels, graph.tensors[step.constants[0]]});
+    const auto folding = std::make_shared<Folding>(
+        Folding{*channels, graph.tensors[step.constants[channels->scaled]]});
     if (step.constants[1] != kNoTensor) folding->bias = graph.tensors[step.constants[1]];
     Step* last = &step;
     Channels seen = *channels;
@@ -219,8 +223,8 @@ Graph fold_scales(Graph graph) {
     step.constants[1] = graph.add(
         Tensor::constant(dtype, channels->count, [folding] { return folding->new_bias(); }));
     if (std::ranges::all_of(folding->scalings, &Scaling::only_shifts)) continue;
-    step.constants[0] = graph.add(Tensor::constant(dtype, folding->weights.elements,
-                                                   [folding] { return folding->new_weights(); }));
+    step.constants[channels->scaled] = graph.add(Tensor::constant(
+        dtype, folding->weights.elements, [folding] { return folding->new_weights(); }));
   }
   return remove_unused(std::move(graph));
 }

@@ -9,6 +9,8 @@ Graph fuse_activations(Graph graph) {
   Edges edges(graph);
   for (Step& step : graph.steps) {
     if (step.outputs.size() != 1 || !step.problem.attributes().declares("act")) continue;
+    // A quantised step's is of the reals that its bytes stand for.
+    if (step.problem.is_quantised() && step.problem.output().dtype != DataType::f32) continue;
     for (Index reader = 0; (reader = edges.readers[step.outputs[0]]) >= 0;) {
       const std::optional<Formula> after = Formula::of(graph.steps[reader]);
       if (!after || !after->is_unary() || after->to != step.problem.output().dtype) break;

@@ -1,6 +1,7 @@
 // A pointwise step's constant input of one element becomes a number in its expression.
 #include <cmath>
 
+#include "kernels/graph/passes/quantising.hpp"
 #include "kernels/graph/passes/rewriting.hpp"
 
 namespace hone::internal {
@@ -18,12 +19,22 @@ std::optional<Expression> literal_of(const Tensor& tensor) {
   return literal ? std::optional(*std::move(literal)) : std::nullopt;
 }
 
+// A scale stays out of the key, so that a new calibration keeps the tuning, unless the step can
+// then join its neighbour.
+bool quantises_alone(const Graph& graph, const Edges& edges, const Step& step) {
+  if (!is_quantise(step) && !is_dequantise(step)) return false;
+  const Index beside =
+      is_quantise(step) ? edges.writers[step.inputs[0]] : edges.readers[step.outputs[0]];
+  return beside < 0 || !Formula::of(graph.steps[beside]);
+}
+
 }  // namespace
 
 Graph inline_scalars(Graph graph) {
+  const Edges edges(graph);
   for (Step& step : graph.steps) {
     const std::optional<Formula> formula = Formula::of(step);
-    if (!formula) continue;
+    if (!formula || quantises_alone(graph, edges, step)) continue;
     Formula fewer{formula->expression, {}, formula->shape, formula->to};
     std::vector<Expression> variables;
     for (const Formula::Input& input : formula->inputs) {

@@ -10,11 +10,12 @@
 
 namespace hone::internal {
 
-Result<Problem> with_attributes(
-    const Problem& problem, const std::vector<std::pair<std::string_view, std::string>>& changes) {
+Result<Problem> with_attributes(const Problem& problem, const AttributeChanges& changes,
+                                std::optional<DataType> dtype) {
   Attributes attributes = problem.attributes();
   for (const auto& [name, text] : changes) HONE_TRY(attributes.set(name, text));
-  return Problem::make(problem.op(), std::move(attributes), problem.layout(), problem.dtype());
+  return Problem::make(problem.op(), std::move(attributes), problem.layout(),
+                       dtype.value_or(problem.dtype()));
 }
 
 void absorb(Step& step, Step& last, Edges& edges) {
@@ -30,7 +31,7 @@ Expression Formula::variable(std::size_t index) {
 std::optional<Formula> Formula::of(const Step& step) {
   const bool is_add = is_step_of(step, "add");
   const Problem& problem = step.problem;
-  if (!is_add && !is_step_of(step, "pointwise")) return std::nullopt;
+  if (is_add ? problem.is_quantised() : !is_step_of(step, "pointwise")) return std::nullopt;
   Result<Expression> expression =
       is_add ? Expression::parse("x+y") : problem.attributes().expression("expr");
   if (is_add) expression = problem.activation().expression().with(std::array{*expression});

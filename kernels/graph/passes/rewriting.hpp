@@ -12,10 +12,11 @@
 
 namespace hone::internal {
 
-// `problem` with some attributes spelt anew. It fails where the result is past a limit, and a pass
-// then leaves the step alone.
-Result<Problem> with_attributes(
-    const Problem& problem, const std::vector<std::pair<std::string_view, std::string>>& changes);
+// `problem` with some attributes spelt anew, and perhaps another type. It fails where the result is
+// past a limit, and a pass then leaves the step alone.
+using AttributeChanges = std::vector<std::pair<std::string_view, std::string>>;
+Result<Problem> with_attributes(const Problem& problem, const AttributeChanges& changes,
+                                std::optional<DataType> dtype = {});
 
 inline bool is_step_of(const Step& step, std::string_view op) {
   return step.problem.op().name == op;
@@ -24,7 +25,10 @@ inline bool is_step_of(const Step& step, std::string_view op) {
 // `step` writes what `last` did, and covers its nodes. `last` is left for remove_unused().
 void absorb(Step& step, Step& last, Edges& edges);
 
-// A `pointwise` or an `add`, unless it broadcasts in NHWC.
+// As fold_constants(), but it leaves the steps that `stays`.
+Graph fold_constants_but(Graph graph, bool (*stays)(const Step&));
+
+// A `pointwise` or an `add` of floats, unless it broadcasts in NHWC.
 struct Formula {
   static constexpr std::size_t kMostInputs = 3;
 

@@ -172,39 +172,6 @@ Values gated(Builder& b, const Node& node) {
   return {b.pointwise("x*y", {(node.type == "GeGLU" ? gelu : unary)(b, gate)[0], node[1]})};
 }
 
-// A scale or a zero point, lined up with the tensor.
-Value quantisation_operand(Builder& b, const Node& node, const Value& operand) {
-  if (operand.elements() == 1) return operand.as({});
-  const Index axis = node[0].axis(node.integer("axis", 1));
-  const Index block = node.integer("block_size", 0);
-  if (block <= 0) return operand.along(axis, node[0].rank());
-  const Value blocks =
-      b.generated(Type::i32, {node[0].shape[axis]}, [block](Index i) { return i / block; });
-  return b.gather(operand.of_rank(node[0].rank(), node[0].rank()), blocks, axis);
-}
-
-Values quantisation(Builder& b, const Node& node) {
-  b.notes.insert(
-      "it is quantised, but runs in floats: each QuantizeLinear and DequantizeLinear is a "
-      "pointwise step");
-  Values operands{node[0], quantisation_operand(b, node, node[1])};
-  if (node.has_input(2)) operands.push_back(quantisation_operand(b, node, node[2]));
-  auto type = static_cast<Type>(node.integer("output_dtype", 0));
-  if (node.type.ends_with("DequantizeLinear")) {
-    return {b.pointwise(node.has_input(2) ? "(x-z)*y" : "x*y", operands,
-                        type == Type::unknown ? node[1].type : type)};
-  }
-  if (type == Type::unknown) type = node.has_input(2) ? node[2].type : Type::u8;
-  if (type < Type::u8 || type > Type::i16) skip("its tensors are {}", name_of(type));
-  const Index levels = Index{1} << (8 * stored_bytes(type));
-  const Index lowest = type == Type::i8 || type == Type::i16 ? -levels / 2 : 0;
-  // The quotient is rounded to f32 first, which decides ties.
-  operands[1] = b.pointwise("x/y", {node[0], operands[1]}, Type::f32);
-  return {b.pointwise(fmt::format("clip(round(x){},{},{})", node.has_input(2) ? "+y" : "", lowest,
-                                  lowest + levels - 1),
-                      {operands.begin() + 1, operands.end()}, type)};
-}
-
 }  // namespace
 
 Value fused_activation(Builder& b, const Node& node, const Value& x) {
@@ -231,9 +198,6 @@ Rules pointwise_rules() {
       {"Clip", "min max", clip},
       {"IsInf", "detect_negative detect_positive", is_infinite},
       {"Gelu com.microsoft.BiasGelu com.microsoft.FastGelu", "approximate", gelu},
-      {"QuantizeLinear DequantizeLinear com.microsoft.QuantizeLinear "
-       "com.microsoft.DequantizeLinear",
-       "axis block_size output_dtype precision saturate", quantisation},
       {"GeGLU SwiGLU", "alpha approximate", gated},
       {"IsNaN", "",
        [](Builder& b, const Node& node) -> Values {

@@ -1,6 +1,7 @@
 // Convolutions and pools. One spatial axis becomes the width of an image that is one row high.
 #include <algorithm>
 
+#include "kernels/core/quantisation.hpp"
 #include "kernels/core/text.hpp"
 #include "kernels/onnx/node.hpp"
 
@@ -157,8 +158,10 @@ Values pool(Builder& b, const Node& node) {
   const bool is_norm = node.type.ends_with("LpPool");
   const bool is_max = node.type.ends_with("MaxPool");
   const Number p = is_norm ? node.integer("p", 2) : 1;
+  const bool takes_bytes = is_max && (given.type == Type::u8 || given.type == Type::i8) &&
+                           element_count(kernel) <= kMostIntegerTerms;
   Value x = is_norm ? b.pointwise("pow(abs(x)," + literal(p) + ")", {given}, Type::f32)
-                    : b.cast(given, is_real(given.type) ? given.type : Type::f32);
+                    : b.cast(given, is_real(given.type) || takes_bytes ? given.type : Type::f32);
   bool counts_pad = is_norm || node.flag("count_include_pad");
   Shape before{0, 0};
   Shape after{0, 0};

@@ -61,12 +61,17 @@ Shaped GraphBuilder::constant(const Shape& shape) {
           shape};
 }
 
-Shaped GraphBuilder::scalar(float value, std::size_t rank) {
-  return {graph_.add(Tensor::constant(DataType::f32, encode({&value, 1}, DataType::f32))),
-          Shape(rank, 1)};
+Shaped GraphBuilder::constant(const Shape& shape, DataType dtype,
+                              const std::vector<float>& values) {
+  return {graph_.add(Tensor::constant(dtype, encode(values, dtype))), shape};
 }
 
-Result<Shaped> GraphBuilder::try_step(const std::string& line, const std::vector<Shaped>& inputs) {
+Shaped GraphBuilder::scalar(float value, std::size_t rank) {
+  return constant(Shape(rank, 1), DataType::f32, {value});
+}
+
+Result<Shaped> GraphBuilder::try_step(const std::string& line, const std::vector<Shaped>& inputs,
+                                      const std::vector<Shaped>& given) {
   std::vector<std::string> shapes;
   std::vector<TensorId> read;
   for (const Shaped& input : inputs) {
@@ -85,14 +90,16 @@ Result<Shaped> GraphBuilder::try_step(const std::string& line, const std::vector
     constants.push_back(is_left_out ? kNoTensor
                                     : graph_.add(Tensor::constant(operand.dtype, bytes)));
   }
+  std::ranges::transform(given, constants.begin(), &Shaped::tensor);
   Shape shape = problem.output().shape;
   std::string node = fmt::format("node {}", graph_.steps.size());
   return Shaped{graph_.add(std::move(problem), read, constants, {std::move(node)}),
                 std::move(shape)};
 }
 
-Shaped GraphBuilder::step(const std::string& line, const std::vector<Shaped>& inputs) {
-  return must(try_step(line, inputs));
+Shaped GraphBuilder::step(const std::string& line, const std::vector<Shaped>& inputs,
+                          const std::vector<Shaped>& given) {
+  return must(try_step(line, inputs, given));
 }
 
 Graph GraphBuilder::finish(const std::vector<Shaped>& outputs) {

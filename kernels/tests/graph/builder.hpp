@@ -24,11 +24,15 @@ class GraphBuilder {
 
   Shaped input(const Shape& shape);
   Shaped constant(const Shape& shape);  // From 0.5 to 1.5.
+  Shaped constant(const Shape& shape, DataType dtype, const std::vector<float>& values);
   Shaped scalar(float value, std::size_t rank = 4);
 
-  // `line` gets the inputs' shapes as its `input`, where it has "{}".
-  Result<Shaped> try_step(const std::string& line, const std::vector<Shaped>& inputs);
-  Shaped step(const std::string& line, const std::vector<Shaped>& inputs);
+  // `line` gets the inputs' shapes as its `input`, where it has "{}". Its first constants may be
+  // given.
+  Result<Shaped> try_step(const std::string& line, const std::vector<Shaped>& inputs,
+                          const std::vector<Shaped>& given = {});
+  Shaped step(const std::string& line, const std::vector<Shaped>& inputs,
+              const std::vector<Shaped>& given = {});
   Shaped pointwise(const std::string& expression, const std::vector<Shaped>& inputs) {
     return step("pointwise {} expr=" + expression, inputs);
   }
