@@ -49,8 +49,10 @@ double least_flops(const Problem& problem, const Config& config) {
   if (op == "resize") return 0;  // Its count is of whole windows, but its axes can be done apart.
   if (op != "conv" && op != "deconv") return problem.flops();
   const Convolution c = Convolution::of(problem);
-  const Index side = config.number(config.find("outputs") != nullptr ? "outputs" : "tile");
-  const bool is_winograd = config.variant.starts_with("winograd") && side > 0;
+  const Index side = problem.is_quantised()
+                         ? 2
+                         : config.number(config.find("outputs") != nullptr ? "outputs" : "tile");
+  const bool is_winograd = config.variant.find("winograd") != std::string::npos && side > 0;
   return 2.0 * c.batch * c.group_channels() * c.out_channels *
          (is_winograd ? winograd_products(c, side) : plain_products(c));
 }

@@ -240,7 +240,8 @@ void check_large_layer_space(Device& device) {
 void check_extreme_bytes(Device& device) {
   const Catalog catalog = builtin_variants();
   for (const char* line :
-       {"gemm m=7 n=20 k=4100", "conv input=1x68x5x7 out=68 kernel=3 pad=1 groups=68 layout=nhwc",
+       {"gemm m=7 n=20 k=4100", "conv input=1x900x3x4 out=3 kernel=3 pad=1 layout=nhwc",
+        "conv input=1x68x5x7 out=68 kernel=3 pad=1 groups=68 layout=nhwc",
         "deconv input=1x21x3x4 out=5 kernel=3 stride=2 pad=1 layout=nhwc"}) {
     for (const Layer& layer :
          must(parse_sweep(line + std::string(" to=i32 asymmetric=0,1 dtype=u8,i8")))) {

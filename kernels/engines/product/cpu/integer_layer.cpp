@@ -40,12 +40,34 @@ IntegerLayer::IntegerLayer(const Problem& problem, const Quantisation& q, const 
       is_signed_(shape_of(device.isa(), dot).is_signed),
       stored_flip_(flip_to_unsigned(problem.dtype())),
       flip_(stored_flip_ ^ (is_signed_ ? 0x80 : 0)),
-      activation_(epilogue_.to == DataType::f32 ? problem.activation() : Activation()) {
+      activation_(epilogue_.to == DataType::f32 ? problem.activation() : Activation()),
+      factors_(q.factors),
+      offsets_(q.offsets),
+      output_pitch_(Convolution::of(problem).output_pitch()),
+      residual_pitch_(Convolution::of(problem).residual_pitch()) {
+  offsets_.resize(offsets_.size() + lanes_of(device.isa()));
+  factors_.resize(offsets_.size());
   if (q.zero_point) padding_ = *q.zero_point ^ stored_flip_;
 }
 
 std::uint8_t IntegerLayer::padding(const Arguments& arguments) const {
   return padding_ ? *padding_ : *bytes_of(arguments.inputs[1]);
+}
+
+void IntegerLayer::finish(Finishing sums, const Arguments& arguments, Pixels pixels) const {
+  const auto [first, step, channel] = pixels;
+  const Index element = output_element();
+  sums.zero_point = taken(padding(arguments));
+  sums.factors = &factors_[channel];
+  sums.offsets = &offsets_[channel];
+  sums.output = bytes_of(arguments.outputs[0]) + (first * output_pitch_ + channel) * element;
+  sums.output_step = step * output_pitch_ * element;
+  if (epilogue_.sum) {
+    sums.residual = bytes_of(arguments.inputs[1]) + first * residual_pitch_ + channel;
+    sums.residual_step = step * residual_pitch_;
+  }
+  kernels_.finish(sums, epilogue_);
+  activate(sums.output, sums.output_step, sums.rows, sums.columns);
 }
 
 void IntegerLayer::activate(std::uint8_t* output, Index step, Index rows, Index count) const {

@@ -22,13 +22,18 @@ inline void pack_weight(std::byte weight, int zero_point, Index element, std::ui
   if (element == 2) to[1] = static_cast<std::uint8_t>(value >> 8);
 }
 
+// Of step `k` of a panel's first column, in elements.
+constexpr Index place_in_panel(const DotShape& shape, Index k, Index columns) {
+  return (k & -shape.group) * columns + (k & (shape.group - 1));
+}
+
 class IntegerLayer {
  public:
   IntegerLayer(const Problem& problem, const Quantisation& q, const CpuDevice& device, Dot dot);
 
   const IntegerKernels& kernels() const { return kernels_; }
   const ByteEpilogue& epilogue() const { return epilogue_; }
-  Index output_element() const { return element_bytes(epilogue_.to); }
+  Index output_element() const { return is_byte(epilogue_.to) ? 1 : 4; }
 
   // What makes a stored input into what the instruction takes.
   std::uint8_t flip() const { return flip_; }
@@ -37,6 +42,15 @@ class IntegerLayer {
   std::uint8_t padding(const Arguments& arguments) const;
   std::optional<std::uint8_t> fixed_padding() const { return padding_; }
   int taken(std::uint8_t stored) const { return (stored ^ stored_flip_) - (is_signed_ ? 128 : 0); }
+
+  // Takes rows of sums to pixels of the output that are `step` apart. `sums` needs nothing of the
+  // output, the factors or the input's zero point.
+  struct Pixels {
+    Index first;
+    Index step;
+    Index channel;
+  };
+  void finish(Finishing sums, const Arguments& arguments, Pixels pixels) const;
 
   // Applies the activation of an output of floats.
   void activate(std::uint8_t* output, Index step, Index rows, Index count) const;
@@ -50,6 +64,10 @@ class IntegerLayer {
   std::uint8_t flip_;
   std::optional<std::uint8_t> padding_;  // Unless it is an input.
   Activation activation_;
+  std::vector<float> factors_;
+  std::vector<float> offsets_;
+  Index output_pitch_;
+  Index residual_pitch_;
 };
 
 }  // namespace hone::internal::cpu

@@ -1,7 +1,6 @@
 #include "kernels/engines/product/cpu/integer_product.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "kernels/backends/cpu/memory.hpp"
@@ -18,15 +17,11 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
       : IntegerTiling(tiling),
         layer_(problem, q, device, dot),
         input_bytes_(problem.input().extent()),
-        factors_(q.factors),
-        offsets_(q.offsets),
         schedule_(device, config, units(), [this](Index unit) {
           const Index depth = parts[unit % block_units() / panels].depth;
-          return (depth + 64.0) * place_of(unit / (block_units() * conv.groups)).size.area() *
+          return (depth + 64.0) * grid.place_of(unit / (block_units() * conv.groups)).size.area() *
                  width_of(unit % panels);
         }) {
-    factors_.resize(conv.out_channels + lanes);
-    offsets_.resize(conv.out_channels + lanes);
     if (shape.element == 1 && !q.weight_zero_points.empty()) {
       weight_zero_points_.assign(q.weight_zero_points.begin(), q.weight_zero_points.end());
       weight_zero_points_.resize(conv.out_channels + lanes);
@@ -65,7 +60,7 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
       std::uint8_t* const scratch = bytes_of(arguments.workspace) + piece.slot * slot_bytes();
       layer_.kernels().enter();
       for_each_stretch(piece, block_units(), [&](Index outer, Index first, Index last) {
-        Job job{arguments, scratch, place_of(outer / conv.groups), outer % conv.groups};
+        Job job{arguments, scratch, grid.place_of(outer / conv.groups), outer % conv.groups};
         take_input(job);
         for_each_stretch({first, last}, panels, [&](Index part, Index panel, Index end) {
           compute(job, part, panel, end);
@@ -98,17 +93,16 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
   void for_each_weight(const Part& part, std::uint8_t* first, Index together,
                        const Body& body) const {
     const Index channels = conv.group_channels();
-    const Index mask = shape.group - 1;
-    const Index element = shape.element;
+    const DotShape own = shape;
     Index start = 0;
     for (const Phase::Tap& y : part.rows->taps) {
       for (Index x = 0; x < std::ssize(part.columns->taps); ++x) {
         const Index tap = y.tap * conv.kernel.width + part.columns->taps[x].tap;
         for (Index channel = 0, k = start + x % part.run * channels; channel < channels;
              ++channel, ++k) {
-          body(tap, channel, first + ((k & ~mask) * together + (k & mask)) * element);
+          body(tap, channel, first + place_in_panel(own, k, together) * own.element);
         }
-        if ((x + 1) % part.run == 0) start += segment_bytes(part) / element;
+        if ((x + 1) % part.run == 0) start += segment_bytes(part) / own.element;
       }
     }
   }
@@ -199,15 +193,10 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
     const Phase& down = *parts[index].rows;
     const Phase& across = *parts[index].columns;
     const Index channel = job.group * conv.group_outputs() + panel * width;
-    const Index element = layer_.output_element();
     const bool has_row_sums = !weight_zero_points_.empty();
     Finishing f{.columns = std::min(width, conv.group_outputs() - panel * width),
                 .weight_sums = &weight_sums_[index * conv.out_channels + channel],
-                .zero_point = layer_.taken(layer_.padding(job.arguments)),
-                .weight_zero_points = has_row_sums ? &weight_zero_points_[channel] : nullptr,
-                .factors = &factors_[channel],
-                .offsets = &offsets_[channel],
-                .output_step = across.output_step * conv.output_pitch() * element};
+                .weight_zero_points = has_row_sums ? &weight_zero_points_[channel] : nullptr};
     const Index pitch = row_pitch(block_width);
     for_each_stretch(rows, pitch, [&](Index y, Index x, Index end) {
       f.rows = std::min(end, block_width) - x;
@@ -220,21 +209,12 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
           job.place.image * conv.output.height + down.output + (job.place.y + y) * down.output_step;
       const Index pixel =
           line * conv.output.width + across.output + (job.place.x + x) * across.output_step;
-      f.output =
-          bytes_of(job.arguments.outputs[0]) + (pixel * conv.output_pitch() + channel) * element;
-      if (layer_.epilogue().sum) {
-        f.residual = bytes_of(job.arguments.inputs[1]) + pixel * conv.residual_pitch() + channel;
-        f.residual_step = across.output_step * conv.residual_pitch();
-      }
-      layer_.kernels().finish(f, layer_.epilogue());
-      layer_.activate(f.output, f.output_step, f.rows, f.columns);
+      layer_.finish(f, job.arguments, {pixel, across.output_step, channel});
     });
   }
 
   IntegerLayer layer_;
   Index input_bytes_;
-  std::vector<float> factors_;
-  std::vector<float> offsets_;
   std::vector<std::int32_t> weight_zero_points_;  // Where the weights are packed with them.
   std::vector<std::int32_t> weight_sums_;         // For each part, of each output channel.
   std::vector<std::vector<ByteSegment>> segments_;
@@ -282,11 +262,9 @@ Space integer_product_space(const Problem& problem, const CpuDevice& device) {
                          t.weight_bytes() + 12 * conv.out_channels};
       })
       .works_within();
-  // Each piece copies its blocks, so pieces of less than a few blocks repeat that.
   add_threading(
       space, problem, device, [=](const Config& c) { return tiling(Settings::of(c)).units(); },
-      std::bit_floor<std::uint64_t>(
-          std::clamp<Index>(tiling(best).blocks() / (2 * threads), 1, 8)));
+      grain_for(tiling(best).blocks(), threads));
   add_estimate(space, problem, device,
                [=, staging = channels_last_work(problem, isa)](const Config& c) {
                  const Index count = c.number("threads");

@@ -1,6 +1,7 @@
 #include "kernels/engines/product/cpu/integer_tiling.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace hone::internal::cpu {
@@ -23,6 +24,25 @@ Size2 block_for(Size2 grid, Index pixels, Index tile_rows) {
 
 }  // namespace
 
+BlockGrid::BlockGrid(Size2 whole, Index places, Index tile_rows)
+    : size(whole),
+      block(block_for(whole, places, tile_rows)),
+      cuts{divide_up(size.height, block.height), divide_up(size.width, block.width)} {}
+
+PaddedBlock::Place BlockGrid::place_of(Index index) const {
+  const Index y = index / cuts.width % cuts.height * block.height;
+  const Index x = index % cuts.width * block.width;
+  return {index / cuts.area(),
+          y,
+          x,
+          {std::min(block.height, size.height - y), std::min(block.width, size.width - x)}};
+}
+
+Index grain_for(Index blocks, Index threads) {
+  return static_cast<Index>(
+      std::bit_floor<std::uint64_t>(std::clamp<Index>(blocks / (2 * threads), 1, 8)));
+}
+
 Convolution IntegerTiling::convolution_of(const Problem& problem) {
   Convolution conv = Convolution::of(problem);
   if (conv.is_pointwise())
@@ -41,10 +61,8 @@ IntegerTiling::IntegerTiling(const Convolution& convolution, std::shared_ptr<con
       panels(divide_up(conv.group_outputs(), width)),
       columns(round_up(conv.group_outputs(), lanes)),
       chunk(dot == Dot::amx ? 32 * (4 / settings.vectors) : 8 * shape.rows),
-      block(block_for(phases->grid(), settings.block_pixels, shape.rows)),
-      cuts{divide_up(phases->grid().height, block.height),
-           divide_up(phases->grid().width, block.width)},
-      padded(conv, *phases, block, conv.group_channels(), shape.element,
+      grid(phases->grid(), settings.block_pixels, shape.rows),
+      padded(conv, *phases, grid.block, conv.group_channels(), shape.element,
              conv.group_channels() >= kSplitChannels || conv.stride.width > conv.kernel.width) {
   const Index pixel = conv.group_channels() * shape.element;
   Index offset = 0;
@@ -64,16 +82,6 @@ IntegerTiling::IntegerTiling(const Convolution& convolution, std::shared_ptr<con
   }
 }
 
-PaddedBlock::Place IntegerTiling::place_of(Index index) const {
-  const Index y = index / cuts.width % cuts.height * block.height;
-  const Index x = index % cuts.width * block.width;
-  const Size2 grid = phases->grid();
-  return {index / cuts.area(),
-          y,
-          x,
-          {std::min(block.height, grid.height - y), std::min(block.width, grid.width - x)}};
-}
-
 double IntegerTiling::cycles(Index threads) const {
   constexpr double kFinishing = 4;  // For each vector of the output.
   constexpr double kStretch = 40;   // For each row of a block.
@@ -84,6 +92,7 @@ double IntegerTiling::cycles(Index threads) const {
   const double word =
       dot == Dot::amx ? 0.09 : (dot == Dot::widening ? 1 : (dot == Dot::i8mm ? 0.3 : 0.5));
   const double vectors = 1.0 * columns / lanes / panels;
+  const Size2 block = grid.block;
   double depth = 0;
   for (const Part& part : parts) depth += 1.0 * part.depth / std::ssize(parts);
   const Index rows = dot == Dot::amx ? round_up(rows_of(block), shape.rows) : block.area() + 1;

@@ -8,6 +8,20 @@
 
 namespace hone::internal::cpu {
 
+// Each image of a grid, in even blocks of at most so many places.
+struct BlockGrid {
+  BlockGrid(Size2 whole, Index places, Index tile_rows);
+
+  PaddedBlock::Place place_of(Index index) const;
+
+  Size2 size;
+  Size2 block;
+  Size2 cuts;
+};
+
+// Each piece of the work copies its blocks, so pieces of less than a few blocks would repeat that.
+Index grain_for(Index blocks, Index threads);
+
 struct IntegerTiling {
   struct Settings {
     Dot dot;
@@ -34,10 +48,9 @@ struct IntegerTiling {
   IntegerTiling(const Convolution& convolution, std::shared_ptr<const Phases> all, Isa isa,
                 const Settings& settings);
 
-  Index blocks() const { return conv.batch * cuts.area(); }
+  Index blocks() const { return conv.batch * grid.cuts.area(); }
   Index block_units() const { return std::ssize(parts) * panels; }  // For one group.
   Index units() const { return blocks() * conv.groups * block_units(); }
-  PaddedBlock::Place place_of(Index index) const;
 
   // The rows of a product. AMX takes them evenly spaced, with those in the halo.
   Index row_pitch(Index pixels) const { return dot == Dot::amx ? padded.row_places() : pixels; }
@@ -49,7 +62,7 @@ struct IntegerTiling {
   // A thread has the sums, the rows' sums, the rows' places and the input, which tiles read past.
   Index row_sums_at() const { return 4 * (chunk + 1) * width; }
   Index places_at() const { return row_sums_at() + 4 * (chunk + 1) * lanes; }
-  Index input_at() const { return round_up(places_at() + 8 * (rows_of(block) + 1), 64); }
+  Index input_at() const { return round_up(places_at() + 8 * (rows_of(grid.block) + 1), 64); }
   Index slot_bytes() const {
     return 4 * slot_floats(divide_up(input_at() + padded.bytes() + 16 * padded.step() + 128, 4));
   }
@@ -70,8 +83,7 @@ struct IntegerTiling {
   Index panels;   // Of a group,
   Index columns;  // and their width in all.
   Index chunk;    // The rows that are multiplied and then finished.
-  Size2 block;
-  Size2 cuts;  // The blocks of an image.
+  BlockGrid grid;
   PaddedBlock padded;
   std::vector<Part> parts;
 };

@@ -30,7 +30,7 @@ FUNCTION uint add_dot(uint sum, uint a, uint b) {
 #elif DOT == 2
   return sum + to_uint(arm_dot(as_char4(a), as_char4(b)));
 #elif DOT == 3
-  asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  __asm__("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
   return sum;
 #else
   return sum + to_uint((to_int(a << 24) >> 24) * (to_int(b << 24) >> 24) +
@@ -80,7 +80,7 @@ FUNCTION Leg add_word(Leg leg, uint word, uint4 weights) {
 FUNCTION uint rounded_pair(uint low, uint high) {
 #if MATRIX
   uint word;
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(as_float(high)), "f"(as_float(low)));
+  __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(as_float(high)), "f"(as_float(low)));
   return word;
 #else
   return to_halves(as_float(low), as_float(high));
@@ -113,7 +113,7 @@ FUNCTION uint4 narrowed(uint4 bits, int part) {
 #endif
 
 #define add_fragments(c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)                      \
-  asm volatile(MMA " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"        \
+  __asm__ volatile(MMA " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"    \
                : SUM(c[c0]), SUM(c[c1]), SUM(c[c2]), SUM(c[c3])                    \
                : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1))
 
