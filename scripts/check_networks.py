@@ -74,7 +74,9 @@ def check(model: Path, given: argparse.Namespace, folder: Path) -> bool:
         if (sample := model.with_suffix(".input.npy")).exists():
             feeds[session.get_inputs()[0].name] = np.load(sample)
         expected = session.run(None, feeds)
-        exact = session_of(given.floats).run(None, feeds) if given.floats else [None] * len(expected)
+        exact = (
+            session_of(given.floats).run(None, feeds) if given.floats else [None] * len(expected)
+        )
         for i, array in enumerate(feeds.values()):
             np.save(folder / f"in{i}.npy", array)
         arrays = [f"--in={folder}/in{i}.npy" for i in range(len(feeds))]

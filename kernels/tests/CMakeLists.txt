@@ -30,7 +30,7 @@ endif()
 if(HONE_TESTS AND CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   target_compile_definitions(kernel_tests PRIVATE HONE_EMULATED)
   add_test(NAME neon_loops COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_neon_loops.py
-           $<FILTER:$<TARGET_OBJECTS:hone_kernels>,INCLUDE,simd/(matmul|half_matmul|integer_dots)>
+           "$<FILTER:$<TARGET_OBJECTS:hone_kernels>,INCLUDE,simd/(matmul|half_matmul|integer_dots)>"
            COMMAND_EXPAND_LISTS)
 
   # Each core traps the instructions that it lacks.

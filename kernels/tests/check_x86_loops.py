@@ -46,7 +46,10 @@ def main(object_files: list[str]) -> int:
     checked = faults = 0
     for body in listing.split("\n\n"):
         for loop in inner_loops(body):
-            if sum(line.removeprefix("{vex} ").startswith(MULTIPLICATIONS) for line in loop) < LEAST_MULTIPLICATIONS:
+            if (
+                sum(line.removeprefix("{vex} ").startswith(MULTIPLICATIONS) for line in loop)
+                < LEAST_MULTIPLICATIONS
+            ):
                 continue
             checked += 1
             if carries_on_the_stack(loop):

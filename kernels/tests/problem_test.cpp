@@ -155,7 +155,11 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_the_thing_and_the_mend) {
   expect_refusal("gemm m=1 n=1 k", "name=value");
   expect_refusal("gemm m=0 n=1 k=1", "at least 1");
   expect_refusal("gemm m=1.5 n=1 k=1", "a whole number");
-  expect_refusal("gemm m=1 n=1 k=1 dtype=u8", "use f32 or f16");
+  expect_refusal("gemm m=1 n=1 k=1 dtype=i32", "use f32, f16, u8 or i8");
+  expect_refusal("softmax input=4 axis=0 dtype=u8", "use f32 or f16");
+  expect_refusal("gemm m=1 n=1 k=32769 dtype=u8", "past the limit of 32768");
+  expect_refusal("gemm m=1 n=1 k=1 act=silu dtype=u8", "may only clamp");
+  expect_refusal("gemm m=1 n=1 k=1 table=1", "table needs dtype=u8 or i8");
   expect_refusal("gemm m=1 n=1 k=1 slope=0.2", "needs act=leaky_relu");
   expect_refusal("gemm m=1 n=1 k=1 act=leaky_relu slope=nan", "takes a number");
   expect_refusal("gemm m=1 n=1 k=1 count=0", "count takes");

@@ -40,7 +40,7 @@ WEIGHTS = [(16, 3, 3, 3), (16, 1, 3, 3), (16, 16, 1, 1), (16, 8, 2, 2), (24, 20)
 # The middle product's input is past f16's range.
 STEEP = """
 <ir_version: 9, opset_import: ["" : 17]>
-steep (float[8,64] x) => (float[8,64] y) {
+steep (float[64,256] x) => (float[64,256] y) {
   first = MatMul(x, w0)
   middle = MatMul(first, w1)
   y = MatMul(middle, w2)
@@ -148,10 +148,10 @@ class NarrowModels(Terminal):
 
     def test_samples_keep_in_f32_just_the_product_that_needs_it(self):
         scales = [np.float32(scale) for scale in (1e5, 1e-7, 0.1)]
-        arrays = {f"w{i}": sample(i, (64, 64)) * scale for i, scale in enumerate(scales)}
+        arrays = {f"w{i}": sample(i, (256, 256)) * scale for i, scale in enumerate(scales)}
         onnx.save(model_of(STEEP, arrays), self.model)
         (self.folder / "inputs").mkdir()
-        x = sample(5, (8, 64))
+        x = sample(5, (64, 256))
         np.save(self.folder / "inputs/one.npy", x)
         self.write("inputs/.DS_Store", "")
         half = ["--math=f16", "--backend=gles"]
@@ -171,7 +171,7 @@ class NarrowModels(Terminal):
 
         np.save(self.folder / "inputs/two.npy", x[:4])
         for words, more in [
-            ("the sample is 4x64, but the model takes 8x64", ["--samples=inputs"]),
+            ("the sample is 4x256, but the model takes 64x256", ["--samples=inputs"]),
             ("nowhere", ["--samples=nowhere"]),
             ("--tolerance goes with --samples", ["--tolerance=0.1"]),
             ("above zero", ["--samples=inputs", "--tolerance=0,01"]),

@@ -6,7 +6,7 @@ namespace hone::internal {
 
 Result<StepList> StepList::of(const Graph& optimised, const NetworkPlan& plan,
                               CandidateCache& candidates) {
-  StepList list{{.in_nchw = plan.in_nchw}};
+  StepList list{{.in_nchw = plan.in_nchw, .in_f32 = plan.in_f32}};
   const Graph graph = apply_plan(optimised, plan, candidates, &list.fusions);
   for (const auto& [key, option] : list.fusions) {
     if (option.is_fused != option.by_rule) list.plan.fusions[key] = option.is_fused;

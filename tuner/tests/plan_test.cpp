@@ -1,3 +1,4 @@
+#include "kernels/graph/half_math.hpp"
 #include "kernels/graph/least_work.hpp"
 #include "tuner/tests/plan_simulation.hpp"
 #include "tuner/worker/step_timing.hpp"
@@ -141,6 +142,17 @@ BOOST_AUTO_TEST_CASE(a_plan_outlasts_retraining_and_goes_stale_with_its_driver_o
   run();
   BOOST_CHECK(chosen().source == ChoiceSource::exact);
   BOOST_CHECK_EQUAL(config_of(kFirstConv), "plain unroll=4 threads=2");
+}
+
+BOOST_AUTO_TEST_CASE(a_product_that_needs_f32_keeps_it_through_a_search_and_on_other_devices) {
+  graph = with_math(graph, DataType::f16);
+  store_choice(plan_key(graph), "plan f32 0");
+  world.time = best_at_four;
+  run();
+  BOOST_CHECK_EQUAL(config_of(kFirstConv), "plain unroll=4 threads=2");
+  BOOST_CHECK(chosen().plan.in_f32 == std::set<Index>{0});
+  setup.name = "Another";
+  BOOST_CHECK(chosen().plan.in_f32 == std::set<Index>{0});
 }
 
 BOOST_AUTO_TEST_CASE(entries_that_mean_nothing_here_are_ignored) {

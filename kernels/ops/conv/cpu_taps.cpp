@@ -117,6 +117,7 @@ Space space(const Problem& problem, const CpuDevice& device) {
       conv.kernel.area() == 1 || conv.kernel.area() > 64 || conv.pad == Padding{}) {
     return Space::none("needs one group of 32 to 4096 channels, 2 to 64 taps, and a pad");
   }
+  if (problem.dtype() == DataType::f16) return Space::none("would double the size of f16 weights");
   const Isa isa = device.isa();
   const Index pixels = conv.batch * conv.output.area();
   Space space;

@@ -1,6 +1,7 @@
 // Quantised graphs as the importer writes them: the steps that they become, and their outputs.
 #include "kernels/backends/devices.hpp"
 #include "kernels/graph/evaluate.hpp"
+#include "kernels/graph/fusions.hpp"
 #include "kernels/graph/half_math.hpp"
 #include "kernels/graph/passes.hpp"
 #include "kernels/graph/plan.hpp"
@@ -123,16 +124,17 @@ BOOST_AUTO_TEST_CASE(adds_pools_and_movement_stay_in_bytes) {
 }
 
 BOOST_AUTO_TEST_CASE(an_add_joins_the_product_on_either_side) {
+  const Shaped start = rounded(conv(x, 4));
   const Shaped first =
-      rounded(step("add {}", {x, rounded(conv(x, 4), {1.0F / 16, 7})}), {1.0F / 8, 120});
+      rounded(step("add {}", {start, rounded(conv(start, 4), {1.0F / 16, 7})}), {1.0F / 8, 120});
   const Shaped last =
       rounded(pointwise("relu(x)", {step("add {}", {rounded(conv(first, 4)), first})}));
   const Graph graph = finish({last});
   const auto device = must(open_device(Backend::cpu));
   check_network(graph, *device, Layout::nhwc);
-  const Catalog catalog = builtin_variants();
-  CandidateCache candidates(catalog, *device);
-  const std::string steps = steps_text(apply_plan(optimise(graph), {}, candidates));
+  const Graph fused = fuse(lay_out(optimise(graph)), [](const auto&...) { return true; });
+  const std::string steps = steps_text(fused);
+  BOOST_TEST_INFO_SCOPE(steps);
   BOOST_TEST(steps.find("add=1 layout") < steps.find("add=1 add_act=relu"));
   BOOST_TEST(steps.find("add input") == std::string::npos);
 }
@@ -142,7 +144,7 @@ BOOST_AUTO_TEST_CASE(weights_may_be_unsigned_transposed_or_shared_among_groups) 
                                    {weights({4, 3, 2, 2}, 1, DataType::u8, 128)}));
   const Shaped matrix = step("permute {} order=1x0", {weights({5, 7}, 0, DataType::u8, 120)});
   const Shaped rows = step("gemm m=42 n=5 k=7", {wide}, {matrix});
-  BOOST_TEST(inner_steps(pointwise("relu(x+y)", {rows, constant({5})})) ==
+  BOOST_TEST(inner_steps(pointwise("relu(x)", {pointwise("x+y", {rows, constant({5})})})) ==
              "deconv input=1x4x6x6 out=6 kernel=2 groups=2 dtype=u8\ngemm m=42 n=5 k=7 act=relu "
              "to=f32 asymmetric=1 dtype=u8");
 }

@@ -30,7 +30,8 @@ FUNCTION uint finish_byte(OPERANDS, uint given, uint residual) {
 #if HAS_SUM
   float4 sum = as_float4(load_constants(2));
   float other = to_float(residual ^ to_uint(RESIDUAL_FLIP));
-  result = rounded(to_float(result) * sum.x + (other * sum.y + sum.z), as_float4(load_constants(1)));
+  result =
+      rounded(to_float(result) * sum.x + (other * sum.y + sum.z), as_float4(load_constants(1)));
 #endif
   return result ^ to_uint(TARGET_FLIP);
 }
@@ -60,13 +61,16 @@ FUNCTION void write_sums(OPERANDS, int unit, uint4 sums, float4 factors, float4 
   store_target(unit, sums);
 #else
   float4 reals = make_float4(to_float(to_int(sums.x)), to_float(to_int(sums.y)),
-                             to_float(to_int(sums.z)), to_float(to_int(sums.w))) * factors + offsets;
+                             to_float(to_int(sums.z)), to_float(to_int(sums.w))) *
+                     factors +
+                 offsets;
 #if TARGET_ELEMENT == 4
   store_target(unit, as_uint4(activate4_with(reals, ZEROS)));
 #else
   float4 rounding = as_float4(load_constants(0));
-  write_bytes(operands, unit, make_uint4(rounded(reals.x, rounding), rounded(reals.y, rounding),
-                                         rounded(reals.z, rounding), rounded(reals.w, rounding)));
+  write_bytes(operands, unit,
+              make_uint4(rounded(reals.x, rounding), rounded(reals.y, rounding),
+                         rounded(reals.z, rounding), rounded(reals.w, rounding)));
 #endif
 #endif
 }

@@ -1,18 +1,19 @@
 // The matrix product in narrow arithmetic: bytes into 32-bit sums, or f16 into f32 sums.
 //
 // As in product.cl, a work group is GROUP_X x GROUP_Y x SLICES invocations, each with TILE_ROWS x
-// TILE_QUADS quads of sums, and its slices share out the reduction. Nothing is staged. The reduction
-// runs over the taps' channels end to end, in units of 16 bytes, and a turn loads TURN_STEPS steps
-// before it multiplies any.
+// TILE_QUADS quads of sums, and its slices share out the reduction. Nothing is staged. The
+// reduction runs over the taps' channels end to end, in units of 16 bytes, and a turn loads
+// TURN_STEPS steps before it multiplies any.
 //
 // Without MATRIX, a step is one unit, and a vector of weights is one word of it for four columns.
-// With it, 4 x 8 invocations are a warp and a step is four units, of which each invocation loads one.
-// The instruction gives each column of a matrix to two invocations in turn, but takes the terms in
-// any order. So with the weights packed to suit, an invocation still ends with whole quads.
+// With it, 4 x 8 invocations are a warp and a step is four units, of which each invocation loads
+// one. The instruction gives each column of a matrix to two invocations in turn, but takes the
+// terms in any order. So with the weights packed to suit, an invocation still ends with whole
+// quads.
 
+#include "kernels/engines/product/gpu/narrow_arithmetic.cl"
 #include "kernels/engines/product/gpu/product_output.cl"
 #include "kernels/engines/product/gpu/product_windows.cl"
-#include "kernels/engines/product/gpu/narrow_arithmetic.cl"
 
 #define UNIT_TERMS (8 + 8 * IS_INTEGER)
 #define PIECES (UNIT_TERMS / SOURCE_WIDTH)
@@ -22,7 +23,8 @@
 #define ROW_BLOCKS DIVIDE_UP(ROWS, GROUP_Y * TILE_ROWS)
 #define QUAD_BLOCKS DIVIDE_UP(COLUMN_QUADS, GROUP_X * TILE_QUADS)
 
-// A layer's constants are rows of PACKED_QUADS vectors: four for the epilogue, and then the weights.
+// A layer's constants are rows of PACKED_QUADS vectors: four for the epilogue, and then the
+// weights.
 #define LAYER_CONSTANTS ((4 + STEPS * 4 * STEP_UNITS) * PACKED_QUADS)
 
 // Where a piece of a unit lies in a window.
@@ -41,14 +43,16 @@ FUNCTION Piece piece_of(int unit, int part, Taps down, Taps across) {
   piece.exists = IS_WHOLE == 1 || tap < down.count * across.count;
   piece.y = tap_y * DILATION_Y;
   piece.x = KERNEL_WIDTH > 1 ? (tap - tap_y * across.count) * DILATION_X : 0;
-  piece.offset = (piece.y * IN_WIDTH + piece.x) * (SOURCE_PIXEL / SOURCE_WIDTH) + channel * SOURCE_CHANNEL;
+  piece.offset =
+      (piece.y * IN_WIDTH + piece.x) * (SOURCE_PIXEL / SOURCE_WIDTH) + channel * SOURCE_CHANNEL;
   return piece;
 }
 
 FUNCTION uint4 load_piece(OPERANDS, Window window, Piece piece, uint padding) {
   bool is_inside = piece.exists;
 #if IS_PADDED
-  is_inside = is_inside && is_within(window.y + piece.y, IN_HEIGHT) && is_within(window.x + piece.x, IN_WIDTH);
+  is_inside = is_inside && is_within(window.y + piece.y, IN_HEIGHT) &&
+              is_within(window.x + piece.x, IN_WIDTH);
 #endif
   uint4 bits = load_source_if(is_inside, window.index + piece.offset);
 #if IS_INTEGER
@@ -73,7 +77,8 @@ FUNCTION void deliver(OPERANDS, int layer, int row, int quad, Sums sums) {
   for (int lane = 0; lane < 4; lane += TARGET_WIDTH) {
     int index = target_index(layer, row, quad * 4 + lane);
     if (index >= 0 && (COLUMNS % 4 == 0 || quad * 4 + lane < COLUMNS)) {
-      write_sums(operands, quotient(index, TARGET_WIDTH), make_uint4(word_of(exact, lane), exact.y, exact.z, exact.w),
+      write_sums(operands, quotient(index, TARGET_WIDTH),
+                 make_uint4(word_of(exact, lane), exact.y, exact.z, exact.w),
                  make_float4(lane_of(factors, lane), factors.y, factors.z, factors.w),
                  make_float4(lane_of(offsets, lane), offsets.y, offsets.z, offsets.w));
     }
@@ -100,7 +105,8 @@ FUNCTION void run(OPERANDS) {
 #endif
   Taps down = taps_down(layer);
   Taps across = taps_across(layer);
-  int steps = quotient(down.count * across.count * CHANNELS + (STEP_UNITS * UNIT_TERMS - 1), STEP_UNITS * UNIT_TERMS);
+  int steps = quotient(down.count * across.count * CHANNELS + (STEP_UNITS * UNIT_TERMS - 1),
+                       STEP_UNITS * UNIT_TERMS);
   uint padding = stored_padding(operands);
 
   Window windows[TILE_ROWS];
@@ -132,18 +138,21 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
     for (int s = 0; s < TURN_STEPS; ++s) {
       int step_index = (turn * SLICES + slice) * TURN_STEPS + s;
-      int first = (IS_WHOLE == 1 ? step_index : min(step_index, STEPS - 1)) * (4 * STEP_UNITS * PACKED_QUADS);
+      int first = (IS_WHOLE == 1 ? step_index : min(step_index, STEPS - 1)) *
+                  (4 * STEP_UNITS * PACKED_QUADS);
 #pragma unroll
       for (int k = 0; k < TILE_QUADS * QUAD_VECTORS; ++k) {
         int offset = k % QUAD_VECTORS * (MATRIX == 1 ? 32 : PACKED_QUADS);
-        weights[s * TILE_QUADS * QUAD_VECTORS + k] = load_constants(own_weights[k / QUAD_VECTORS] + first + offset);
+        weights[s * TILE_QUADS * QUAD_VECTORS + k] =
+            load_constants(own_weights[k / QUAD_VECTORS] + first + offset);
       }
 #pragma unroll
       for (int part = 0; part < PIECES; ++part) {
         Piece piece = piece_of(step_index * STEP_UNITS + member % STEP_UNITS, part, down, across);
 #pragma unroll
         for (int i = 0; i < TILE_ROWS; ++i) {
-          pieces[(s * TILE_ROWS + i) * PIECES + part] = load_piece(operands, windows[i], piece, padding);
+          pieces[(s * TILE_ROWS + i) * PIECES + part] =
+              load_piece(operands, windows[i], piece, padding);
         }
       }
     }
@@ -166,19 +175,23 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
         for (int j = 0; j < TILE_QUADS; ++j) {
           int k = (s * TILE_QUADS + j) * 2;
-          add_matrices(&sums[i * TILE_QUADS + j], &sums[(i + 1) * TILE_QUADS + j], units[i], units[i + 1], weights[k], weights[k + 1]);
+          add_matrices(&sums[i * TILE_QUADS + j], &sums[(i + 1) * TILE_QUADS + j], units[i],
+                       units[i + 1], weights[k], weights[k + 1]);
         }
-        if (IS_ASYMMETRIC == 1) add_matrices(&row_sums[i], &row_sums[i + 1], units[i], units[i + 1], ONES, ONES);
+        if (IS_ASYMMETRIC == 1)
+          add_matrices(&row_sums[i], &row_sums[i + 1], units[i], units[i + 1], ONES, ONES);
       }
 #else
 #pragma unroll
       for (int k = 0; k < TILE_ROWS * TILE_QUADS; ++k) {
         int w = (s * TILE_QUADS + k % TILE_QUADS) * 4;
-        legs[k] = add_unit(legs[k], units[k / TILE_QUADS], weights[w], weights[w + 1], weights[w + 2], weights[w + 3]);
+        legs[k] = add_unit(legs[k], units[k / TILE_QUADS], weights[w], weights[w + 1],
+                           weights[w + 2], weights[w + 3]);
       }
 #if IS_ASYMMETRIC
 #pragma unroll
-      for (int i = 0; i < TILE_ROWS; ++i) row_sums[i] = add_unit(row_sums[i], units[i], ONES, ONES, ONES, ONES);
+      for (int i = 0; i < TILE_ROWS; ++i)
+        row_sums[i] = add_unit(row_sums[i], units[i], ONES, ONES, ONES, ONES);
 #endif
 #endif
     }
@@ -201,7 +214,8 @@ FUNCTION void run(OPERANDS) {
       if (MATRIX == 0) total += sums_of(legs[i * TILE_QUADS + j]);
 #if IS_ASYMMETRIC
       int quad = packed_quad(first_quad + j * GROUP_X + x);
-      total -= row_sums[i] * load_constants(OWN_CONSTANTS + layer * LAYER_CONSTANTS + 3 * PACKED_QUADS + quad);
+      total -= row_sums[i] *
+               load_constants(OWN_CONSTANTS + layer * LAYER_CONSTANTS + 3 * PACKED_QUADS + quad);
 #endif
       sums[i * TILE_QUADS + j] = total;
     }
@@ -235,19 +249,23 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
         for (int other = 0; other < SLICES; ++other) {
           int at = other * 4 * ROUND_ITEMS + item;
-          total += as_sums(make_uint4(SHARED(at), SHARED(at + ROUND_ITEMS), SHARED(at + 2 * ROUND_ITEMS), SHARED(at + 3 * ROUND_ITEMS)));
+          total += as_sums(make_uint4(SHARED(at), SHARED(at + ROUND_ITEMS),
+                                      SHARED(at + 2 * ROUND_ITEMS), SHARED(at + 3 * ROUND_ITEMS)));
         }
         int tile = quotient(item, SLICE_SIZE);
         deliver(operands, layer,
-                first_row + quotient(tile, ROUND_QUADS) * GROUP_Y + modulo(quotient(item, GROUP_X), GROUP_Y),
-                first_quad + (first + modulo(tile, ROUND_QUADS)) * GROUP_X + modulo(item, GROUP_X), total);
+                first_row + quotient(tile, ROUND_QUADS) * GROUP_Y +
+                    modulo(quotient(item, GROUP_X), GROUP_Y),
+                first_quad + (first + modulo(tile, ROUND_QUADS)) * GROUP_X + modulo(item, GROUP_X),
+                total);
       }
     }
   }
 #else
 #pragma unroll
   for (int k = 0; k < TILE_ROWS * TILE_QUADS; ++k) {
-    deliver(operands, layer, first_row + k / TILE_QUADS * GROUP_Y + y, first_quad + k % TILE_QUADS * GROUP_X + x, sums[k]);
+    deliver(operands, layer, first_row + k / TILE_QUADS * GROUP_Y + y,
+            first_quad + k % TILE_QUADS * GROUP_X + x, sums[k]);
   }
 #endif
 }

@@ -69,7 +69,8 @@ FUNCTION uint stored_padding(OPERANDS) { return 0u; }
 // A word is two terms, and the weights are four columns of one and then of the other.
 FUNCTION Leg add_word(Leg leg, uint word, uint4 weights) {
   half4 terms = halves_in(word, word);
-  return leg + terms.x * halves_in(weights.x, weights.y) + terms.y * halves_in(weights.z, weights.w);
+  return leg + terms.x * halves_in(weights.x, weights.y) +
+         terms.y * halves_in(weights.z, weights.w);
 }
 #endif
 
@@ -112,15 +113,16 @@ FUNCTION uint4 narrowed(uint4 bits, int part) {
 #define Sum float
 #endif
 
-#define add_fragments(c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)                      \
-  __asm__ volatile(MMA " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"    \
-               : SUM(c[c0]), SUM(c[c1]), SUM(c[c2]), SUM(c[c3])                    \
-               : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1))
+#define add_fragments(c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)                   \
+  __asm__ volatile(MMA " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+                   : SUM(c[c0]), SUM(c[c1]), SUM(c[c2]), SUM(c[c3])             \
+                   : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1))
 
-// The warp adds 16 rows x 16 columns of one step. An invocation has two of the rows, and the weights
-// of one of the left two columns of a quad and of one of the right two.
+// The warp adds 16 rows x 16 columns of one step. An invocation has two of the rows, and the
+// weights of one of the left two columns of a quad and of one of the right two.
 FUNCTION void add_matrices(Sums* upper, Sums* lower, uint4 a, uint4 b, uint4 left, uint4 right) {
-  Sum c[8] = {(*upper).x, (*upper).y, (*upper).z, (*upper).w, (*lower).x, (*lower).y, (*lower).z, (*lower).w};
+  Sum c[8] = {(*upper).x, (*upper).y, (*upper).z, (*upper).w,
+              (*lower).x, (*lower).y, (*lower).z, (*lower).w};
   add_fragments(0, 1, 4, 5, a.x, b.x, a.y, b.y, left.x, left.y);
   add_fragments(2, 3, 6, 7, a.x, b.x, a.y, b.y, right.x, right.y);
   add_fragments(0, 1, 4, 5, a.z, b.z, a.w, b.w, left.z, left.w);
@@ -132,7 +134,8 @@ FUNCTION void add_matrices(Sums* upper, Sums* lower, uint4 a, uint4 b, uint4 lef
 #else
 
 FUNCTION Leg add_unit(Leg leg, uint4 unit, uint4 w0, uint4 w1, uint4 w2, uint4 w3) {
-  return add_word(add_word(add_word(add_word(leg, unit.x, w0), unit.y, w1), unit.z, w2), unit.w, w3);
+  return add_word(add_word(add_word(add_word(leg, unit.x, w0), unit.y, w1), unit.z, w2), unit.w,
+                  w3);
 }
 
 #endif

@@ -1,5 +1,5 @@
-// The window of one output, in one channel or four. With WEIGHTS, a unit of channels has a vector of
-// constants for each tap, and then its factors and its offsets. An average has one factor.
+// The window of one output, in one channel or four. With WEIGHTS, a unit of channels has a vector
+// of constants for each tap, and then its factors and its offsets. An average has one factor.
 
 #include "kernels/backends/gpu/indices.cl"
 #include "kernels/backends/gpu/numbers.cl"
@@ -29,7 +29,9 @@ FUNCTION void run(OPERANDS) {
     bool exists = is_within(y, IN_HEIGHT) && is_within(x, IN_WIDTH);
     uint word = load_source_if(exists, first + (y * IN_WIDTH + x) * DEPTH).x;
     word = exists ? word ^ to_uint(SOURCE_FLIP) * 0x01010101u : zero_point * 0x01010101u;
-    uint4 values = make_uint4(byte_of(word, 0), byte_of(word, 1), byte_of(word, 2), byte_of(word, 3)) - zero_point;
+    uint4 values =
+        make_uint4(byte_of(word, 0), byte_of(word, 1), byte_of(word, 2), byte_of(word, 3)) -
+        zero_point;
     pixels += exists ? 1 : 0;
 #if WEIGHTS
     result += values * load_constants(own + tap * CHANNEL_UNITS);
@@ -43,7 +45,8 @@ FUNCTION void run(OPERANDS) {
 #elif IS_MAX
   write_bytes(operands, unit, result);
 #else
-  float factor = as_float(load_constants(OWN_CONSTANTS).x) / to_float(COUNTS_PAD == 1 ? TAPS : pixels);
+  float factor =
+      as_float(load_constants(OWN_CONSTANTS).x) / to_float(COUNTS_PAD == 1 ? TAPS : pixels);
   write_sums(operands, unit, result, make_float4(factor, factor, factor, factor), ZEROS);
 #endif
 }
