@@ -26,7 +26,7 @@ TILES = [
     Tile("multiply_tiles<8, 2>", FMLA, 64),
     Tile("multiply_tiles<7, 3>", FMLA, 84),
     Tile("multiply_tiles<5, 4>", FMLA, 80),
-    Tile("multiply_half_tile<5, 4>", "fmla v{}.8h, v30.8h, v15.h[0]", 160),
+    Tile("add_half_leg<5, 4>", "fmla v{}.8h, v30.8h, v15.h[0]", 160),
     Tile(INTEGER + "0, 5, 4>", "smlal v{}.4s, v30.4h, v15.h[0]", 160),
     Tile(INTEGER + "2, 5, 4>", "sdot v{}.4s, v30.16b, v31.4b[0]", 80),
     Tile(INTEGER + "3, 6, 4>", "smmla v{}.4s, v30.16b, v31.16b", 48, CORES[1:]),

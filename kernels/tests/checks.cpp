@@ -63,8 +63,9 @@ class CaseSource {
   };
 
   // The same test of the same code draws the same cases, and any edit to a variant draws others.
-  CaseSource(const Operator& op, const Variant& variant, Device& device)
-      : op_(op), variant_(variant), device_(device) {
+  CaseSource(const Operator& op, const Variant& variant, Device& device,
+             std::set<std::string>& seen)
+      : op_(op), variant_(variant), device_(device), seen_(seen) {
     const std::string test = boost::unit_test::framework::current_test_case().full_name();
     const std::string text = fmt::format("{} {} {} {} {}", flag("--seed=", "1"), test, op.name,
                                          device.info().isa, variant.source_hash);
@@ -106,9 +107,9 @@ class CaseSource {
       return std::nullopt;
     }
     std::vector<std::string> news{
-        fmt::format("{} {}", to_string(problem.layout()), to_string(problem.dtype())),
-        problem.is_dense() ? "dense" : "within",
-        fmt::format("residual {}", static_cast<int>(problem.activation().residual))};
+        fmt::format("{} {} {}", op_.name, to_string(problem.layout()), to_string(problem.dtype())),
+        fmt::format("{} {}", op_.name, problem.is_dense() ? "dense" : "within"),
+        fmt::format("{} residual {}", op_.name, static_cast<int>(problem.activation().residual))};
     if (problem.is_quantised()) {
       // Each instruction meets each type, and each kind of weights, with sums that are seen whole.
       const Attributes& attributes = problem.attributes();
@@ -126,8 +127,8 @@ class CaseSource {
   const Operator& op_;
   const Variant& variant_;
   Device& device_;
+  std::set<std::string>& seen_;
   std::mt19937_64 random_;
-  std::set<std::string> seen_;
   bool is_covered_ = false;
 };
 
@@ -287,7 +288,11 @@ void check_random_configs(Device& device, int cases, Coverage coverage) {
   BOOST_TEST(flag("--extensions=", extensions) == extensions);
   const Index wanted = cases * parse_integer(flag("--rounds=", "1")).value();
   Index total = 0;
+  // By source hash. A GPU compiles each case, so there the operators that share an engine also
+  // share out the values of its axes.
+  std::map<std::string, std::set<std::string>> seen;
   for (const Operator& op : operators()) {
+    if (device.info().backend == Backend::cpu) seen.clear();
     int variants = 0;
     for (const Variant& variant : catalog) {
       if (!variant.runs_on(device.info()) || !variant.serves(op)) continue;
@@ -297,7 +302,7 @@ void check_random_configs(Device& device, int cases, Coverage coverage) {
             return name.find(text) != std::string::npos;
           }))
         continue;
-      CaseSource source(op, variant, device);
+      CaseSource source(op, variant, device, seen[std::string(variant.source_hash)]);
       for (Index done = 0; done < wanted || coverage == Coverage::every_value; ++done, ++total) {
         const std::optional<CaseSource::Case> each = source.next();
         BOOST_CHECK_MESSAGE(each || done >= wanted, name << " took only " << done << " problems");

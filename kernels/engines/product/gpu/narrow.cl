@@ -11,9 +11,10 @@
 // terms in any order. So with the weights packed to suit, an invocation still ends with whole
 // quads.
 
-#include "kernels/engines/product/gpu/narrow_arithmetic.cl"
 #include "kernels/engines/product/gpu/product_output.cl"
 #include "kernels/engines/product/gpu/product_windows.cl"
+
+#include "kernels/engines/product/gpu/narrow_arithmetic.cl"
 
 #define UNIT_TERMS (8 + 8 * IS_INTEGER)
 #define PIECES (UNIT_TERMS / SOURCE_WIDTH)

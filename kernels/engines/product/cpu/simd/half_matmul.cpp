@@ -34,12 +34,40 @@ void widen_panel(const Product& product, const HalfPanel& panel, float* to) {
 #if HWY_TARGET == HWY_NEON
 namespace {
 
+constexpr int kPassVectors = 4;
+
+// The terms that are added in f16. They are rounded once, for every pass over a panel's columns.
+template <int kRows>
+struct Leg {
+  struct Stretch {
+    const std::uint16_t* b;
+    Index count;
+  };
+
+  void append(const Product& p, Index row, Index first, Stretch stretch) {
+    for (int r = 0; r < kRows; ++r) {
+      const float* const from = p.a + p.a_rows[row + r] + first;
+      float16_t* const to = a[r] + terms;
+      Index k = 0;
+      for (; k + 4 <= stretch.count; k += 4) vst1_f16(to + k, vcvt_f16_f32(vld1q_f32(from + k)));
+      for (; k < stretch.count; ++k) to[k] = static_cast<float16_t>(from[k]);
+    }
+    terms += stretch.count;
+    stretches[size++] = stretch;
+  }
+
+  float16_t a[kRows][kHalfLegTerms];
+  Stretch stretches[kHalfLegTerms];
+  Index size = 0;
+  Index terms = 0;
+};
+
 template <int kLane, int kRows, int kVectors>
 HWY_INLINE void add_half_lane(float16x8_t (&sums)[kRows][kVectors], const float16x8_t (&a)[kRows],
                               const std::uint16_t* b) {
   HONE_UNROLL
   for (int v = 0; v < kVectors; ++v) {
-    const uint16x8_t column = vld1q_u16(b + 8 * (kLane * kVectors + v));
+    const uint16x8_t column = vld1q_u16(b + 8 * v);
     HONE_UNROLL
     for (int r = 0; r < kRows; ++r) {
       float16x8_t sum = sums[r][v];
@@ -51,65 +79,66 @@ HWY_INLINE void add_half_lane(float16x8_t (&sums)[kRows][kVectors], const float1
   }
 }
 
-// Adds the steps of depth from `k` up to `end`.
-template <int kRows, int kVectors>
-HWY_INLINE void add_half_steps(float16x8_t (&sums)[kRows][kVectors], const float* const (&a)[kRows],
-                               Index k, Index end, const std::uint16_t* b) {
-  float16x8_t rows[kRows];
-  for (const Index whole = end - (end - k) % 8; k != whole; k += 8, b += 64 * kVectors) {
-    HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      rows[r] = vcvt_high_f16_f32(vcvt_f16_f32(vld1q_f32(a[r] + k)), vld1q_f32(a[r] + k + 4));
-    }
-    [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
-      (add_half_lane<kLane>(sums, rows, b), ...);
-    }(std::make_integer_sequence<int, 8>{});
+// One pass: up to kVectors vectors of a panel's `width` columns, from `column`.
+template <int kRows, int kVectors = kPassVectors>
+HWY_NOINLINE void add_half_leg(const Leg<kRows>& leg, Index column, Index width,
+                               float (&totals)[kRows][kHalfTileColumns]) {
+  if constexpr (kVectors > 1) {
+    if (width - column < Index{8} * kVectors)
+      return add_half_leg<kRows, kVectors - 1>(leg, column, width, totals);
   }
-  for (; k < end; ++k, b += 8 * kVectors) {
-    HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      const float16x4_t element = vcvt_f16_f32(vld1q_dup_f32(a[r] + k));
-      rows[r] = vcombine_f16(element, element);
+  float16x8_t sums[kRows][kVectors] = {};
+  float16x8_t rows[kRows];
+  for (Index k = 0; const auto& stretch : std::span(leg.stretches, leg.size)) {
+    const std::uint16_t* b = stretch.b + column;
+    const Index end = k + stretch.count;
+    for (; k + 8 <= end; k += 8) {
+      HONE_UNROLL
+      for (int r = 0; r < kRows; ++r) rows[r] = vld1q_f16(leg.a[r] + k);
+      [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
+        ((add_half_lane<kLane>(sums, rows, b), b += width), ...);
+      }(std::make_integer_sequence<int, 8>{});
     }
-    add_half_lane<0>(sums, rows, b);
+    for (; k < end; ++k, b += width) {
+      HONE_UNROLL
+      for (int r = 0; r < kRows; ++r) rows[r] = vld1q_dup_f16(leg.a[r] + k);
+      add_half_lane<0>(sums, rows, b);
+    }
+  }
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    HONE_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      float* const total = &totals[r][column + 8 * v];
+      vst1q_f32(total, vld1q_f32(total) + vcvt_f32_f16(vget_low_f16(sums[r][v])));
+      vst1q_f32(total + 4, vld1q_f32(total + 4) + vcvt_high_f32_f16(sums[r][v]));
+    }
   }
 }
 
-template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_half_tile(const Product& p, const HalfPanel& panel, Index row) {
-  constexpr Index kWidth = Index{8} * kVectors;
-  float totals[kRows][kWidth] = {};
-  const float* a[kRows];
-  HONE_UNROLL
-  for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
-  const Segment* segment = p.segments.data();
-  for (Index done = 0; segment != p.segments.data() + p.segments.size();) {
-    float16x8_t sums[kRows][kVectors] = {};
-    for (Index room = kHalfLegTerms;
-         room > 0 && segment != p.segments.data() + p.segments.size();) {
-      const Index count = std::min(room, segment->length - done);
-      add_half_steps(sums, a, segment->a + done, segment->a + done + count,
-                     panel.b + (segment->b + done) * kWidth);
-      room -= count;
-      done += count;
-      if (done < segment->length) continue;
-      done = 0;
-      ++segment;
-    }
-    HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      HONE_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        float* const total = &totals[r][8 * v];
-        vst1q_f32(total, vld1q_f32(total) + vcvt_f32_f16(vget_low_f16(sums[r][v])));
-        vst1q_f32(total + 4, vld1q_f32(total + 4) + vcvt_high_f32_f16(sums[r][v]));
-      }
+template <int kRows>
+void multiply_half_tile(const Product& p, const HalfPanel& panel, Index row) {
+  const Index width = p.b_stride;
+  float totals[kRows][kHalfTileColumns] = {};
+  Leg<kRows> leg;
+  const auto finish_leg = [&] {
+    for (Index column = 0; column < width && leg.size > 0; column += Index{8} * kPassVectors)
+      add_half_leg(leg, column, width, totals);
+    leg.size = leg.terms = 0;
+  };
+  for (const Segment& segment : p.segments) {
+    for (Index done = 0, count = 0; done < segment.length; done += count) {
+      count = std::min(kHalfLegTerms - leg.terms, segment.length - done);
+      leg.append(p, row, segment.a + done, {panel.b + (segment.b + done) * width, count});
+      if (leg.terms == kHalfLegTerms) finish_leg();
     }
   }
+  finish_leg();
+
   const bool accumulates = p.start == Product::Start::accumulate;
   float* starts[kRows];
   for (int r = 0; r < kRows; ++r) {
-    for (Index i = 0; i < kWidth; i += kLanes) {
+    for (Index i = 0; i < width; i += kLanes) {
       const Vector bias = accumulates ? splat(0) : load(p.bias + i);
       store(hn::MulAdd(load(&totals[r][i]), load(panel.scales + i), bias), &totals[r][i]);
     }
@@ -119,17 +148,13 @@ HWY_NOINLINE void multiply_half_tile(const Product& p, const HalfPanel& panel, I
   if (!p.activation.is_clamp()) activate_runs(starts, starts, kRows, p.columns, p.activation);
 }
 
-template <int kVectors = kHalfTileColumns / 8>
 void multiply_half_rows(const Product& p, const HalfPanel& panel) {
-  if constexpr (kVectors > 1) {
-    if (p.b_stride < Index{8} * kVectors) return multiply_half_rows<kVectors - 1>(p, panel);
-  }
   Index row = 0;
   for (; row + kHalfTileRows <= p.rows; row += kHalfTileRows) {
-    multiply_half_tile<kHalfTileRows, kVectors>(p, panel, row);
+    multiply_half_tile<kHalfTileRows>(p, panel, row);
   }
-  for (; row + 2 <= p.rows; row += 2) multiply_half_tile<2, kVectors>(p, panel, row);
-  if (row < p.rows) multiply_half_tile<1, kVectors>(p, panel, row);
+  for (; row + 2 <= p.rows; row += 2) multiply_half_tile<2>(p, panel, row);
+  if (row < p.rows) multiply_half_tile<1>(p, panel, row);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ WidenPanel widen_panel_for(Isa isa);
 // in f16. A panel is a multiple of eight columns wide.
 inline constexpr Index kHalfLegTerms = 64;
 inline constexpr Index kHalfTileRows = 5;
-inline constexpr Index kHalfTileColumns = 32;
+inline constexpr Index kHalfTileColumns = 64;
 void multiply_in_halves(const Product& product, const HalfPanel& panel);
 
 }  // namespace hone::internal::cpu
