@@ -9,6 +9,7 @@ std::vector<Phase> phases_along(const Convolution& conv, Index Size2::* axis, In
   const Index spread = conv.transposed ? conv.stride.*axis : 1;
   const Index step = conv.transposed ? 1 : conv.stride.*axis;
   std::vector<Phase> phases;
+  phases.reserve(std::min(spread, conv.output.*axis));
   for (Index first = 0; first < std::min(spread, conv.output.*axis); ++first) {
     phases.push_back({divide_up(conv.output.*axis - first, spread), first, spread, step});
   }

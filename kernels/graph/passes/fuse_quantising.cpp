@@ -189,10 +189,10 @@ class QuantisingFusion {
   std::optional<TensorId> moved(const Step& step, const Affine& target, const Names& later,
                                 int back) {
     const bool is_concat = is_step_of(step, "concat");
-    std::vector<std::optional<TensorId>> found;
-    for (std::size_t i = 0; i < (is_concat ? step.inputs.size() : 1); ++i) {
-      found.push_back(quantised(step.inputs[i], step.problem.input(i).shape, target,
-                                is_concat ? step.nodes : Names{}, back));
+    std::vector<std::optional<TensorId>> found(is_concat ? step.inputs.size() : 1);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      found[i] = quantised(step.inputs[i], step.problem.input(i).shape, target,
+                           is_concat ? step.nodes : Names{}, back);
     }
     if (std::ranges::none_of(found, &std::optional<TensorId>::has_value)) return std::nullopt;
     std::vector<TensorId> inputs;

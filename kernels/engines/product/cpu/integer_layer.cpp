@@ -51,6 +51,7 @@ IntegerLayer::IntegerLayer(const Problem& problem, const Quantisation& q, const 
 }
 
 std::uint8_t IntegerLayer::padding(const Arguments& arguments) const {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): with dynamic=1 it is an input
   return padding_ ? *padding_ : *bytes_of(arguments.inputs[1]);
 }
 

@@ -82,8 +82,8 @@ std::optional<std::size_t> fault_of(const NarrowTiled& t, const NarrowTiled& lea
 }
 
 Space narrow_space(const Problem& problem, Narrowing kind, const Limits& limits) {
-  if (!kind.is_integer && !problem.allows_half_math() &&
-      !(kind.has_matrix && problem.dtype() == DataType::f16)) {
+  const bool is_exact = kind.has_matrix && problem.dtype() == DataType::f16;
+  if (!kind.is_integer && !problem.allows_half_math() && !is_exact) {
     return Space::none(kind.has_matrix ? "needs dtype=f16 or math=f16" : "needs math=f16");
   }
   const NarrowTiled least = least_tiled(problem, kind, limits);

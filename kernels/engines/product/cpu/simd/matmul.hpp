@@ -62,7 +62,7 @@ constexpr int most_tile_rows(Isa isa, int vectors) {
 // The width of the narrowest tile that holds `columns`.
 constexpr Index panel_width(Isa isa, Index columns) {
   const Index vectors = divide_up(columns, lanes_of(isa));
-  return (vectors > 4 ? 8 : vectors) * lanes_of(isa);
+  return (vectors > 4 ? round_up(vectors, 8) : vectors) * lanes_of(isa);
 }
 
 // Does all the rows, in even tiles of at most `tile_rows`.
