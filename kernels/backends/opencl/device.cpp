@@ -36,7 +36,9 @@ std::vector<std::string> extensions_of(const Library& cl, cl_device_id id) {
           : 0;
   std::vector<std::string> found;
   if (lists("cl_khr_fp16")) found.emplace_back("fp16");
-  if (lists("cl_khr_integer_dot_product")) found.emplace_back("dot");
+  if (lists("cl_khr_integer_dot_product") &&
+      text_of(cl.clGetDeviceInfo, id, CL_DEVICE_VERSION) >= "OpenCL 3")
+    found.emplace_back("dot");
   if (lists("cl_arm_integer_dot_product_int8")) found.emplace_back("arm_dot");
   if (generation >= 7) found.emplace_back("dp4a");
   if (generation >= 8) found.emplace_back("mma");
@@ -225,7 +227,11 @@ class ClDevice final : public gpu::GpuDevice {
     cl_int result = CL_SUCCESS;
     cl_program program = cl_.clCreateProgramWithSource(context(), 1, &start, nullptr, &result);
     HONE_TRY(check(result, "take a program"));
-    return link({program, {cl_.clReleaseProgram}});
+    // A compiler may declare the dot products in OpenCL C 3.0 alone.
+    const bool has_dots =
+        limits().dot == gpu::Limits::Dot::khronos && text.find("dot_4x8packed") != text.npos;
+    return link({program, {cl_.clReleaseProgram}},
+                has_dots ? "-cl-std=CL3.0 -w" : gpu::kOpenClOptions);
   }
 
   Result<std::shared_ptr<gpu::Program>> load(const std::string& binary) override {
@@ -235,12 +241,11 @@ class ClDevice final : public gpu::GpuDevice {
     cl_program program =
         cl_.clCreateProgramWithBinary(context(), 1, &id_, &size, &start, nullptr, &result);
     HONE_TRY(check(result, "load a program"));
-    return link({program, {cl_.clReleaseProgram}});
+    return link({program, {cl_.clReleaseProgram}}, gpu::kOpenClOptions);
   }
 
-  Result<std::shared_ptr<gpu::Program>> link(Handle<cl_program> program) {
-    const cl_int result =
-        cl_.clBuildProgram(program.get(), 1, &id_, gpu::kOpenClOptions, nullptr, nullptr);
+  Result<std::shared_ptr<gpu::Program>> link(Handle<cl_program> program, const char* options) {
+    const cl_int result = cl_.clBuildProgram(program.get(), 1, &id_, options, nullptr, nullptr);
     if (result != CL_SUCCESS) {
       return failure("OpenCL failed to compile a program (error {}): {}", result,
                      text_of(cl_.clGetProgramBuildInfo, program.get(), id_, CL_PROGRAM_BUILD_LOG));

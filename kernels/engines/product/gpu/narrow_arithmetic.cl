@@ -25,7 +25,7 @@ FUNCTION uint stored_padding(OPERANDS) {
 #endif
 
 FUNCTION uint add_dot(uint sum, uint a, uint b) {
-#if DOT == 1
+#if DOT == 1 && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
   return sum + to_uint(dot_4x8packed_ss_int(a, b));
 #elif DOT == 2
   return sum + to_uint(arm_dot(as_char4(a), as_char4(b)));
