@@ -60,6 +60,19 @@ class Adb(Terminal):
         row = self.json("explain", model, "--db=a.db", "--backend=cpu", PHONE)[-1]
         self.assertEqual((row["source"], row["plan"][:4]), ("exact", "plan"))
 
+    def test_samples_go_with_a_model_and_its_f32_steps_come_back(self):
+        (self.folder / "inputs").mkdir()
+        for name in "ab":
+            values = [i % ord(name) / 50 for i in range(27648)]
+            (self.folder / f"inputs/{name}.npy").write_bytes(npy((1, 3, 96, 96), values))
+        words = [SOURCE / "suite/workloads/demo.onnx", "--math=f16", "--db=a.db", "--backend=cpu"]
+        options = ["--layout=nhwc", "--trials=1", "--samples=inputs", "--tolerance=1e-30"]
+        (network,) = self.json("tune", *words, *options, PHONE)["networks"]
+        self.assertEqual((network["accuracy"]["samples"], network["accuracy"]["error"]), (2, 0))
+        plan = self.json("explain", *words)[-1]["plan"]
+        self.assertEqual(plan.count("f32 "), len(network["accuracy"]["in_f32"]))
+        self.assertIn("f32 ", plan)
+
     def test_files_go_and_come_back(self):
         (self.folder / "x.npy").write_bytes(npy((2, 3), range(6)))
         words = ["run", "permute input=2x3 order=1x0", "--in=x.npy", '--out=a "y".npy', PHONE]
