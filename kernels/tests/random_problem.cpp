@@ -82,7 +82,7 @@ class Draw {
       return "";
     }
     const auto wider = [&](const Operand& operand) {
-      return operand.shape[1] + between(0, 2) * size(20);
+      return operand.shape.size() == 4 ? operand.shape[1] + between(0, 2) * size(20) : 0;
     };
     Shape channels;
     for (const Operand& input : problem.inputs()) channels.push_back(wider(input));

@@ -61,7 +61,7 @@ struct IntegerTiling {
 
   // A thread has the sums, the rows' sums, the rows' places and the input, which tiles read past.
   Index row_sums_at() const { return 4 * (chunk + 1) * width; }
-  Index places_at() const { return row_sums_at() + 4 * (chunk + 1) * lanes; }
+  Index places_at() const { return round_up(row_sums_at() + 4 * (chunk + 1) * lanes, 8); }
   Index input_at() const { return round_up(places_at() + 8 * (rows_of(grid.block) + 1), 64); }
   Index slot_bytes() const {
     return 4 * slot_floats(divide_up(input_at() + padded.bytes() + 16 * padded.step() + 128, 4));
