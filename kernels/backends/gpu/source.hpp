@@ -10,8 +10,7 @@
 //   load_source_if(exists, i)                 likewise, or zeros
 //   load_texel(x, y)                          four floats of the image
 //   SHARED(i), synchronize()                  shared memory, and a barrier for it
-//   half4, halves_in(word, word)              f16 arithmetic, with HAS_HALVES and the extension
-//   fp16
+//   half4, halves_in(word, word)              f16 arithmetic, with HAS_HALVES on an `fp16` device
 //
 // GLSL converts nothing implicitly and has no undefined names in `#if`, so the programs avoid both.
 #pragma once
