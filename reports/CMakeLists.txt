@@ -6,7 +6,7 @@ find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js NO_CMAKE_FI
 file(READ ${CHART_JS} chart)
 file(READ page/body.html body)
 file(READ page/style.css style)
-foreach(name data widgets overview history layers trials main)
+foreach(name data widgets overview history networks layers trials main)
   file(READ page/${name}.js text)
   string(APPEND script "${text}")
 endforeach()

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <future>
 #include <map>
 #include <optional>
 #include <set>
+#include <thread>
 
 #include "kernels/core/text.hpp"
 #include "reports/estimates.hpp"
@@ -17,6 +20,8 @@ constexpr Timestamp kSilence = Timestamp{2} * 24 * 3600 * 1'000'000;
 
 // Each end of a drift is at least this long.
 constexpr std::size_t kDriftNights = 5;
+
+constexpr std::size_t kStepBaselineNights = 5;
 
 using Runs = std::set<const Run*>;
 
@@ -50,8 +55,8 @@ class UnitComparer {
     for (const Series* each : series_) {
       for (const Point& point : each->points) {
         if (point.run->state != RunState::finished) continue;
-        std::set<const Series*>& held = contents_[point.run];
-        if (!is_calibration(each->purpose)) held.insert(each);
+        std::vector<const Series*>& held = contents_[point.run];
+        if (!is_calibration(each->purpose)) held.push_back(each);
       }
     }
   }
@@ -150,11 +155,21 @@ class UnitComparer {
     finding.detectable = detectable_in(finding.ratio, options_.min_effect);
   }
 
+  // The last of `nights`, and those shortly before it on which the same thing ran.
+  static void set_baseline(Finding& finding, std::span<const JudgedPoint> nights) {
+    finding.baseline.clear();
+    for (const JudgedPoint& night : nights.last(std::min(nights.size(), kStepBaselineNights))) {
+      const bool is_like = night.point->subject == nights.back().point->subject &&
+                           night.verdict != Verdict::slower && !night.is_machine;
+      if (is_like || &night == &nights.back()) finding.baseline.push_back(night.point);
+    }
+  }
+
   static void explain(Finding& finding, const Point& before, const Point& after, bool is_machine,
                       double machine) {
     if (is_machine) {
       finding.cause = Cause::machine;
-      finding.detail = MachineEffect::between(before, after, machine).reason;
+      finding.detail = MachineEffect::between(before, after, machine).reason();
       if (before.run->governor != after.run->governor) {
         finding.detail += fmt::format("; the governor went from {} to {}", before.run->governor,
                                       after.run->governor);
@@ -178,6 +193,7 @@ class UnitComparer {
     finding.is_accepted = finding.point->is_accepted;
     if (night.verdict == Verdict::added) return;
     set_change(finding, night.baseline, night.level, night.margin);
+    set_baseline(finding, std::span(all).first(night.before + 1));
     explain(finding, *all[night.before].point,
             *(night.is_machine ? night : all[night.opened]).point, night.is_machine, night.machine);
     if (night.verdict != Verdict::slower && !night.is_machine && !finding.is_accepted)
@@ -220,6 +236,7 @@ class UnitComparer {
         continue;
       }
       set_change(finding, was, is, margin);
+      set_baseline(finding, nights.subspan(first, end - first));
       finding.verdict = Verdict::slower;
       finding.since = nights[end].point->run->label;
       cause_between(*nights[end - 1].point, *finding.point, finding.purpose, finding.detail);
@@ -254,6 +271,7 @@ class UnitComparer {
         night.margin * std::sqrt(std::max(1.0 / old_levels.size() + 1.0 / new_levels.size(), 0.5));
     const double machine = machine_change(finding.setup, before, now);
     set_change(finding, median(old_levels), median(new_levels), margin);
+    set_baseline(finding, {&last_old, 1});
     bool is_machine = false;
     finding.verdict = judge(std::log(finding.ratio.ratio), margin,
                             MachineEffect::between(*last_old.point, *finding.point, machine).change,
@@ -264,7 +282,8 @@ class UnitComparer {
   std::vector<const Series*> series_;
   const CompareOptions& options_;
   std::vector<std::vector<JudgedPoint>> nights_;
-  std::map<const Run*, std::set<const Series*>> contents_;  // Of the finished runs, oldest first.
+  std::map<const Run*, std::vector<const Series*>>
+      contents_;  // Of the finished runs, oldest first.
 };
 
 // Refuses a name that no run has, and lists the latest that some do.
@@ -305,9 +324,20 @@ Result<Comparison> compare(const History& history, const CompareOptions& options
     const Run& run = series.last_run();
     if (latest.contains(run.unit)) groups[{run.unit, run.mode}].push_back(&series);
   }
-  for (auto& [key, series] : groups) {
-    std::vector<Finding> findings;
-    UnitComparer(std::move(series), options).find(findings);
+  // A fleet's units are judged on all the cores.
+  std::deque<std::future<std::vector<Finding>>> judged;
+  const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+  for (const auto& group : groups) {
+    if (judged.size() > cores) judged[judged.size() - cores - 1].wait();
+    judged.push_back(std::async(std::launch::async, [&group, &options] {
+      std::vector<Finding> findings;
+      UnitComparer(group.second, options).find(findings);
+      return findings;
+    }));
+  }
+  for (const auto& [key, series] : groups) {
+    std::vector<Finding> findings = judged.front().get();
+    judged.pop_front();
     // Of a unit that didn't finish tonight, only what is still open is news.
     const bool is_current = latest[key.first]->state == RunState::finished;
     for (Finding& finding : findings) {

@@ -18,9 +18,10 @@ constexpr double kLeastNoise = 0.005;
 // follow each other are alike.
 constexpr double kClearShift = 7;
 
-double first_decile(std::span<const double> samples) {
+double first_decile(std::span<const double> samples, std::size_t planned = SIZE_MAX) {
   std::vector<double> values(samples.begin(), samples.end());
-  const auto place = values.begin() + (std::ssize(values) - 1) / 10;
+  const auto place =
+      values.begin() + static_cast<std::ptrdiff_t>(std::min(values.size(), planned) - 1) / 10;
   std::ranges::nth_element(values, place);
   return *place;
 }
@@ -55,7 +56,15 @@ double median(std::vector<double> values) {
   return (*middle + *std::max_element(values.begin(), middle)) / 2;
 }
 
-Summary summarise(std::span<const double> samples) {
+double quantile_of(std::vector<double> values, double share) {
+  const auto rank =
+      static_cast<std::ptrdiff_t>(std::ceil(share * static_cast<double>(values.size())));
+  const auto place = values.begin() + std::max<std::ptrdiff_t>(rank, 1) - 1;
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+Summary summarise(std::span<const double> samples, std::size_t planned) {
   if (samples.empty()) return {};
   const std::size_t count = std::min(kParts, samples.size());
   std::vector<double> parts(count);
@@ -63,7 +72,7 @@ Summary summarise(std::span<const double> samples) {
     const std::size_t begin = i * samples.size() / count;
     parts[i] = first_decile(samples.subspan(begin, (i + 1) * samples.size() / count - begin));
   }
-  return {first_decile(samples), std::log(median(parts) / std::ranges::min(parts))};
+  return {first_decile(samples, planned), std::log(median(parts) / std::ranges::min(parts))};
 }
 
 double critical_value(int degrees_of_freedom, double risk) {

@@ -17,8 +17,12 @@ struct Summary {
   double spread = 0;
 };
 
-// Of samples in the order taken.
-Summary summarise(std::span<const double> samples);
+// Of samples in the order taken. Those past the first `planned` were taken since the machine seemed
+// busy, so each that is faster takes the place of a slower one.
+Summary summarise(std::span<const double> samples, std::size_t planned);
+
+// The least of `values` that this share of them doesn't pass.
+double quantile_of(std::vector<double> values, double share);
 
 // How many standard errors either side an interval must reach to fail with this chance.
 double critical_value(int degrees_of_freedom, double risk);

@@ -6,64 +6,10 @@
 #include <map>
 
 #include "kernels/core/text.hpp"
+#include "reports/wording.hpp"
 
 namespace hone::internal::reports {
 namespace {
-
-using Cells = std::vector<std::string>;
-
-std::string time_cell(double seconds) { return seconds > 0 ? format_seconds(seconds) : "-"; }
-
-std::string verdict_cell(const Finding& finding) {
-  return std::string(to_string(finding.verdict)) + (finding.is_accepted ? " (accepted)" : "");
-}
-
-Cells headings() {
-  return {"verdict", ">ratio", "interval", ">detects", ">old",
-          ">new",    "cause",  "unit",     "benchmark"};
-}
-
-Cells cells_of(const Finding& finding) {
-  const auto& [ratio, low, high] = finding.ratio;
-  const bool has_ratio = finding.has_ratio();
-  return {verdict_cell(finding),
-          has_ratio ? fmt::format("{:.3f}", ratio) : "-",
-          has_ratio ? fmt::format("{:.2f} to {:.2f}", low, high) : "-",
-          has_ratio ? fmt::format("{:.0f}%", finding.detectable * 100) : "-",
-          time_cell(finding.old_seconds),
-          time_cell(finding.new_seconds),
-          std::string(to_string(finding.cause)),
-          printable(finding.unit),
-          printable(finding.name() + (finding.mode.empty() ? "" : " " + finding.mode))};
-}
-
-bool needs_attention(const Finding& finding) {
-  return finding.verdict <= Verdict::failed && !finding.is_accepted;
-}
-
-std::string story_of(const Finding& finding) {
-  if (finding.verdict != Verdict::slower) return printable(finding.detail);
-  return printable(fmt::format("{:.0f}% slower{}{}{}", (finding.ratio.ratio - 1) * 100,
-                               finding.since.empty() ? "" : " since " + finding.since,
-                               finding.detail.empty() ? "" : ": ", finding.detail));
-}
-
-std::string story_of(const UnitState& unit) {
-  const Run& run = *unit.run;
-  return printable(fmt::format(
-      "{} in {} at {}{}", unit.is_silent ? "silent; it last ran" : unit.state(), run.label,
-      format_date(run.started_at), run.message.empty() ? "" : ": " + run.message));
-}
-
-std::string tally(const Comparison& comparison) {
-  std::map<Verdict, Index> counts;
-  for (const Finding& finding : comparison.findings) ++counts[finding.verdict];
-  Cells parts;
-  for (const auto& [verdict, count] : counts)
-    parts.push_back(fmt::format("{} {}", count, to_string(verdict)));
-  return counted(std::ssize(comparison.findings), "benchmark") + (parts.empty() ? "" : ": ") +
-         join(parts, ", ");
-}
 
 std::string markdown_text(std::string_view text) {
   std::string escaped;
@@ -74,10 +20,11 @@ std::string markdown_text(std::string_view text) {
   return escaped;
 }
 
-std::string markdown_table(const std::vector<const Finding*>& findings) {
+std::string markdown_table(const std::vector<const Finding*>& findings, const Cells& headings,
+                           Cells (*cells_of)(const Finding&)) {
   std::string text = "|";
   std::string rule = "|";
-  for (const std::string& heading : headings()) {
+  for (const std::string& heading : headings) {
     text += fmt::format(" {} |", heading.substr(heading.starts_with('>') ? 1 : 0));
     rule += heading.starts_with('>') ? "--:|" : "---|";
   }
@@ -85,6 +32,20 @@ std::string markdown_table(const std::vector<const Finding*>& findings) {
   for (const Finding* finding : findings) {
     for (const std::string& cell : cells_of(*finding)) text += "| " + markdown_text(cell) + " ";
     text += "|\n";
+  }
+  return text;
+}
+
+std::string markdown_stories(const std::vector<const Finding*>& findings) {
+  std::string text;
+  for (const Finding* finding : findings) {
+    if (!needs_attention(*finding) && finding->steps.empty()) continue;
+    text += fmt::format("\n**{}**: {}\n\n", markdown_text(printable(finding->name())),
+                        markdown_text(story_of(*finding)));
+    for (const StepChange& step : finding->steps) {
+      text += fmt::format("1. {}\n", markdown_text(join(step_cells(step), " ")));
+    }
+    if (finding->is_layer()) text += fmt::format("    {}\n", printable(finding->command));
   }
   return text;
 }
@@ -116,46 +77,70 @@ struct Suite {
 };
 
 Json text_or_null(std::string_view text) { return text.empty() ? Json() : text; }
+Json known(bool is_known, double value) { return is_known ? Json(value) : Json(); }
+Json positive(double value) { return known(value > 0, value); }
+
+std::vector<Json::Field> fields_of(const Finding& finding) {
+  const bool has_ratio = finding.has_ratio();
+  return {{"unit", text_or_null(finding.unit)},
+          {"backend", to_string(finding.setup.backend)},
+          {"device", text_or_null(finding.setup.name)},
+          {"problem", finding.problem},
+          {"purpose", to_string(finding.purpose)},
+          {"mode", text_or_null(finding.mode)},
+          {"verdict", to_string(finding.verdict)},
+          {"ratio", known(has_ratio, finding.ratio.ratio)},
+          {"ratio_low", known(has_ratio, finding.ratio.low)},
+          {"ratio_high", known(has_ratio, finding.ratio.high)},
+          {"detectable", known(has_ratio, finding.detectable)},
+          {"old_seconds", positive(finding.old_seconds)},
+          {"new_seconds", positive(finding.new_seconds)},
+          {"cause", text_or_null(to_string(finding.cause))},
+          {"detail", text_or_null(finding.detail)},
+          {"since", text_or_null(finding.since)},
+          {"accepted", finding.is_accepted},
+          {"command", finding.command}};
+}
+
+Json step_as_json(const StepChange& change) {
+  const std::vector<std::string>& nodes = change.step.nodes;
+  return Json::object({{"problem", change.step.problem},
+                       {"old_problem", text_or_null(change.old_problem)},
+                       {"nodes", Json::row({nodes.begin(), nodes.end()})},
+                       {"cause", to_string(change.cause)},
+                       {"old_count", change.old_count},
+                       {"new_count", change.new_count},
+                       {"old_seconds", change.old_seconds},
+                       {"new_seconds", change.new_seconds},
+                       {"added_seconds", change.added()}});
+}
 
 }  // namespace
 
-std::string as_table(const Comparison& comparison) {
-  Table table(headings());
-  std::string stories;
-  for (const Finding& finding : comparison.findings) {
-    const Cells cells = cells_of(finding);
-    table.add(cells);
-    if (!needs_attention(finding)) continue;
-    stories += fmt::format("\n{}{}{}\n  {}\n  {}\n", cells[7], cells[7].empty() ? "" : ": ",
-                           cells[8], story_of(finding), printable(finding.command));
-  }
-  std::string text = comparison.findings.empty() ? "" : table.text() + "\n" + stories + "\n";
-  for (const UnitState& unit : comparison.units)
-    text += fmt::format("{}: {}\n", printable(unit.run->unit), story_of(unit));
-  return fmt::format("{}{}. {}.", text, comparison.headline(), tally(comparison));
-}
-
 std::string as_markdown(const Comparison& comparison) {
-  std::string text = fmt::format("### {}\n\n{}.\n\n", comparison.headline(), tally(comparison));
+  std::string text =
+      fmt::format("### {}\n\n{}\n\n", markdown_text(comparison.headline()), tally_of(comparison));
   for (const UnitState& unit : comparison.units) {
     text += fmt::format("- Unit {}: {}\n", markdown_text(printable(unit.run->unit)),
                         markdown_text(story_of(unit)));
   }
+  std::vector<const Finding*> networks;
   std::vector<const Finding*> news;
   std::vector<const Finding*> rest;
+  for (const Finding* finding : without_repeats(comparison)) {
+    if (!finding->is_layer()) networks.push_back(finding);
+  }
   for (const Finding& finding : comparison.findings) {
-    (finding.verdict <= Verdict::vanished || finding.verdict == Verdict::faster ? news : rest)
-        .push_back(&finding);
+    if (finding.is_layer()) (is_news(finding) ? news : rest).push_back(&finding);
   }
-  if (!news.empty()) text += "\n" + markdown_table(news);
-  for (const Finding* finding : news) {
-    if (!needs_attention(*finding)) continue;
-    text += fmt::format("\n**{}**: {}\n\n    {}\n", markdown_text(printable(finding->name())),
-                        markdown_text(story_of(*finding)), printable(finding->command));
-  }
+  if (!networks.empty()) text += "\n" + markdown_table(networks, network_headings(), network_cells);
+  text += markdown_stories(networks);
+  if (!news.empty()) text += "\n" + markdown_table(news, benchmark_headings(), benchmark_cells);
+  text += markdown_stories(news);
   if (rest.empty()) return text;
   return fmt::format("{}\n<details><summary>{}</summary>\n\n{}\n</details>", text,
-                     counted(std::ssize(rest), "other benchmark"), markdown_table(rest));
+                     counted(std::ssize(rest), "other benchmark"),
+                     markdown_table(rest, benchmark_headings(), benchmark_cells));
 }
 
 std::string as_junit(const Comparison& comparison) {
@@ -168,15 +153,17 @@ std::string as_junit(const Comparison& comparison) {
   }
   for (const Finding& finding : comparison.findings) {
     const std::string_view element =
-        finding.is_regression()    ? "failure"
-        : needs_attention(finding) ? "error"
+        finding.is_regression() || finding.is_over_limit() ? "failure"
+        : needs_attention(finding)                         ? "error"
         : finding.verdict == Verdict::vanished || finding.verdict == Verdict::inconclusive
             ? "skipped"
             : "";
     const std::string story = story_of(finding);
-    suites[finding.unit].add(finding.unit, cells_of(finding)[8], finding.new_seconds, element,
-                             verdict_cell(finding) + (story.empty() ? "" : ": " + story),
-                             finding.command);
+    std::string body;
+    for (const StepChange& step : finding.steps) body += join(step_cells(step), " ") + "; ";
+    body += finding.command;
+    suites[finding.unit].add(finding.unit, title_of(finding), finding.new_seconds, element,
+                             verdict_of(finding) + (story.empty() ? "" : ": " + story), body);
   }
   std::string text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"hone\">\n";
   for (auto& [unit, suite] : suites) {
@@ -189,27 +176,26 @@ std::string as_junit(const Comparison& comparison) {
   return text + "</testsuites>";
 }
 
-Json as_json(const Finding& finding) {
-  const auto known = [](bool is_known, double value) { return is_known ? Json(value) : Json(); };
-  const bool has_ratio = finding.has_ratio();
-  return Json::object({{"unit", text_or_null(finding.unit)},
-                       {"backend", to_string(finding.setup.backend)},
-                       {"device", text_or_null(finding.setup.name)},
-                       {"problem", finding.problem},
-                       {"purpose", to_string(finding.purpose)},
-                       {"mode", text_or_null(finding.mode)},
-                       {"verdict", to_string(finding.verdict)},
-                       {"ratio", known(has_ratio, finding.ratio.ratio)},
-                       {"ratio_low", known(has_ratio, finding.ratio.low)},
-                       {"ratio_high", known(has_ratio, finding.ratio.high)},
-                       {"detectable", known(has_ratio, finding.detectable)},
-                       {"old_seconds", known(finding.old_seconds > 0, finding.old_seconds)},
-                       {"new_seconds", known(finding.new_seconds > 0, finding.new_seconds)},
-                       {"cause", text_or_null(to_string(finding.cause))},
-                       {"detail", text_or_null(finding.detail)},
-                       {"since", text_or_null(finding.since)},
-                       {"accepted", finding.is_accepted},
-                       {"command", finding.command}});
+Json as_json(const Finding& finding) { return Json::object(fields_of(finding)); }
+
+Json network_as_json(const Finding& finding) {
+  const NetworkRecord none;
+  const NetworkRecord& record = finding.network ? *finding.network : none;
+  std::vector<Json> steps(finding.steps.size());
+  std::ranges::transform(finding.steps, steps.begin(), step_as_json);
+  std::vector<Json::Field> fields = fields_of(finding);
+  fields.insert(fields.end(),
+                {{"name", finding.network_name()},
+                 {"structure", text_or_null(structure_in(*finding.point->subject))},
+                 {"median_seconds", positive(record.median_seconds)},
+                 {"p99_seconds", positive(record.p99_seconds)},
+                 {"first_seconds", positive(record.first_seconds)},
+                 {"peak_bytes", record.peak_bytes > 0 ? Json(record.peak_bytes) : Json()},
+                 {"error", record.error ? Json(*record.error) : Json()},
+                 {"limit_seconds", positive(record.limit_seconds)},
+                 {"over_limit", finding.is_over_limit()},
+                 {"steps", Json::row(steps)}});
+  return Json::object(fields);
 }
 
 Json as_json(const UnitState& unit) {
@@ -229,16 +215,20 @@ Json as_json(const UnitState& unit) {
 }
 
 Json as_json(const Comparison& comparison) {
-  const auto list_of = [](const auto& items) {
-    std::vector<Json> list(items.size());
-    std::ranges::transform(items, list.begin(), [](const auto& item) { return as_json(item); });
-    return Json::list(list);
-  };
+  std::vector<Json> units;
+  std::vector<Json> networks;
+  std::vector<Json> benchmarks;
+  for (const UnitState& unit : comparison.units) units.push_back(as_json(unit));
+  for (const Finding& finding : comparison.findings) {
+    if (!finding.is_layer()) networks.push_back(network_as_json(finding));
+    if (!finding.is_total()) benchmarks.push_back(as_json(finding));
+  }
   return Json::object(
       {{"headline", comparison.headline()},
        {"regressions", std::ranges::count_if(comparison.findings, &Finding::is_regression)},
-       {"units", list_of(comparison.units)},
-       {"benchmarks", list_of(comparison.findings)}});
+       {"units", Json::list(units)},
+       {"networks", Json::list(networks)},
+       {"benchmarks", Json::list(benchmarks)}});
 }
 
 }  // namespace hone::internal::reports

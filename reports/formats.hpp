@@ -8,7 +8,8 @@
 
 namespace hone::internal::reports {
 
-std::string as_table(const Comparison& comparison);
+// What fits a screen, or `all` of it.
+std::string as_table(const Comparison& comparison, bool all = false);
 
 // For a pull request or a job's summary: what is the same or inconclusive is folded away.
 std::string as_markdown(const Comparison& comparison);
@@ -19,5 +20,8 @@ std::string as_junit(const Comparison& comparison);
 Json as_json(const Comparison& comparison);
 Json as_json(const Finding& finding);
 Json as_json(const UnitState& unit);
+
+// With the figures and the steps of a network or a total.
+Json network_as_json(const Finding& finding);
 
 }  // namespace hone::internal::reports

@@ -2,6 +2,7 @@
 #include "reports/page.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 #include <map>
@@ -11,6 +12,8 @@
 #include "reports/estimates.hpp"
 #include "reports/formats.hpp"
 #include "reports/heat_maps.hpp"
+#include "reports/page_steps.hpp"
+#include "reports/wording.hpp"
 
 namespace hone::internal::reports {
 namespace {
@@ -18,20 +21,7 @@ namespace {
 // These keep the page quick to open however large the database is.
 constexpr std::size_t kMostRuns = 400;  // Of each unit.
 constexpr std::size_t kMostMaps = 12000;
-
-// Gives each distinct key a place in a list.
-template <typename Key>
-struct Listing {
-  std::map<Key, std::size_t> places;
-  std::vector<Json> items;
-
-  template <typename Make>
-  std::size_t place_of(const Key& key, Make make) {
-    const auto [found, is_new] = places.try_emplace(key, items.size());
-    if (is_new) items.push_back(make());
-    return found->second;
-  }
-};
+constexpr std::size_t kMostLayerSeries = 3000;
 
 // A unit's backend in one mode, or with no unit a device class that has only been tuned.
 using DeviceKey =
@@ -57,39 +47,34 @@ class PageData {
     }
   }
 
-  void add(const Series& series, const Finding* finding) {
-    const Run& last = series.last_run();
-    const std::vector<const Run*>& runs = runs_[last.unit];
-    std::vector<Json> times(runs.size());
-    std::vector<const Point*> measured;
-    std::vector<double> levels;
-    const auto place_of = [&](const Point& point) {
-      return std::ranges::lower_bound(runs, point.run) - runs.begin();
+  Status add(std::span<const Series* const> all,
+             std::map<const Series*, const Finding*>& findings) {
+    const auto has_steps = [](const Series* each) {
+      return each->purpose == Purpose::tuned && is_network_or_total(each->problem);
     };
-    for (const Point& point : series.points) {
-      if (point.run < runs[0] || point.seconds <= 0) continue;
-      times[place_of(point)] = Json::microseconds(point.seconds);
-      if (point.run->state != RunState::finished) continue;
-      measured.push_back(&point);
-      levels.push_back(std::log(point.seconds));
+    const std::size_t networks = std::ranges::count_if(all, has_steps);
+    std::vector<std::vector<Json::Field>> fields;
+    std::vector<SeriesPoint> nights;
+    for (const Series* series : all) {
+      const Course course = course_of(*series);
+      fields.push_back(fields_of(*series, course, findings[series]));
+      if (!has_steps(series)) continue;
+      for (const Point* point :
+           nights_to_show(course.measured, course.changes, findings[series], networks)) {
+        nights.emplace_back(series, point);
+      }
     }
-    std::vector<Json> changes;
-    for (const std::size_t at : change_points(levels)) {
-      std::string detail;
-      const Cause cause = cause_between(*measured[at - 1], *measured[at], series.purpose, detail);
-      changes.push_back(Json::row({place_of(*measured[at]), to_string(cause)}));
+    HONE_ASSIGN(const auto records, store_.network_records(nights));
+    for (std::size_t i = 0, night = 0; i < all.size(); ++i) {
+      std::vector<Json> own;
+      for (; night < nights.size() && nights[night].first == all[i]; ++night) {
+        if (records[night])
+          own.push_back(steps_.night(place_of(*nights[night].second), *records[night]));
+      }
+      if (has_steps(all[i])) fields[i].emplace_back("nights", Json::row(own));
+      series_.push_back(Json::object(fields[i]));
     }
-    const std::size_t device = device_place(last.unit, last.mode, series.setup());
-    const std::string& config = series.points.back().subject->config;
-    series_.push_back(Json::object({{"device", device},
-                                    {"problem", problem_place(series.problem)},
-                                    {"purpose", to_string(series.purpose)},
-                                    {"config", config},
-                                    {"flops", least_flops(series.problem, config)},
-                                    {"times", Json::row(times)},
-                                    {"changes", Json::row(changes)},
-                                    {"finding", finding != nullptr ? as_json(*finding) : Json()}}));
-    users_[key_of("", "", series.setup())].insert(device);
+    return {};
   }
 
   // The newest choice of each device class and problem, with its trials.
@@ -124,7 +109,7 @@ class PageData {
     return {};
   }
 
-  Json json(const Comparison& comparison) {
+  Json json(const Comparison& comparison, std::size_t left_out) {
     std::vector<Json> units;
     for (const UnitState& unit : comparison.units) {
       std::vector<Json> runs;
@@ -140,10 +125,83 @@ class PageData {
                          {"devices", Json::list(devices_.items)},
                          {"problems", Json::list(problems_.items)},
                          {"series", Json::list(series_)},
+                         {"left_out", left_out},
+                         {"tally", tally_of(comparison)},
+                         {"step_sets", steps_.sets()},
+                         {"texts", steps_.texts()},
                          {"choices", Json::list(choices_)}});
   }
 
  private:
+  // The finished points that the page has, and the places in them at which the level shifts.
+  struct Course {
+    std::vector<const Point*> measured;
+    std::vector<std::size_t> changes;
+  };
+
+  static Json tally_of(const Comparison& comparison) {
+    std::array<Index, kVerdicts> counts{};
+    for (const Finding& each : comparison.findings)
+      counts[static_cast<int>(each.verdict)] += each.is_total() ? 0 : 1;
+    std::vector<Json::Field> fields;
+    for (int i = 0; const Index count : counts)
+      fields.emplace_back(to_string(static_cast<Verdict>(i++)), count);
+    return Json::object(fields);
+  }
+
+  std::size_t place_of(const Point& point) {
+    const std::vector<const Run*>& runs = runs_[point.run->unit];
+    return std::ranges::lower_bound(runs, point.run) - runs.begin();
+  }
+
+  Course course_of(const Series& series) {
+    const Run* const first = runs_[series.last_run().unit][0];
+    Course course;
+    std::vector<double> levels;
+    for (const Point& point : series.points) {
+      if (point.run < first || point.seconds <= 0 || point.run->state != RunState::finished)
+        continue;
+      course.measured.push_back(&point);
+      levels.push_back(std::log(point.seconds));
+    }
+    course.changes = change_points(levels);
+    return course;
+  }
+
+  std::vector<Json::Field> fields_of(const Series& series, const Course& course,
+                                     const Finding* finding) {
+    const Run& last = series.last_run();
+    const std::vector<const Run*>& runs = runs_[last.unit];
+    const std::size_t first = place_of(series.points[0]);
+    std::vector<Json> times(runs.size() - first);
+    for (const Point& point : series.points) {
+      if (point.run >= runs[0]) times[place_of(point) - first] = Json::microseconds(point.seconds);
+    }
+    std::vector<Json> changes;
+    for (const std::size_t at : course.changes) {
+      std::string detail;
+      const Point& after = *course.measured[at];
+      const Cause cause = cause_between(*course.measured[at - 1], after, series.purpose, detail);
+      changes.push_back(Json::row({place_of(after), to_string(cause)}));
+    }
+    const std::size_t device = device_place(last.unit, last.mode, series.setup());
+    users_[key_of("", "", series.setup())].insert(device);
+    const std::string& config = series.points.back().subject->config;
+    const bool has_baseline = finding != nullptr && !finding->baseline.empty();
+    return {{"device", device},
+            {"problem", problem_place(series.problem)},
+            {"purpose", to_string(series.purpose)},
+            {"config", config},
+            {"flops", least_flops(series.problem, config)},
+            {"first", first},
+            {"times", Json::row(times)},
+            {"changes", Json::row(changes)},
+            {"baseline", has_baseline ? place_of(*finding->baseline.back()) : Json()},
+            {"finding", finding == nullptr ? Json()
+                                           : (finding->is_layer() ? as_json(*finding)
+                                                                  : network_as_json(*finding))}};
+  }
+
   std::size_t device_place(const std::string& unit, const std::string& mode, const Setup& setup) {
     return devices_.place_of(key_of(unit, mode, setup), [&] {
       return Json::object({{"unit", unit},
@@ -177,6 +235,7 @@ class PageData {
   std::map<DeviceKey, std::set<std::size_t>> users_;  // The devices of each device class.
   std::vector<Json> series_;
   std::vector<Json> choices_;
+  PageSteps steps_;
 };
 
 }  // namespace
@@ -185,20 +244,31 @@ Result<std::string> render_page(Store& store, const History& history,
                                 const Comparison& comparison) {
   std::map<const Series*, const Finding*> findings;
   for (const Finding& finding : comparison.findings) findings[finding.series] = &finding;
-  PageData data(store, history);
+  std::set<std::string_view> units;
+  for (const UnitState& unit : comparison.units) units.insert(unit.run->unit);
+  // Every network and calibration goes in, and then as many layers as fit, those with news first.
+  std::vector<const Series*> all;
   for (const Series& series : history.series) {
-    const std::string& unit = series.last_run().unit;
-    if (std::ranges::any_of(comparison.units,
-                            [&](const UnitState& each) { return each.run->unit == unit; })) {
-      data.add(series, findings[&series]);
-    }
+    if (units.contains(series.last_run().unit)) all.push_back(&series);
   }
+  const auto layers = std::ranges::stable_partition(all, [](const Series* each) {
+    return is_calibration(each->purpose) || is_network_or_total(each->problem);
+  });
+  std::ranges::stable_partition(layers, [&](const Series* each) {
+    return findings[each] != nullptr && is_news(*findings[each]);
+  });
+  const std::size_t left_out = layers.size() - std::min(layers.size(), kMostLayerSeries);
+  all.resize(all.size() - left_out);
+  std::ranges::sort(all);
+  PageData data(store, history);
+  HONE_TRY(data.add(all, findings));
   HONE_ASSIGN(const Choices choices, store.choices());
   HONE_TRY(data.add(choices));
   // Within a script, only '<' can begin markup.
-  return fmt::format("{}{}{}", page_before_data(),
-                     boost::replace_all_copy(data.json(comparison).text(), "<", "\\u003c"),
-                     page_after_data());
+  return fmt::format(
+      "{}{}{}", page_before_data(),
+      boost::replace_all_copy(data.json(comparison, left_out).text(), "<", "\\u003c"),
+      page_after_data());
 }
 
 }  // namespace hone::internal::reports

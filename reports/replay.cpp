@@ -11,7 +11,6 @@
 namespace hone::internal::reports {
 namespace {
 
-constexpr std::size_t kBaselineNights = 10;
 constexpr std::size_t kNoiseNights = 30;
 
 // A gain becomes the baseline once it has lasted this long. Were that luck, its end would look like
@@ -30,7 +29,7 @@ constexpr double kCrowded = 0.1;
 // counts as so many nights. Until the device has any, it is taken to be that of a shared machine.
 constexpr int kWeightOfDevice = 5;
 constexpr int kFreedomOfDevice = 15;
-constexpr double kUnknownNoise = 0.05;
+constexpr std::array kUnknownNoise{0.05, 0.03};  // Of a layer and of a network.
 constexpr double kLeastNoise = 0.005;
 
 // The chance, on one night, that some interval of a unit's doesn't hold. Benchmarks in which
@@ -67,12 +66,16 @@ double miss_of(const JudgedPoint& night) {
 // One series, as far as it has been replayed.
 class SeriesState {
  public:
-  void add_misses(Sides& sides) const {
+  Sides misses() const {
+    Sides sides;
     for (const double miss : misses_) {
-      Residuals& side = sides[miss >= 0 ? 0 : 1];
-      side.squares += miss * miss;
-      ++side.nights;
+      const bool is_above = miss >= 0;  // It is as often one as the other, so this has no branch.
+      sides[0].squares += static_cast<double>(is_above) * miss * miss;
+      sides[1].squares += static_cast<double>(!is_above) * miss * miss;
+      sides[0].nights += static_cast<int>(is_above);
     }
+    sides[1].nights = static_cast<int>(misses_.size()) - sides[0].nights;
+    return sides;
   }
 
   bool is_suspect(const Point& point) const {
@@ -80,7 +83,7 @@ class SeriesState {
   }
 
   double change_at(const Point& point) const {
-    return levels_.empty() ? 0 : std::log(point.seconds) - median(levels_);
+    return levels_.empty() ? 0 : std::log(point.seconds) - baseline_;
   }
 
   void add(const Point& point, Margin margin, double machine, double min_effect) {
@@ -127,7 +130,7 @@ class SeriesState {
 
   double streak_level() const {
     std::vector<double> levels;
-    for (std::size_t i = streak_.size() - std::min(streak_.size(), kBaselineNights);
+    for (std::size_t i = streak_.size() - std::min(streak_.size(), kBaselineRuns);
          i < streak_.size(); ++i) {
       levels.push_back(nights[streak_[i]].level);
     }
@@ -165,7 +168,7 @@ class SeriesState {
                streak_.size() >=
                    (is_suspect(*night.point) ? kNightsOfExplainedGain : kNightsOfGain)) {
       start_afresh(streak_);
-    } else if (hindered_.size() > kBaselineNights) {
+    } else if (hindered_.size() > kBaselineRuns) {
       // This is how the machine now is, and it has a noise of its own.
       start_afresh(hindered_);
       misses_ = levels_;
@@ -175,75 +178,103 @@ class SeriesState {
     } else if (!levels_.empty() && !is_suspect(*night.point)) {
       push(misses_, miss_of(night), kNoiseNights);
     }
-    push(levels_, night.level, kBaselineNights);
+    push(levels_, night.level, kBaselineRuns);
+    baseline_ = median(levels_);
     push(recent_, place, kNightsOfSuspicion);
   }
 
   std::vector<double> levels_;         // Of the baseline's nights.
+  double baseline_ = 0;                // Their median.
   std::vector<double> misses_;         // How far each recent ordinary night was from its baseline.
   std::vector<std::size_t> streak_;    // The latest nights, if all were slower or all faster.
   std::vector<std::size_t> recent_;    // The last few nights of the baseline.
   std::vector<std::size_t> hindered_;  // The latest nights, if the machine was slow on all.
 };
 
+// Networks are far steadier than layers, and far fewer, so each kind has its own noise and risk.
+enum class Family { layer, network, calibration };
+
 struct Entry {
   SeriesState* track;
   const Point* point;
-  bool is_calibration;
+  Family family;
+  bool is_suspect = false;
+  Sides misses;
 };
 
 class Replay {
  public:
   explicit Replay(double min_effect) : min_effect_(min_effect) {}
 
-  void add_run(const std::map<const Setup*, std::vector<Entry>>& run) {
+  void add_run(std::vector<Entry>& run) {
     counts_ = {};
-    for (const auto& [setup, entries] : run) {
-      for (const auto& [track, point, is_calibration] : entries) {
-        if (!is_calibration) ++counts_[track->is_suspect(*point) ? 1 : 0];
-      }
+    for (Entry& entry : run) {
+      entry.is_suspect = entry.track->is_suspect(*entry.point);
+      entry.misses = entry.track->misses();
+      if (entry.family != Family::calibration) ++counts_[class_of(entry)];
     }
-    for (const auto& [setup, entries] : run) live_on_device(entries);
+    for (std::vector<double>& known : tonight_) known.clear();
+    const auto setup_of = [](const Entry& entry) { return entry.point->setup; };
+    for (auto first = run.begin(); first != run.end();) {
+      const auto end = std::partition(
+          first, run.end(),
+          [&, own = setup_of(*first)](const Entry& e) { return setup_of(e) == own; });
+      live_on_device({first, end});
+      first = end;
+    }
   }
 
  private:
-  void live_on_device(const std::vector<Entry>& entries) {
+  static std::size_t pool_of(const Entry& entry) { return entry.family == Family::network ? 1 : 0; }
+  static std::size_t class_of(const Entry& entry) {
+    return 2 * pool_of(entry) + (entry.is_suspect ? 1 : 0);
+  }
+
+  void live_on_device(std::span<const Entry> entries) {
     std::vector<double> calibrations;
-    Sides device;
-    for (const auto& [track, point, is_calibration] : entries) {
-      if (is_calibration) {
-        calibrations.push_back(track->change_at(*point));
-      } else {
-        track->add_misses(device);
+    std::array<Sides, 2> pools;
+    for (const Entry& entry : entries) {
+      if (entry.family == Family::calibration) {
+        calibrations.push_back(entry.track->change_at(*entry.point));
+        continue;
+      }
+      for (const int side : {0, 1}) {
+        pools[pool_of(entry)][side].squares += entry.misses[side].squares;
+        pools[pool_of(entry)][side].nights += entry.misses[side].nights;
       }
     }
     const double machine = calibrations.empty() ? 0 : median(calibrations);
-    for (const auto& [track, point, is_calibration] : entries) {
-      Sides own;
-      track->add_misses(own);
+    for (const Entry& entry : entries) {
+      const Sides& own = entry.misses;
       // Until it has a past, a benchmark's unrest within the night is all that is known of it.
-      const double least = std::max(
-          own[0].nights + own[1].nights < kWeightOfDevice ? point->spread / 2 : 0, kLeastNoise);
-      const auto margin_on = [&, is_suspect = track->is_suspect(*point)](int side) {
+      const double least =
+          std::max(own[0].nights + own[1].nights < kWeightOfDevice ? entry.point->spread / 2 : 0,
+                   kLeastNoise);
+      const double unknown = kUnknownNoise[pool_of(entry)];
+      const auto margin_on = [&](int side) {
         const double variance =
-            own[side].variance_given(device[side].variance_given(kUnknownNoise * kUnknownNoise));
-        return critical(kFreedomOfDevice + own[side].nights, is_suspect) *
-               std::max(std::sqrt(variance), least);
+            own[side].variance_given(pools[pool_of(entry)][side].variance_given(unknown * unknown));
+        return critical(own[side].nights, entry) * std::max(std::sqrt(variance), least);
       };
-      track->add(*point, {margin_on(0), margin_on(1)}, is_calibration ? 0 : machine, min_effect_);
+      entry.track->add(*entry.point, {margin_on(0), margin_on(1)},
+                       entry.family == Family::calibration ? 0 : machine, min_effect_);
     }
   }
 
-  double critical(int freedom, bool is_suspect) {
+  double critical(int nights, const Entry& entry) {
+    std::vector<double>& tonight = tonight_[class_of(entry)];
+    if (std::ssize(tonight) <= nights) tonight.resize(nights + 1);
+    if (tonight[nights] > 0) return tonight[nights];
     const double risk =
-        (is_suspect ? kRiskOfSuspects : kRisk) / std::max(counts_[is_suspect ? 1 : 0], 1);
-    const auto [known, is_new] = critical_.try_emplace({freedom, risk});
-    if (is_new) known->second = critical_value(freedom, risk);
-    return known->second;
+        (entry.is_suspect ? kRiskOfSuspects : kRisk) / std::max(counts_[class_of(entry)], 1);
+    const auto [known, is_new] = critical_.try_emplace({nights, risk});
+    if (is_new) known->second = critical_value(kFreedomOfDevice + nights, risk);
+    return tonight[nights] = known->second;
   }
 
   double min_effect_;
-  std::array<int, 2> counts_{};  // Of tonight's unchanged benchmarks, and its suspects.
+  std::array<int, 4> counts_{};                 // Of tonight's benchmarks, by class_of().
+  std::array<std::vector<double>, 4> tonight_;  // Likewise their critical values, by nights.
   std::map<std::pair<int, double>, double> critical_;
 };
 
@@ -254,19 +285,19 @@ Gain ratio_of(double change, Margin margin) {
 }
 
 MachineEffect MachineEffect::between(const Point& before, const Point& after, double calibration) {
-  if (after.is_throttled && !before.is_throttled) {
-    return {std::numeric_limits<double>::infinity(),
-            "the device was throttled, and wouldn't cool down"};
-  }
-  // A kernel waits for the last of its threads, so it can lose their share twice over.
+  if (after.is_throttled && !before.is_throttled) return {std::numeric_limits<double>::infinity()};
   const double waiting = after.run->waiting;
+  if (waiting < kCrowded) return {calibration};
+  // A kernel waits for the last of its threads, so it can lose their share twice over.
   const double crowding = -2 * std::log1p(-waiting);
-  if (waiting >= kCrowded && crowding > calibration) {
-    return {crowding,
-            fmt::format("other work had the cores for {:.0f}% of the run", waiting * 100)};
-  }
-  return {calibration, fmt::format("the calibration kernels were {:.0f}% slower too",
-                                   std::expm1(calibration) * 100)};
+  return crowding > calibration ? MachineEffect{crowding, waiting} : MachineEffect{calibration};
+}
+
+std::string MachineEffect::reason() const {
+  if (waiting > 0)
+    return fmt::format("other work had the cores for {:.0f}% of the run", waiting * 100);
+  if (std::isinf(change)) return "the device was throttled, and wouldn't cool down";
+  return fmt::format("the calibration kernels were {:.0f}% slower too", std::expm1(change) * 100);
 }
 
 Verdict judge(double change, Margin margin, double machine_effect, double min_effect,
@@ -279,17 +310,20 @@ Verdict judge(double change, Margin margin, double machine_effect, double min_ef
 std::vector<std::vector<JudgedPoint>> replay(std::span<const Series* const> series,
                                              double min_effect) {
   std::vector<SeriesState> tracks(series.size());
-  std::map<const Run*, std::map<const Setup*, std::vector<Entry>>> runs;  // In the history's order.
+  std::map<const Run*, std::vector<Entry>> runs;  // In the history's order.
   for (std::size_t i = 0; i < series.size(); ++i) {
+    const Family family = is_calibration(series[i]->purpose)        ? Family::calibration
+                          : is_network_or_total(series[i]->problem) ? Family::network
+                                                                    : Family::layer;
+    tracks[i].nights.reserve(series[i]->points.size());
     for (const Point& point : series[i]->points) {
       // A run that was cut short has too few samples to be held against whole ones.
       if (point.seconds <= 0 || point.run->state != RunState::finished) continue;
-      runs[point.run][point.setup].push_back(
-          {&tracks[i], &point, is_calibration(series[i]->purpose)});
+      runs[point.run].push_back({&tracks[i], &point, family});
     }
   }
   Replay replayed(min_effect);
-  for (const auto& [run, devices] : runs) replayed.add_run(devices);
+  for (auto& [run, entries] : runs) replayed.add_run(entries);
   std::vector<std::vector<JudgedPoint>> nights;
   nights.reserve(tracks.size());
   for (SeriesState& track : tracks) nights.push_back(std::move(track.nights));

@@ -44,10 +44,11 @@ Gain ratio_of(double change, Margin margin);
 // How much of a rise in level the machine can account for, and why.
 struct MachineEffect {
   double change;
-  std::string reason;
+  double waiting = 0;  // The share of the run, if crowding is the reason.
 
   // `calibration` is the change in the device's calibrations.
   static MachineEffect between(const Point& before, const Point& after, double calibration);
+  std::string reason() const;
 };
 
 // The verdict on a change, given the machine's effect. Sets `is_machine`.

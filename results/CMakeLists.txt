@@ -10,7 +10,8 @@ target_include_directories(hone_choices SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 if(HONE_SUITE)
   find_package(SQLiteCpp REQUIRED)
   add_library(hone_results STATIC
-    history.cpp rows.cpp run.cpp snapshots.cpp store.cpp tables.cpp trial.cpp upkeep.cpp)
+    history.cpp rivals.cpp rows.cpp run.cpp snapshots.cpp store.cpp tables.cpp trial.cpp
+    upkeep.cpp)
   target_link_libraries(hone_results PUBLIC hone_choices PRIVATE SQLiteCpp SQLite::SQLite3)
   hone_test(results_tests SOURCES tests/store_test.cpp LIBRARIES hone_results SQLiteCpp)
 endif()

@@ -13,7 +13,8 @@
 namespace hone::internal {
 
 inline constexpr int kApplicationId = 0x686f6e65;  // "hone"
-inline constexpr int kFormat = 2;
+inline constexpr int kFormat = 3;
+inline constexpr int kExportFormat = 2;  // Of exports and packages, which need no later table.
 inline constexpr int kPackageFormat = 1;
 inline constexpr int kBusyMilliseconds = 60'000;  // How long to wait for another's transaction.
 inline constexpr std::string_view kBlankSeal = "seal:????????????????";

@@ -2,8 +2,10 @@
 #include "results/history.hpp"
 
 #include <SQLiteCpp/VariadicBind.h>
+#include <sqlite3.h>
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include <unordered_map>
 
@@ -31,35 +33,50 @@ Run run_in(const SQLite::Statement& row) {
   return run;
 }
 
+// The condition is that of the index `long_histories`, word for word, so that SQLite uses it.
+constexpr const char* kPoints =
+    "SELECT setup, problem, purpose, config, source_hash, outcome, message, seconds, spread,"
+    " throttled FROM measurements {} WHERE run = ?";
+constexpr const char* kHasLongHistory =
+    " AND (config GLOB 'steps *' OR purpose NOT IN ('tuned', 'default'))";
+
 class HistoryReader {
  public:
-  explicit HistoryReader(SQLite::Database& database) : database_(database) {}
+  HistoryReader(SQLite::Database& database, const HistoryScope& scope)
+      : database_(database), scope_(scope) {}
 
   Result<History> read() {
     HONE_TRY(read_setups());
     for (SQLite::Statement row(database_, "SELECT id, key FROM problems"); row.executeStep();) {
       problems_[row.getColumn(0).getInt64()] = row.getColumn(1).getString();
     }
+    for (SQLite::Statement row(database_, "SELECT * FROM acceptances"); row.executeStep();) {
+      accepted_[row.getColumn(0).getInt64()].emplace(row.getColumn(1).getInt64(),
+                                                     row.getColumn(2).getInt64(),
+                                                     parse_purpose(row.getColumn(3).getText()));
+    }
     for (SQLite::Statement row(database_, kRuns + std::string("ORDER BY started_at, id"));
          row.executeStep();) {
       history_.runs.push_back(run_in(row));
     }
-    SQLite::Statement row(database_,
-                          "SELECT setup, problem, purpose, config, source_hash, outcome, message,"
-                          " seconds, spread, throttled, acceptances.run IS NOT NULL"
-                          " FROM measurements LEFT JOIN acceptances"
-                          " USING (run, setup, problem, purpose) WHERE measurements.run = ?");
+    std::map<std::pair<std::string_view, std::string_view>, std::vector<const Run*>> groups;
     for (const Run& run : history_.runs) {
-      auto& places = places_[{run.unit, run.mode}];
-      for (row.reset(), row.bind(1, id_of(run)); row.executeStep();)
-        HONE_TRY(add(run, row, places));
+      if (!scope_.units.empty() && std::ranges::count(scope_.units, run.unit) == 0) continue;
+      groups[{run.unit, run.mode}].push_back(&run);
     }
+    for (const auto& [key, runs] : groups) HONE_TRY(read_unit(runs));
     return std::move(history_);
   }
 
  private:
-  // The place of each series of one unit and mode, by its device, problem and purpose.
-  using Places = std::map<std::tuple<Id, Id, Purpose>, std::size_t>;
+  using Key = std::tuple<Id, Id, Purpose>;  // A setup or a device, a problem and a purpose.
+
+  // What a row was found to be. Most runs repeat the rows of the one before, in the same order.
+  struct Seen {
+    Key key;
+    const Setup* setup = nullptr;
+    std::size_t series = 0;
+  };
 
   Status read_setups() {
     for (SQLite::Statement row(database_,
@@ -76,34 +93,139 @@ class HistoryReader {
     return {};
   }
 
-  Status add(const Run& run, const SQLite::Statement& row, Places& places) {
-    const auto text = [&](int column) { return row.getColumn(column).getString(); };
-    const auto setup = history_.setups.find(row.getColumn(0).getInt64());
-    const auto problem = problems_.find(row.getColumn(1).getInt64());
-    if (setup == history_.setups.end() || problem == problems_.end()) {
-      return bad_input("is damaged (a measurement has no device or problem)");
+  // Whether the layers of each run are read.
+  std::vector<bool> with_layers(const std::vector<const Run*>& runs) {
+    SQLite::Statement count(database_, "SELECT count(*) FROM measurements WHERE run = ?");
+    std::size_t sampled = 0;
+    std::size_t points = 1;
+    for (auto run = runs.rbegin(); run != runs.rend() && sampled < 4; ++run) {
+      if ((*run)->state != RunState::finished) continue;
+      count.reset();
+      count.bind(1, id_of(**run));
+      count.executeStep();
+      points += count.getColumn(0).getInt64();
+      ++sampled;
     }
-    const Purpose purpose = parse_purpose(text(2));
-    const auto [place, is_new] = places.try_emplace(
-        {devices_[setup->first], problem->first, purpose}, history_.series.size());
-    if (is_new) history_.series.push_back({problem->second, purpose});
-    std::vector<Point>& points = history_.series[place->second].points;
-    MeasuredConfig subject{text(3), text(4), parse_outcome(text(5)), text(6)};
-    const MeasuredConfig* kept = !is_new && *points.back().subject == subject
-                                     ? points.back().subject
-                                     : &*history_.subjects.insert(std::move(subject)).first;
-    points.push_back({&run, &setup->second, kept, row.getColumn(7).getDouble(),
-                      row.getColumn(8).getDouble(), row.getColumn(9).getInt() != 0,
-                      row.getColumn(10).getInt() != 0});
+    std::vector<bool> whole(runs.size());
+    std::size_t left = std::max(kMostLayerPoints * sampled / points, kLeastLayerRuns);
+    for (std::size_t i = runs.size(); i-- > 0;) {
+      if (std::ranges::count(scope_.labels, runs[i]->label) > 0) {
+        left = std::max(left, kLeastLayerRuns);
+      }
+      whole[i] = left > 0;
+      if (left > 0 && runs[i]->state == RunState::finished) --left;
+    }
+    return whole;
+  }
+
+  // The runs of one unit in one mode.
+  Status read_unit(const std::vector<const Run*>& runs) {
+    const bool has_index = database_.tableExists("network_measurements");
+    const std::array<std::string, 2> queries{
+        fmt::format(kPoints, has_index ? "INDEXED BY long_histories" : "") + kHasLongHistory,
+        fmt::format(kPoints, "")};
+    std::array<std::unique_ptr<sqlite3_stmt, SqliteCloser>, 2> statements;
+    for (const std::size_t i : {0, 1}) {
+      sqlite3_stmt* raw = nullptr;
+      sqlite3_prepare_v2(database_.getHandle(), queries[i].c_str(), -1, &raw, nullptr);
+      if (raw == nullptr) return sqlite_error(database_.getHandle());
+      statements[i].reset(raw);
+    }
+    places_.clear();
+    seen_.clear();
+    const std::vector<bool> whole = with_layers(runs);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      sqlite3_stmt* const row = statements[whole[i] ? 1 : 0].get();
+      const Id id = id_of(*runs[i]);
+      const std::set<Key>& accepted = accepted_[id];
+      sqlite3_reset(row);
+      sqlite3_bind_int64(row, 1, id);
+      int code = SQLITE_OK;
+      for (std::size_t number = 0; (code = sqlite3_step(row)) == SQLITE_ROW; ++number) {
+        if (!add(*runs[i], row, number, accepted)) {
+          return bad_input("is damaged (a measurement has no device or problem)");
+        }
+      }
+      if (code != SQLITE_DONE) return sqlite_error(database_.getHandle());
+    }
     return {};
   }
 
+  bool identify(const Key& key, Seen& seen) {
+    const auto& [setup_id, problem_id, purpose] = key;
+    const auto setup = history_.setups.find(setup_id);
+    const auto problem = problems_.find(problem_id);
+    if (setup == history_.setups.end() || problem == problems_.end()) return false;
+    const auto [place, is_new] =
+        places_.try_emplace({devices_[setup_id], problem_id, purpose}, history_.series.size());
+    if (is_new) history_.series.push_back({problem->second, purpose});
+    seen = {key, &setup->second, place->second};
+    return true;
+  }
+
+  // A fleet's year has millions of rows, so this copies no text that it has seen.
+  bool add(const Run& run, sqlite3_stmt* row, std::size_t number, const std::set<Key>& accepted) {
+    const auto text = [row](int column) {
+      sqlite3_value* const value = sqlite3_column_value(row, column);
+      const auto* const start = static_cast<const char*>(sqlite3_value_blob(value));
+      return std::string_view(start, sqlite3_value_bytes(value));
+    };
+    const Key key{sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                  parse_purpose(text(2))};
+    if (number == seen_.size()) seen_.emplace_back();
+    Seen& seen = seen_[number];
+    if ((seen.setup == nullptr || seen.key != key) && !identify(key, seen)) return false;
+    std::vector<Point>& points = history_.series[seen.series].points;
+    const std::tuple fields{text(3), text(4), parse_outcome(text(5)), text(6)};
+    const MeasuredConfig* subject = points.empty() ? nullptr : points.back().subject;
+    if (subject == nullptr || fields != std::tie(subject->config, subject->source_hash,
+                                                 subject->outcome, subject->message)) {
+      const auto& [config, hash, outcome, message] = fields;
+      subject =
+          &*history_.subjects
+                .insert({std::string(config), std::string(hash), outcome, std::string(message)})
+                .first;
+    }
+    points.push_back({&run, seen.setup, subject, sqlite3_column_double(row, 7),
+                      sqlite3_column_double(row, 8), sqlite3_column_int(row, 9) != 0,
+                      accepted.contains(key)});
+    return true;
+  }
+
   SQLite::Database& database_;
+  const HistoryScope& scope_;
   History history_;
   std::unordered_map<Id, std::string> problems_;
   std::unordered_map<Id, Id> devices_;  // For each setup, its identity without the driver.
-  std::map<std::pair<std::string, std::string>, Places> places_;
+  std::unordered_map<Id, std::set<Key>> accepted_;  // By run.
+
+  // Of the unit in hand.
+  std::map<Key, std::size_t> places_;  // Of its series.
+  std::vector<Seen> seen_;
 };
+
+std::vector<MeasuredStep> steps_in(SQLite::Database& database, Id set) {
+  std::vector<MeasuredStep> steps;
+  SQLite::Statement step(database,
+                         "SELECT problem, count, config, source_hash FROM step_sets WHERE id = ?");
+  for (step.bind(1, set); step.executeStep();) {
+    steps.push_back({step.getColumn(0).getString(), step.getColumn(1).getInt64(),
+                     step.getColumn(2).getString(), step.getColumn(3).getString()});
+  }
+  SQLite::Statement node(database, "SELECT place, name FROM step_nodes WHERE step_set = ?");
+  for (node.bind(1, set); node.executeStep();) {
+    const std::size_t place = node.getColumn(0).getUInt();
+    if (place < steps.size()) steps[place].nodes.push_back(node.getColumn(1).getString());
+  }
+  return steps;
+}
+
+void bind_key(SQLite::Statement& statement, const SeriesPoint& where) {
+  const auto& [series, point] = where;
+  statement.reset();
+  SQLite::bind(statement, id_of(*point->run), id_of(*point->setup), id_of(series->problem),
+               std::string(to_string(series->purpose)));
+}
 
 }  // namespace
 
@@ -112,13 +234,49 @@ bool is_same_device(const Setup& a, const Setup& b) {
          std::tie(b.backend, b.name, b.traits, b.threads, b.cores);
 }
 
-Result<History> Store::history() {
+Result<History> Store::history(const HistoryScope& scope) {
   return guarded(path_, [&]() -> Result<History> {
     if (!database_->tableExists("runs")) return History{};
     const SQLite::Transaction one_moment(*database_);
-    Result<History> history = HistoryReader(*database_).read();
+    Result<History> history = HistoryReader(*database_, scope).read();
     if (!history) return history.status().at(path_);
     return history;
+  });
+}
+
+Result<std::vector<std::optional<NetworkRecord>>> Store::network_records(
+    std::span<const SeriesPoint> points) {
+  return guarded(path_, [&]() -> Result<std::vector<std::optional<NetworkRecord>>> {
+    std::vector<std::optional<NetworkRecord>> records(points.size());
+    if (!database_->tableExists("network_measurements")) return records;
+    const SQLite::Transaction one_moment(*database_);
+    std::map<Id, std::shared_ptr<const std::vector<MeasuredStep>>> sets;
+    SQLite::Statement row(*database_,
+                          "SELECT median_seconds, p99_seconds, first_seconds, peak_bytes, error,"
+                          " limit_seconds, step_set, step_seconds, least_seconds"
+                          " FROM network_measurements"
+                          " WHERE (run, setup, problem, purpose) = (?, ?, ?, ?)");
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      bind_key(row, points[i]);
+      if (!row.executeStep()) continue;
+      const auto real = [&](int column) { return row.getColumn(column).getDouble(); };
+      const Id set = row.getColumn(6).getInt64();
+      auto& steps = sets[set];
+      if (!steps) steps = std::make_shared<std::vector<MeasuredStep>>(steps_in(*database_, set));
+      NetworkRecord record{real(0),
+                           real(1),
+                           real(2),
+                           row.getColumn(3).getInt64(),
+                           row.isColumnNull(4) ? std::nullopt : std::optional(real(4)),
+                           real(5),
+                           steps,
+                           parse_json_list(row.getColumn(7).getText()),
+                           parse_json_list(row.getColumn(8).getText())};
+      record.step_seconds.resize(steps->size());
+      record.least_seconds.resize(steps->size());
+      records[i] = std::move(record);
+    }
+    return records;
   });
 }
 
@@ -126,7 +284,7 @@ Status Store::record(const Run& run, std::span<const Measurement> measurements) 
   return guarded(path_, [&] {
     WriteTransaction transaction(*database_);
     insert(*database_, run);
-    for (const Measurement& measurement : measurements) insert(*database_, run, measurement);
+    insert(*database_, run, measurements);
     transaction.commit();
     use_log();
     return Status{};
@@ -149,13 +307,12 @@ Status Store::end_run(const Run& run, RunState state, const std::string& message
   });
 }
 
-Status Store::accept(std::span<const std::pair<const Series*, const Point*>> points) {
+Status Store::accept(std::span<const SeriesPoint> points) {
   return guarded(path_, [&] {
     WriteTransaction transaction(*database_);
-    for (const auto& [series, point] : points) {
-      SQLite::Statement row(*database_, "INSERT OR IGNORE INTO acceptances VALUES (?, ?, ?, ?)");
-      SQLite::bind(row, id_of(*point->run), id_of(*point->setup), id_of(series->problem),
-                   std::string(to_string(series->purpose)));
+    SQLite::Statement row(*database_, "INSERT OR IGNORE INTO acceptances VALUES (?, ?, ?, ?)");
+    for (const SeriesPoint& point : points) {
+      bind_key(row, point);
       row.exec();
     }
     transaction.commit();

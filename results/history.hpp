@@ -30,11 +30,26 @@ struct Series {
   const Run& last_run() const { return *points.back().run; }
 };
 
+using SeriesPoint = std::pair<const Series*, const Point*>;
+
+// A baseline is made of this many runs.
+inline constexpr std::size_t kBaselineRuns = 10;
+
+// Networks, totals and calibrations are read from every run. A unit's layers are read from as many
+// of its latest runs as hold about kMostLayerPoints, and at least kLeastLayerRuns.
+inline constexpr std::size_t kMostLayerPoints = 100'000;
+inline constexpr std::size_t kLeastLayerRuns = 30;
+
+struct HistoryScope {
+  std::vector<std::string> units;   // Whose series are read. Empty for all.
+  std::vector<std::string> labels;  // Layers are also read from the runs that lead up to these.
+};
+
 struct History {
   History() = default;
   History(History&&) = default;  // A copy's points would lead into the original.
 
-  std::vector<Run> runs;  // Oldest first.
+  std::vector<Run> runs;  // Of every unit, oldest first.
   std::vector<Series> series;
 
   std::map<Id, Setup> setups;

@@ -1,11 +1,15 @@
 #include "results/rows.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "kernels/core/text.hpp"
 #include "results/schema.hpp"
 
 namespace hone::internal {
 namespace {
+
+constexpr double kNull = std::numeric_limits<double>::quiet_NaN();  // As SQLite stores it.
 
 template <typename... Fields>
 Id identity(const Fields&... fields) {
@@ -42,6 +46,27 @@ std::string json_list(const std::vector<double>& numbers) {
   return "[" + text + "]";
 }
 
+// Steps are kept once for all the runs that have the same ones.
+Id insert_steps(SQLite::Database& database, const std::vector<MeasuredStep>& steps) {
+  std::string content;
+  for (const auto& [problem, count, config, hash, nodes] : steps) {
+    content += fmt::format("{}\x1e", identity(problem, count, config, hash, join(nodes, "\x1f")));
+  }
+  const Id id = id_of(content);
+  SQLite::Statement known(database, "SELECT 1 FROM step_sets WHERE id = ?");
+  known.bind(1, id);
+  if (known.executeStep()) return id;
+  for (Index place = 0; const auto& [problem, count, config, hash, nodes] : steps) {
+    execute(database, "INSERT INTO step_sets VALUES (?, ?, ?, ?, ?, ?)", id, place, problem, count,
+            config, hash);
+    for (Index number = 0; const std::string& name : nodes) {
+      execute(database, "INSERT INTO step_nodes VALUES (?, ?, ?, ?)", id, place, number++, name);
+    }
+    ++place;
+  }
+  return id;
+}
+
 std::size_t format_of(SQLite::Database& database) {
   return database.execAndGet("PRAGMA user_version").getUInt();
 }
@@ -67,6 +92,16 @@ std::vector<std::string> columns_of(SQLite::Database& database, const char* tabl
   std::vector<std::string> names(all.getColumnCount());
   for (int i = 0; i < all.getColumnCount(); ++i) names[i] = all.getColumnName(i);
   return names;
+}
+
+std::vector<double> parse_json_list(const char* text) {
+  std::vector<double> numbers;
+  for (char* end = nullptr; *text == '[' || *text == ','; text = end) {
+    const double number = std::strtod(text + 1, &end);
+    if (end == text + 1) break;
+    numbers.push_back(number);
+  }
+  return numbers;
 }
 
 Id id_of(const Run& run) { return identity(run.unit, run.started_at); }
@@ -125,33 +160,48 @@ void insert(SQLite::Database& database, const Setup& setup, const std::string& p
 }
 
 void insert(SQLite::Database& database, const Run& run) {
-  // SQLite stores a NaN as null.
   execute(database,
           "INSERT OR REPLACE INTO runs VALUES (?1,"
           " ifnull((SELECT revision FROM runs WHERE id = ?1), 0) + 1, ?, ?, ?, ?, nullif(?, ''),"
           " nullif(?, ''), nullif(?, ''), ?, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?)",
           id_of(run), run.unit, run.started_at, run.label, std::string(to_string(run.state)),
           run.message, run.commit, run.compiler, run.mode, run.options, run.governor, run.clocks,
-          run.celsius.value_or(std::numeric_limits<double>::quiet_NaN()), run.waiting, run.retaken);
+          run.celsius.value_or(kNull), run.waiting, run.retaken);
 }
 
-void insert(SQLite::Database& database, const Run& run, const Measurement& measurement) {
-  const auto& [setup, problem, purpose, subject, samples, seconds, spread, is_throttled] =
-      measurement;
-  insert_keys(database, setup, problem);
-  const std::string why(to_string(purpose));
-  const Index count = std::ssize(samples);
-
-  const bool is_ok = subject.outcome == Outcome::ok;
-  execute(database,
-          "INSERT OR REPLACE INTO measurements VALUES"
-          " (?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, nullif(?, 0), ?, ?)",
-          id_of(run), id_of(setup), id_of(problem), why, subject.config, subject.source_hash,
-          std::string(to_string(subject.outcome)), subject.message, count, is_ok ? seconds : 0.0,
-          spread, static_cast<int>(is_throttled));
-  if (count == 0) return;
-  execute(database, "INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?)", id_of(run),
-          id_of(setup), id_of(problem), why, count, json_list(samples));
+void insert(SQLite::Database& database, const Run& run, std::span<const Measurement> measurements) {
+  SQLite::Statement key(database, "INSERT OR IGNORE INTO problems VALUES (?, ?)");
+  SQLite::Statement summary(database,
+                            "INSERT OR REPLACE INTO measurements VALUES"
+                            " (?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, nullif(?, 0), ?, ?)");
+  SQLite::Statement raw(database, "INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?)");
+  SQLite::Statement whole(
+      database,
+      "INSERT OR REPLACE INTO network_measurements VALUES"
+      " (?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, nullif(?, 0), ?, ?, ?)");
+  const Id run_id = id_of(run);
+  const Setup* known = nullptr;
+  for (const Measurement& each : measurements) {
+    if (known == nullptr || *known != each.setup)
+      insert_keys(database, *(known = &each.setup), each.problem);
+    execute(key, id_of(each.problem), each.problem);
+    const auto put = [&, setup = id_of(each.setup)](SQLite::Statement& row, const auto&... values) {
+      execute(row, run_id, setup, id_of(each.problem), std::string(to_string(each.purpose)),
+              values...);
+    };
+    const auto& [config, hash, outcome, message] = each.subject;
+    const Index count = std::ssize(each.samples);
+    put(summary, config, hash, std::string(to_string(outcome)), message, count,
+        outcome == Outcome::ok ? each.seconds : 0.0, each.spread,
+        static_cast<int>(each.is_throttled));
+    if (count > 0) put(raw, count, json_list(each.samples));
+    if (const std::optional<NetworkRecord>& network = each.network) {
+      put(whole, network->median_seconds, network->p99_seconds, network->first_seconds,
+          network->peak_bytes, network->error.value_or(kNull), network->limit_seconds,
+          insert_steps(database, *network->steps), json_list(network->step_seconds),
+          json_list(network->least_seconds));
+    }
+  }
 }
 
 }  // namespace hone::internal

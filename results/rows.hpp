@@ -32,13 +32,21 @@ class WriteTransaction : public SQLite::Transaction {
 };
 
 template <typename... Values>
-void execute(SQLite::Database& database, const char* query, const Values&... values) {
-  SQLite::Statement statement(database, query);
+void execute(SQLite::Statement& statement, const Values&... values) {
+  statement.reset();
   SQLite::bind(statement, values...);
   statement.exec();
 }
 
+template <typename... Values>
+void execute(SQLite::Database& database, const char* query, const Values&... values) {
+  SQLite::Statement statement(database, query);
+  execute(statement, values...);
+}
+
 std::vector<std::string> columns_of(SQLite::Database& database, const char* table);
+
+std::vector<double> parse_json_list(const char* text);
 
 Id id_of(const Setup& setup);
 Id id_of(const Run& run);
@@ -53,6 +61,6 @@ void insert(SQLite::Database& database, const Setup& setup, const std::string& p
 
 // Each replaces an earlier state of the same run or measurement.
 void insert(SQLite::Database& database, const Run& run);
-void insert(SQLite::Database& database, const Run& run, const Measurement& measurement);
+void insert(SQLite::Database& database, const Run& run, std::span<const Measurement> measurements);
 
 }  // namespace hone::internal

@@ -10,6 +10,8 @@ constexpr std::array<std::string_view, 4> kStates{"unfinished", "finished", "dea
 constexpr std::array<std::string_view, 5> kPurposes{"tuned", "default", "compute", "cache",
                                                     "memory"};
 
+constexpr std::string_view kModelMark = "steps model=";
+
 // The last name stands for any unknown one.
 template <typename Enum, std::size_t kCount>
 Enum named(const std::array<std::string_view, kCount>& names, std::string_view text) {
@@ -23,5 +25,22 @@ RunState parse_run_state(std::string_view text) { return named<RunState>(kStates
 
 std::string_view to_string(Purpose purpose) { return kPurposes[static_cast<std::size_t>(purpose)]; }
 Purpose parse_purpose(std::string_view text) { return named<Purpose>(kPurposes, text); }
+
+MeasuredConfig subject_of(std::string_view structure, std::span<const MeasuredStep> steps) {
+  std::string configs;
+  std::string sources;
+  for (const MeasuredStep& step : steps) {
+    configs += fmt::format("{} count={} {}\n", step.problem, step.count, step.config);
+    sources += step.source_hash;
+  }
+  return {fmt::format("{}{} configs={}", kModelMark, structure, digest_of(configs)),
+          digest_of(sources)};
+}
+
+std::string_view structure_in(const MeasuredConfig& subject) {
+  if (!subject.config.starts_with(kModelMark)) return {};
+  const std::string_view rest = std::string_view(subject.config).substr(kModelMark.size());
+  return rest.substr(0, rest.find(' '));
+}
 
 }  // namespace hone::internal

@@ -1,7 +1,9 @@
 // What a benchmark run leaves behind. Unlike a choice, it belongs to one physical device: a unit.
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -56,8 +58,42 @@ struct MeasuredConfig {
   auto operator<=>(const MeasuredConfig&) const = default;
 };
 
-// A whole network is measured as a problem whose key starts with this.
+// A network, or a workload's weighted total, is measured as a problem whose key starts with these.
 inline constexpr std::string_view kNetworkPrefix = "network/";
+inline constexpr std::string_view kTotalPrefix = "workload/";
+
+inline bool is_network_or_total(std::string_view problem) {
+  return problem.starts_with(kNetworkPrefix) || problem.starts_with(kTotalPrefix);
+}
+
+// The steps of a network that have one problem, or a layer of a workload.
+struct MeasuredStep {
+  std::string problem;
+  Index count = 1;
+  std::string config;
+  std::string source_hash;
+  std::vector<std::string> nodes;
+};
+
+// What ran of a network or a total, as digests, so that any change shows. `structure` is one too.
+MeasuredConfig subject_of(std::string_view structure, std::span<const MeasuredStep> steps);
+std::string_view structure_in(const MeasuredConfig& subject);  // Empty for a layer.
+
+// What a run learns of a network or a total, beside its time. A figure that is unknown is zero.
+struct NetworkRecord {
+  double median_seconds = 0;
+  double p99_seconds = 0;
+  double first_seconds = 0;  // Preparing it and running it once.
+  Index peak_bytes = 0;      // Its weights as packed, its arena and its ports.
+  std::optional<double> error;
+  double limit_seconds = 0;  // From --limit.
+
+  std::shared_ptr<const std::vector<MeasuredStep>> steps;
+
+  // For each of those, of one occurrence: its time, and the least that the device could take.
+  std::vector<double> step_seconds;
+  std::vector<double> least_seconds;
+};
 
 struct Measurement {
   Setup setup;
@@ -68,6 +104,7 @@ struct Measurement {
   double seconds = 0;           // These two summarise the samples.
   double spread = 0;
   bool is_throttled = false;  // Some sample was, and the device wouldn't cool down.
+  std::optional<NetworkRecord> network;
 };
 
 }  // namespace hone::internal

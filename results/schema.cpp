@@ -79,7 +79,63 @@ CREATE VIEW measurement_list AS
     JOIN setups ON setups.id = setup JOIN models ON models.id = model;
 )sql";
 
-constexpr std::array kSteps{kFormat1, kFormat2};
+// Networks, and the choices that don't stand. The index holds all that a history reads of networks,
+// totals and calibrations, so that their past can be read without that of the layers.
+constexpr const char* kFormat3 = R"sql(
+CREATE TABLE rivals (
+  problem INTEGER NOT NULL REFERENCES problems, setup INTEGER NOT NULL REFERENCES setups,
+  id INTEGER NOT NULL, config TEXT NOT NULL, source_hash TEXT NOT NULL,
+  seconds REAL NOT NULL, default_seconds REAL,
+  gain REAL NOT NULL, gain_low REAL NOT NULL, gain_high REAL NOT NULL,
+  confirmed_at INTEGER NOT NULL, retired INTEGER NOT NULL,
+  PRIMARY KEY (problem, setup, id)) WITHOUT ROWID;
+CREATE TABLE network_measurements (
+  run INTEGER NOT NULL, setup INTEGER NOT NULL, problem INTEGER NOT NULL, purpose TEXT NOT NULL,
+  median_seconds REAL NOT NULL, p99_seconds REAL, first_seconds REAL, peak_bytes INTEGER,
+  error REAL, limit_seconds REAL,
+  step_set INTEGER NOT NULL, step_seconds TEXT NOT NULL, least_seconds TEXT NOT NULL,
+  PRIMARY KEY (run, setup, problem, purpose));
+CREATE TABLE step_sets (
+  id INTEGER NOT NULL, place INTEGER NOT NULL, problem TEXT NOT NULL, count INTEGER NOT NULL,
+  config TEXT NOT NULL, source_hash TEXT NOT NULL,
+  PRIMARY KEY (id, place)) WITHOUT ROWID;
+CREATE TABLE step_nodes (
+  step_set INTEGER NOT NULL, place INTEGER NOT NULL, number INTEGER NOT NULL, name TEXT NOT NULL,
+  PRIMARY KEY (step_set, place, number)) WITHOUT ROWID;
+CREATE INDEX long_histories ON measurements (
+  run, setup, problem, purpose, config, source_hash, outcome, message, seconds, spread, throttled)
+  WHERE config GLOB 'steps *' OR purpose NOT IN ('tuned', 'default');
+DROP VIEW measurement_list;
+CREATE VIEW measurement_list AS
+  SELECT unit, label, datetime(started_at / 1000000, 'unixepoch') AS started, commit_id, mode,
+    key AS problem, purpose, backend, name AS device, driver, threads, config, outcome,
+    measurements.message, seconds, spread, throttled, samples
+  FROM measurements LEFT JOIN samples USING (run, setup, problem, purpose)
+    JOIN runs ON runs.id = run JOIN problems ON problems.id = measurements.problem
+    JOIN setups ON setups.id = setup JOIN models ON models.id = model
+  WHERE key NOT GLOB 'workload/*';
+CREATE VIEW network_list AS
+  SELECT unit, label, datetime(started_at / 1000000, 'unixepoch') AS started, commit_id, mode,
+    key AS problem, substr(key, instr(key, '/') + 1) AS network, purpose, backend, name AS device,
+    driver, threads, substr(config, length('steps model=') + 1, 16) AS structure, seconds,
+    median_seconds, p99_seconds, first_seconds, peak_bytes, error, limit_seconds
+  FROM network_measurements JOIN measurements USING (run, setup, problem, purpose)
+    JOIN runs ON runs.id = run JOIN problems ON problems.id = measurements.problem
+    JOIN setups ON setups.id = setup JOIN models ON models.id = model;
+CREATE VIEW step_list AS
+  SELECT unit, label, datetime(started_at / 1000000, 'unixepoch') AS started, commit_id, mode,
+    substr(key, instr(key, '/') + 1) AS network, purpose, backend, models.name AS device, driver,
+    threads, place, step_sets.problem, count, config,
+    (SELECT json_group_array(step_nodes.name) FROM step_nodes
+     WHERE (step_nodes.step_set, step_nodes.place) = (step_sets.id, step_sets.place)) AS nodes,
+    json_extract(step_seconds, '$[' || place || ']') AS seconds,
+    json_extract(least_seconds, '$[' || place || ']') AS least_seconds
+  FROM network_measurements JOIN step_sets ON step_sets.id = step_set
+    JOIN runs ON runs.id = run JOIN problems ON problems.id = network_measurements.problem
+    JOIN setups ON setups.id = setup JOIN models ON models.id = model;
+)sql";
+
+constexpr std::array kSteps{kFormat1, kFormat2, kFormat3};
 static_assert(kSteps.size() == kFormat);
 
 }  // namespace

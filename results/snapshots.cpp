@@ -43,12 +43,12 @@ Index append_weights(SQLite::Database& memory, Weights weights) {
 
 // The bytes of a sealed database that `fill` has filled. Only a package has `weights`.
 template <typename Fill>
-Result<std::string> sealed(const std::string& place, Index page_bytes, Fill fill,
+Result<std::string> sealed(const std::string& place, int format, Index page_bytes, Fill fill,
                            std::optional<Weights> weights = {}) {
   return guarded(place, [&]() -> Result<std::string> {
     SQLite::Database memory(":memory:", SQLITE_OPEN_READWRITE);
     memory.exec(fmt::format("PRAGMA page_size = {}", page_bytes));
-    migrate(memory);
+    migrate(memory, schema_steps().first(format));
     SQLite::Transaction transaction(memory);
     fill(memory);
     transaction.commit();
@@ -105,6 +105,18 @@ void insert_network(SQLite::Database& memory, Index id, const SizedGraph& networ
   }
 }
 
+// The identities of the latest finished runs of its unit and mode, as a list for SQL.
+std::string runs_like(SQLite::Database& database, const Run& run) {
+  SQLite::Statement row(database,
+                        "SELECT id FROM runs WHERE (unit, mode, state) = (?, ?, 'finished')"
+                        " ORDER BY started_at DESC LIMIT ?");
+  std::vector<std::string> ids;
+  for (SQLite::bind(row, run.unit, run.mode, Index{kBaselineRuns}); row.executeStep();) {
+    ids.push_back(row.getColumn(0).getString());
+  }
+  return join(ids, ",");
+}
+
 }  // namespace
 
 Status Store::check_replaceable(const std::string& path, bool by_package) {
@@ -120,7 +132,7 @@ Status Store::check_replaceable(const std::string& path, bool by_package) {
 }
 
 Result<std::string> Store::snapshot(const Choices& choices) {
-  return sealed("the export", 2048,
+  return sealed("the export", kExportFormat, 2048,
                 [&](SQLite::Database& memory) { insert_choices(memory, choices); });
 }
 
@@ -153,17 +165,21 @@ Result<std::string> Store::pack(const Package& package) {
       insert_network(memory, id++, network, checksums);
     }
   };
-  return sealed("the package", page_bytes, fill, std::move(weights));
+  return sealed("the package", kExportFormat, page_bytes, fill, std::move(weights));
 }
 
-Result<std::string> Store::excerpt(std::span<const std::string> problems) {
+Result<std::string> Store::excerpt(std::span<const std::string> problems, const Run* run) {
   std::vector<std::string> ids;
   for (const std::string& key : problems) ids.push_back(std::to_string(id_of(key)));
-  return sealed(path_, 4096, [&](SQLite::Database& memory) {
+  return sealed(path_, kFormat, 4096, [&](SQLite::Database& memory) {
     const SQLite::Transaction one_moment(*database_);
     for (const MergeRule& rule : kMergeRules) {
       std::string source = rule.table;
-      if (source == "runs") break;
+      if (source == (run != nullptr ? "samples" : "runs")) break;
+      if (source == "runs") source += fmt::format(" WHERE id IN ({})", runs_like(*database_, *run));
+      if (source == "measurements") {
+        source += fmt::format(" WHERE run IN ({})", runs_like(*database_, *run));
+      }
       if (source == "trials" || source == "searches") {
         source += fmt::format(" WHERE problem IN ({})", join(ids, ","));
       }
@@ -182,29 +198,22 @@ Status Store::watch_changes() {
                       " BEGIN INSERT INTO new_{0} VALUES (new.{1}); END",
                       rule.table, join(columns_of(*database_, rule.table), ", new.")));
     }
-    database_->exec(
-        "CREATE TEMP TABLE new_dropped (problem, setup, id);"
-        "CREATE TEMP TRIGGER watch_dropped AFTER DELETE ON choices"
-        " BEGIN INSERT INTO new_dropped VALUES (old.problem, old.setup, old.id); END");
     return Status{};
   });
 }
 
 Result<std::string> Store::take_changes() {
-  return sealed(path_, 512, [&](SQLite::Database& memory) {
-    const auto take = [&](const MergeRule& rule) {
-      merge_rows(rule, *database_, fmt::format("new_{}", rule.table), memory);
-      database_->exec(fmt::format("DELETE FROM new_{}", rule.table));
-    };
+  return sealed(path_, kFormat, 512, [&](SQLite::Database& memory) {
     merge_rows(kMergeRules[0], *database_, "models", memory);
     merge_rows(kMergeRules[1], *database_, "setups", memory);
     merge_rows(kMergeRules[2], *database_,
                "problems WHERE id IN (SELECT problem FROM new_trials UNION"
                " SELECT problem FROM new_choices UNION SELECT problem FROM new_measurements)",
                memory);
-    for (const MergeRule& rule : std::span(kMergeRules).subspan(kKeyTables)) take(rule);
-    memory.exec("CREATE TABLE dropped (problem, setup, id)");
-    take({"dropped"});
+    for (const MergeRule& rule : std::span(kMergeRules).subspan(kKeyTables)) {
+      merge_rows(rule, *database_, fmt::format("new_{}", rule.table), memory);
+      database_->exec(fmt::format("DELETE FROM new_{}", rule.table));
+    }
   });
 }
 
@@ -218,13 +227,9 @@ Status Store::apply_changes(std::string bytes) {
     }
     WriteTransaction transaction(*database_);
     RowCounts changed;
-    merge_tables(memory, *database_, changed);
-    for (SQLite::Statement row(memory, "SELECT * FROM dropped"); row.executeStep();) {
-      SQLite::Statement removal(*database_,
-                                "DELETE FROM choices WHERE (problem, setup, id) = (?, ?, ?)");
-      for (const int i : {0, 1, 2}) removal.bind(i + 1, row.getColumn(i).getInt64());
-      removal.exec();
-    }
+    ChoiceMerger choices(*database_);
+    merge_tables(memory, *database_, choices, changed);
+    choices.elect(changed);
     transaction.commit();
     use_log();
     return Status{};

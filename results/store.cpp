@@ -3,9 +3,7 @@
 #include <SQLiteCpp/VariadicBind.h>
 #include <sqlite3.h>
 
-#include <cstdlib>
-
-#include "kernels/core/text.hpp"
+#include "results/rivals.hpp"
 #include "results/rows.hpp"
 #include "results/schema.hpp"
 
@@ -15,15 +13,6 @@ namespace {
 bool is_empty(SQLite::Database& database) {
   const Result<std::string> start = file_bytes(database.getHandle(), 1);
   return start.ok() && start->empty();
-}
-
-std::vector<double> parse_json_list(std::string_view text) {
-  std::vector<double> numbers;
-  if (text.size() <= 2) return numbers;
-  for (const std::string_view part : split(text.substr(1, text.size() - 2), ',')) {
-    numbers.push_back(std::strtod(std::string(part).c_str(), nullptr));
-  }
-  return numbers;
 }
 
 }  // namespace
@@ -42,7 +31,7 @@ Store::~Store() {
 
 Result<Store> Store::open(const std::string& path, Access access) {
   return guarded(path, [&]() -> Result<Store> {
-    const int flags = access == Access::read    ? SQLITE_OPEN_READONLY
+    const int flags = access == Access::read    ? SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX
                       : access == Access::write ? SQLITE_OPEN_READWRITE
                                                 : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
     auto database =
@@ -97,7 +86,7 @@ Result<std::vector<Trial>> Store::trials(const Setup& setup, const std::string& 
     while (row.executeStep()) {
       const auto text = [&](int column) { return row.getColumn(column).getString(); };
       trials.push_back({text(0), text(1), text(2), parse_outcome(text(3)), text(4),
-                        parse_json_list(text(5)), row.getColumn(6).getDouble(),
+                        parse_json_list(row.getColumn(5).getText()), row.getColumn(6).getDouble(),
                         row.getColumn(7).getInt64()});
     }
     return trials;
@@ -177,6 +166,7 @@ Status Store::choose(const Setup& setup, const Choice& choice,
                      const std::optional<Search>& search) {
   return guarded(path_, [&] {
     WriteTransaction transaction(*database_);
+    retire_choices(*database_, id_of(choice.problem), id_of(setup));
     insert(*database_, setup, choice);
     if (search) insert(*database_, setup, choice.problem, *search);
     transaction.commit();
@@ -187,9 +177,9 @@ Status Store::choose(const Setup& setup, const Choice& choice,
 Status Store::drop_choice(const Setup& setup, const std::string& problem) {
   return guarded(path_, [&] {
     WriteTransaction transaction(*database_);
-    SQLite::Statement removal(*database_, "DELETE FROM choices WHERE problem = ? AND setup = ?");
-    SQLite::bind(removal, id_of(problem), id_of(setup));
-    removal.exec();
+    retire_choices(*database_, id_of(problem), id_of(setup));
+    execute(*database_, "DELETE FROM choices WHERE problem = ? AND setup = ?", id_of(problem),
+            id_of(setup));
     transaction.commit();
     return Status{};
   });

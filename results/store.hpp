@@ -27,12 +27,22 @@ struct PruneOptions {
       false;  // Also all rows of a problem that has a newer choice on another driver.
   bool all_trials = false;
   bool dry_run = false;
+  std::vector<const Run*> runs;  // These go, with all that they measured.
+};
+
+// Two choices of different configs that met in a merge.
+struct Conflict {
+  Setup setup;
+  Choice kept;
+  Choice lost;
+  std::string reason;  // That it lost.
 };
 
 struct RowCounts {
   Index choices = 0;
   Index trials = 0;
   Index runs = 0;
+  std::vector<Conflict> conflicts;
 };
 
 // A config's best trial, among those of its variant's newest source. Faults of the machine don't
@@ -75,17 +85,21 @@ class Store {
   Status choose(const Setup& setup, const Choice& choice, const std::optional<Search>& search = {});
   Status drop_choice(const Setup& setup, const std::string& problem);
 
-  Result<History> history();
+  Result<History> history(const HistoryScope& scope = {});
+
+  // One for each point. That of a layer, or of a network that failed, has none.
+  Result<std::vector<std::optional<NetworkRecord>>> network_records(
+      std::span<const SeriesPoint> points);
 
   // Adds the run and these measurements of it, or replaces their earlier state.
   Status record(const Run& run, std::span<const Measurement> measurements = {});
 
   // For a run that can't end itself. One that has ended is left as it is.
   Status end_run(const Run& run, RunState state, const std::string& message);
-  Status accept(std::span<const std::pair<const Series*, const Point*>> points);
+  Status accept(std::span<const SeriesPoint> points);
 
-  // Adds the rows of other files to the one at `path`, which it makes if need be. Of two choices
-  // the newer wins, and then the greater identity. Gives how many rows were added or replaced.
+  // Adds the rows of other files to the one at `path`, which it makes if need be. rivals.hpp
+  // says which of two choices stands. Gives how many rows were added or replaced.
   static Result<RowCounts> merge(const std::string& path, std::span<const std::string> inputs);
 
   // Removes the trials of a variant's source that a later source has superseded, and gives the
@@ -98,8 +112,9 @@ class Store {
   // Likewise of a package, whose weights it loads.
   static Result<std::string> pack(const Package& package);
 
-  // What a remote device starts from, sealed: every choice, and these problems' trials.
-  Result<std::string> excerpt(std::span<const std::string> problems);
+  // What a remote device starts from, sealed: every choice, these problems' trials, and the
+  // times of the last few runs that are like `run`.
+  Result<std::string> excerpt(std::span<const std::string> problems, const Run* run = nullptr);
 
   // What it sends back. Once watching, take_changes() gives all that this store has written since
   // the last call, sealed, and apply_changes() does the same to another.

@@ -14,6 +14,7 @@ CREATE TEMP TABLE superseded AS SELECT problem, setup FROM (
     PARTITION BY problem, model, threads, cores ORDER BY confirmed_at DESC, choices.id DESC) AS place
   FROM choices JOIN setups ON setups.id = setup) WHERE place > 1;
 DELETE FROM choices WHERE (problem, setup) IN superseded;
+DELETE FROM rivals WHERE (problem, setup) IN superseded;
 DELETE FROM searches WHERE (problem, setup) IN superseded;
 DELETE FROM trials WHERE (problem, setup) IN superseded;
 DROP TABLE superseded;
@@ -30,12 +31,21 @@ DELETE FROM trials WHERE (problem, setup, id) IN (SELECT problem, setup, id FROM
 constexpr const char* kPruneUnused = R"sql(
 DELETE FROM problems WHERE id NOT IN
   (SELECT problem FROM choices UNION SELECT problem FROM searches UNION SELECT problem FROM trials
-   UNION SELECT problem FROM measurements);
+   UNION SELECT problem FROM rivals UNION SELECT problem FROM measurements);
 DELETE FROM setups WHERE id NOT IN
   (SELECT setup FROM choices UNION SELECT setup FROM searches UNION SELECT setup FROM trials
-   UNION SELECT setup FROM measurements);
+   UNION SELECT setup FROM rivals UNION SELECT setup FROM measurements);
 DELETE FROM models WHERE id NOT IN (SELECT model FROM setups);
+DELETE FROM step_sets WHERE id NOT IN (SELECT step_set FROM network_measurements);
+DELETE FROM step_nodes WHERE step_set NOT IN (SELECT id FROM step_sets);
 )sql";
+
+void remove_run(SQLite::Database& database, const Run& run) {
+  for (const char* table : {"acceptances", "samples", "network_measurements", "measurements"}) {
+    execute(database, fmt::format("DELETE FROM {} WHERE run = ?", table).c_str(), id_of(run));
+  }
+  execute(database, "DELETE FROM runs WHERE id = ?", id_of(run));
+}
 
 }  // namespace
 
@@ -53,12 +63,14 @@ Result<RowCounts> Store::merge(const std::string& path, std::span<const std::str
   return guarded(path, [&]() -> Result<RowCounts> {
     RowCounts changed;
     WriteTransaction transaction(*output.database_);
+    ChoiceMerger choices(*output.database_);
     for (const std::string& name : inputs) {
       if (std::error_code error; std::filesystem::equivalent(name, path, error)) continue;
       HONE_ASSIGN(Store input, open(name, Access::read));
       const SQLite::Transaction one_moment(*input.database_);
-      merge_tables(*input.database_, *output.database_, changed);
+      merge_tables(*input.database_, *output.database_, choices, changed);
     }
+    choices.elect(changed);
     transaction.commit();
     return changed;
   });
@@ -70,10 +82,12 @@ Result<RowCounts> Store::prune(const PruneOptions& options) {
     HONE_ASSIGN(const RowCounts before, counts());
     if (options.old_drivers) database_->exec(kPruneOldDrivers);
     database_->exec(options.all_trials ? "DELETE FROM trials" : kPruneOldSources);
+    for (const Run* run : options.runs) remove_run(*database_, *run);
     database_->exec(kPruneUnused);
     HONE_ASSIGN(const RowCounts after, counts());
-    const RowCounts removed{before.choices - after.choices, before.trials - after.trials};
-    if (options.dry_run || removed.choices + removed.trials == 0) return removed;
+    const RowCounts removed{before.choices - after.choices, before.trials - after.trials,
+                            std::ssize(options.runs)};
+    if (options.dry_run || removed.choices + removed.trials + removed.runs == 0) return removed;
     transaction.commit();
     database_->exec("VACUUM");
     return removed;

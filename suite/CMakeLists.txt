@@ -33,7 +33,7 @@ add_custom_target(hone_describe_build
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_library(hone_commands STATIC ${commands} build.cpp)
-target_link_libraries(hone_commands PUBLIC hone_peers hone_suite)
+target_link_libraries(hone_commands PUBLIC hone_peers hone_suite PRIVATE Boost::headers)
 
 add_executable(hone_command main.cpp)
 set_target_properties(hone_command PROPERTIES OUTPUT_NAME hone)

@@ -4,8 +4,10 @@
 //   units     {latest, runs: [[label, date, commit, state]]}
 //   devices   {unit, mode, backend, name, driver, threads}; no unit if it has only been tuned
 //   problems  {key, layer, layout, flops, bytes}
-//   series    {device, problem, purpose, config, flops, times, changes: [[place, cause]], finding},
-//             with a time or null for each of its unit's runs
+//   series    {device, problem, purpose, config, flops, first, times, changes: [[place, cause]],
+//             baseline, finding}, with a time or null for each of its unit's runs from the `first`.
+//             A tuned network adds nights: [[place, step set, median, p99, times, least times]].
+//   step_sets [[problem, count, config, nodes]], whose texts are places in `texts`
 //   choices   {devices, problem, config, flops, time, default_time, command, maps}
 //
 // A problem's flops are the plain algorithm's, and the others are the config's own.
@@ -39,12 +41,15 @@ for (const series of data.series) {
   const device = (series.device = data.devices[series.device]);
   const problem = (series.problem = data.problems[series.problem]);
   series.runs = unitsByName.get(device.unit).runs;
+  series.times = Array(series.first).fill(null).concat(series.times);
   const latest = series.times.findLast((time) => time !== null);
   if (series.purpose !== "tuned" && series.purpose !== "default") {
     if (latest) device.ceilings[series.purpose] = (problem.flops || problem.bytes) / latest;
     continue;
   }
+  series.isNetwork = /^(network|workload)\//.test(problem.key);
   const layer = (series.layer = layerOf(device, problem));
+  layer.isNetwork = series.isNetwork;
   layer.series[series.purpose] = series;
   if (!latest) continue;
   Object.assign(layer, series.purpose === "tuned" ? { time: latest, config: series.config, flops: series.flops } : { defaultTime: latest, defaultFlops: series.flops });
@@ -53,10 +58,17 @@ for (const series of data.series) {
 data.devices.sort((a, b) => a.title.localeCompare(b.title));
 
 const verdicts = { wrong: "bad", slower: "bad", failed: "bad", vanished: "warn", inconclusive: "plain", faster: "good", new: "plain", same: "plain", "not run": "plain" };
-const gravity = (series) => Object.keys(verdicts).indexOf(series.finding.verdict);
+const ranks = Object.fromEntries(Object.keys(verdicts).map((verdict, rank) => [verdict, rank]));
+const gravity = ({ finding }) => Math.min(ranks[finding.verdict], finding.over_limit ? ranks.slower : Infinity);
+const toneOf = ({ finding }) => (finding.over_limit ? "bad" : finding.accepted ? "warn" : verdicts[finding.verdict]);
+const verdictOf = ({ finding }) => (finding.over_limit && finding.verdict !== "slower" ? "over limit" : finding.accepted ? "accepted" : finding.verdict);
 const change = (series) => Math.abs(Math.log(series.finding.ratio ?? 1));
 const judged = data.series.filter((series) => series.finding)
-  .sort((a, b) => gravity(a) - gravity(b) || change(b) - change(a));
-const news = judged.filter((series) => gravity(series) <= 3 && !series.finding.accepted);
+  .sort((a, b) => gravity(a) - gravity(b) || b.isNetwork - a.isNetwork || change(b) - change(a));
+const news = judged.filter((series) => gravity(series) <= 3 && (!series.finding.accepted || series.finding.over_limit));
 
-const timedLayers = (device) => [...device.layers.values()].filter((layer) => layer.time && !layer.problem.key.startsWith("network/"));
+// A dead unit's benchmarks, and those long gone, have a history but no verdict.
+const idle = data.series.filter((series) => series.layer && !series.finding);
+for (const series of idle) series.finding = { verdict: "not run" };
+
+const timedLayers = (device) => [...device.layers.values()].filter((layer) => layer.time && !layer.isNetwork);

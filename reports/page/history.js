@@ -24,11 +24,8 @@ function changeMarks(changes) {
   return { id: "changes", afterDraw };
 }
 
-function showSeries(series) {
-  const { finding, runs, layer } = series;
-  byId("history-title").replaceChildren(make("code", {}, series.problem.key), ` · ${series.device.title} · ${series.purpose} `, pill(finding.verdict, verdicts[finding.verdict]));
-  byId("history-story").textContent = storyOf(finding);
-  byId("history-command").replaceChildren(finding.command ? commandBox(finding.command) : "");
+function drawHistory(id, series, onPick) {
+  const { runs, layer } = series;
   const line = (each) => ({
     label: each.purpose, data: each.times, spanGaps: true, borderWidth: each === series ? 2 : 1,
     pointRadius: runs.length > 60 ? 0 : 2.5, pointHoverRadius: 4,
@@ -38,14 +35,15 @@ function showSeries(series) {
     const [label, date, commit, state] = runs[dataIndex];
     return [label, [formatDate(date), commit, state !== "finished" && state].filter(Boolean).join(" · ")];
   };
-  showChart("history-chart", {
+  showChart(id, {
     type: "line",
     data: { labels: runs.map(([label]) => label.slice(0, 20)), datasets: [layer.series.tuned, layer.series.default].filter(Boolean).map(line) },
     plugins: [changeMarks(series.changes)],
     options: {
+      onClick: (event, [point]) => point && onPick && setTimeout(onPick, 0, point.index),
       interaction: { mode: "index", intersect: false },
       scales: {
-        x: { offset: runs.length < 10, ticks: { maxRotation: 0, maxTicksLimit: 9 }, grid: { display: false } },
+        x: { offset: runs.length < 10, ticks: { maxRotation: 0, maxTicksLimit: 9, autoSkipPadding: 16 }, grid: { display: false } },
         y: { beginAtZero: true, grace: "8%", ticks: { maxTicksLimit: 6, callback: (time) => (time ? formatTime(time) : 0) } },
       },
       plugins: { tooltip: { callbacks: { title, label: (item) => `${item.dataset.label}: ${formatTime(item.raw)}` } } },
@@ -53,23 +51,29 @@ function showSeries(series) {
   });
 }
 
+function showSeries(series) {
+  const { finding } = series;
+  byId("history-title").replaceChildren(make("code", {}, series.problem.key), ` · ${series.device.title} · ${series.purpose} `, pill(verdictOf(series), toneOf(series)));
+  byId("history-story").textContent = storyOf(finding);
+  byId("history-command").replaceChildren(finding.command ? commandBox(finding.command) : "");
+  drawHistory("history-chart", series);
+}
+
 function pickSeries(series) {
+  if (series.isNetwork) return pickNetwork(series.layer.series.tuned ?? series);
   showSeries(series);
   pickDevice(series.device, series.layer);
   byId("history").scrollIntoView();
 }
 
 function showHistory() {
-  // A dead unit's benchmarks, and those long gone, have a history but no verdict.
-  const idle = data.series.filter((series) => series.layer && !series.finding);
-  for (const series of idle) series.finding = { verdict: "not run" };
-  const all = [...judged, ...idle];
+  const all = [...judged, ...idle].filter((series) => !series.isNetwork);
+  if (data.left_out > 0) byId("left-out").textContent = `${counted(data.left_out, "benchmark")} didn't fit in the page. A report with --unit has them.`;
   byId("history").hidden = all.length === 0;
   if (all.length === 0) return;
-  const verdict = ({ finding }) => (finding.accepted ? "accepted" : finding.verdict);
   const interval = ({ finding }) => (finding.ratio ? `${formatChange(finding.ratio_low)} to ${formatChange(finding.ratio_high)}` : "–");
   showTable(byId("benchmarks"), [
-    { title: "Verdict", text: verdict, key: gravity, node: (series) => pill(verdict(series), verdicts[verdict(series)] ?? "warn") },
+    { title: "Verdict", text: verdictOf, key: gravity, node: (series) => pill(verdictOf(series), toneOf(series)) },
     { title: "Device", text: (series) => series.device.title },
     { title: "Problem", text: (series) => series.problem.key, className: "code" },
     { title: "Config", text: (series) => series.purpose },

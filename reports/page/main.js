@@ -7,6 +7,7 @@ function pickDevice(device, layer) {
 }
 
 showOverview();
+showNetworks();
 showHistory();
 if (data.devices.length > 0) {
   for (const list of document.querySelectorAll("select.device")) {
@@ -14,7 +15,8 @@ if (data.devices.length > 0) {
     list.onchange = () => pickDevice(data.devices[list.selectedIndex]);
   }
   showSides();
-  pickDevice(news[0]?.device ?? data.devices[0], news[0]?.layer);
+  const first = news.find((series) => !series.isNetwork);
+  pickDevice(first?.device ?? data.devices[0], first?.layer);
 }
 for (const id of ["gains", "sides", "roofline", "trials"]) byId(id).hidden = data.devices.length === 0;
 for (const link of document.querySelectorAll("nav a")) link.hidden = byId(link.hash.slice(1)).hidden;

@@ -1,4 +1,4 @@
-// The first screen: the verdict, each unit's state, and what needs a look.
+// The first screen: the verdict, what needs a look, and each unit's state.
 const stateTones = { finished: "good", unfinished: "warn", silent: "warn", dead: "bad", failed: "bad" };
 
 const isMurky = (list) => 2 * list.filter((series) => series.finding.verdict === "inconclusive").length > list.length;
@@ -10,19 +10,17 @@ function showVerdict() {
   const headline = data.units.length ? data.headline : `${counted(data.choices.length, "tuned layer")}, and no nightly run yet`;
   header.firstChild.textContent = headline;
   document.title = `hone: ${headline}`;
-  const tally = Object.entries(verdicts).map(([verdict, tone]) => {
-    const count = judged.filter((series) => series.finding.verdict === verdict).length;
-    return count > 0 && pill(`${count} ${verdict}`, tone);
-  });
+  const tally = Object.entries(data.tally).map(([verdict, count]) => count > 0 && pill(`${count} ${verdict}`, verdicts[verdict]));
+  const benchmarks = Object.values(data.tally).reduce((sum, count) => sum + count);
   const started = data.units.map((unit) => unit.latest.started).sort().pop();
-  header.lastChild.append(make("span", {}, started ? `${formatDate(started)} · ${counted(judged.length, "benchmark")}` : "`hone nightly` starts a history."), ...tally.filter(Boolean));
+  header.lastChild.append(make("span", {}, started ? `${formatDate(started)} · ${counted(benchmarks, "benchmark")}` : "`hone nightly` starts a history."), ...tally.filter(Boolean));
 }
 
 function unitCard({ latest, runs }) {
   const own = news.filter((series) => series.device.unit === latest.unit);
-  const worst = own[0]?.finding.verdict;
+  const worst = own[0] && verdictOf(own[0]);
   const [state, tone] = latest.state !== "finished" ? [latest.state, stateTones[latest.state]]
-    : worst ? [`${own.filter((series) => series.finding.verdict === worst).length} ${worst}`, verdicts[worst]]
+    : worst ? [`${own.filter((series) => verdictOf(series) === worst).length} ${worst}`, toneOf(own[0])]
     : isMurky(judged.filter((series) => series.device.unit === latest.unit)) ? ["noisy", "warn"] : ["fine", "good"];
   const line = (...parts) => parts.some(Boolean) && make("p", { className: "quiet" }, parts.filter(Boolean).join(" · "));
   const devices = new Map(data.devices.filter((device) => device.unit === latest.unit).map((device) => [device.backend, device]));
@@ -48,9 +46,10 @@ function sparkline(series) {
   return svg;
 }
 
-function storyOf({ old_seconds: was, new_seconds: is, ratio, since, detail }) {
+function storyOf({ old_seconds: was, new_seconds: is, ratio, since, detail, over_limit: isOver, median_seconds: median, limit_seconds: limit }) {
   const times = ratio && `${formatTime(was * 1e6)} → ${formatTime(is * 1e6)}${since ? ` since ${since}` : ""}`;
-  return [times, detail].filter(Boolean).join(": ");
+  const over = isOver && `its median of ${formatTime(median * 1e6)} is over its limit of ${formatTime(limit * 1e6)}`;
+  return [[times, detail].filter(Boolean).join(": "), over].filter(Boolean).join("; ");
 }
 
 // A layer whose choice is its default regresses twice over, and is one piece of news.
@@ -59,14 +58,15 @@ function showNews() {
     series.layer.series.tuned.config === series.config;
   const items = news.filter((series) => !isEcho(series));
   const card = (series) => {
-    const { verdict, ratio, cause } = series.finding;
+    const { verdict, ratio, cause, steps } = series.finding;
     const twin = series.layer.series.default;
     const purpose = twin !== series && news.includes(twin) && isEcho(twin) ? "tuned and default" : series.purpose;
-    return onPress(make("div", { className: `card news ${verdicts[verdict]}` },
+    return onPress(make("div", { className: `card news ${toneOf(series)}` },
       make("b", { className: ratio ? "" : "word" }, ratio ? formatChange(ratio) : verdict),
       make("div", {},
         make("code", {}, series.problem.key),
-        make("p", { className: "quiet" }, cause && pill(cause, verdicts[verdict]), ` ${series.device.title} · ${purpose} · ${storyOf(series.finding)}`)),
+        make("p", { className: "quiet" }, cause && pill(cause, toneOf(series)), ` ${series.device.title} · ${purpose} · ${storyOf(series.finding)}`),
+        steps?.[0] && make("p", {}, `${formatAdded(steps[0].added_seconds * 1e6)} in `, make("code", {}, steps[0].nodes[0] ?? steps[0].problem))),
       sparkline(series)), () => pickSeries(series));
   };
   const show = (limit) => byId("news-list").replaceChildren(...items.slice(0, limit).map(card),
@@ -77,6 +77,11 @@ function showNews() {
 
 function showOverview() {
   showVerdict();
-  byId("units").append(...data.units.map(unitCard));
+  // In a large fleet, those that are fine wait behind a button.
+  const cards = data.units.map(unitCard);
+  const fine = cards.length > 10 ? cards.filter((card) => card.classList.contains("good")) : [];
+  const showFine = ({ target }) => target.replaceWith(...fine);
+  byId("units").append(...cards.filter((card) => !fine.includes(card)), make("button", { hidden: fine.length === 0, onclick: showFine }, `Show ${fine.length} that are fine`));
+  byId("units").previousElementSibling.hidden = cards.length === 0;
   showNews();
 }

@@ -19,10 +19,18 @@ const figure = (value) => (value >= 99.95 ? value.toFixed(0) : value.toPrecision
 const formatTime = (time) =>
   !time ? "–" : time < 999.5 ? `${figure(time)} µs` : time < 999.5e3 ? `${figure(time / 1e3)} ms` : `${figure(time / 1e6)} s`;
 const formatChange = (ratio) => (!ratio ? "–" : `${ratio < 1 ? "−" : "+"}${(Math.abs(ratio - 1) * 100).toFixed(Math.abs(ratio - 1) < 0.1 ? 1 : 0)}%`);
+const formatAdded = (time) => (time ? `${time < 0 ? "−" : "+"}${formatTime(Math.abs(time))}` : "–");
 const formatDate = (date) => `${date.slice(0, 16).replace("T", " ")} UTC`;
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const pill = (text, tone) => make("span", { className: `pill ${tone}` }, text);
 const shellQuote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+
+function fillList(list, items, textOf, picked, onPick) {
+  list.replaceChildren(...items.map((item) => make("option", {}, textOf(item))));
+  list.selectedIndex = items.indexOf(picked);
+  list.onchange = () => onPick(items[list.selectedIndex]);
+  return list;
+}
 
 function commandBox(command) {
   const code = make("code", {}, command);

@@ -1,7 +1,9 @@
-// invent_history FILE RUNS LAYERS
+// invent_history FILE RUNS LAYERS [NETWORKS UNITS]
 //
-// Fills a database with the invented nights of five units, each with two benchmarks for each layer.
-// The last night has a regression of each cause and a dead unit. No figure in it was measured.
+// Fills a database with the invented nights of five units, or as many as given, each with two
+// benchmarks for each layer and network. The last night has a regression of each cause and a dead
+// unit. No figure in it was measured.
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <random>
@@ -31,7 +33,7 @@ std::vector<Unit> units() {
           {"server", {Backend::cpu, "Example server CPU", "avx2", "", 8, "8"}, 560e9, 40e9}};
 }
 
-Problem layer(int number) {
+Problem make_layer(int number) {
   const int shape = number / 2;
   const int side = 56 >> (shape % 4);
   const int channels = (32 << (shape % 4)) + 8 * (shape / 12);
@@ -39,6 +41,12 @@ Problem layer(int number) {
       std::array{"kernel=3 pad=1", "kernel=1", "kernel=3 pad=2 dilation=2"}[shape / 4 % 3];
   return *parse_problem(fmt::format("conv input=1x{0}x{1}x{1} out={0} {2} layout={3}", channels,
                                     side, kind, number % 2 == 0 ? "nhwc" : "nchw"));
+}
+
+const Problem& layer(int number) {
+  static std::map<int, Problem> known;
+  if (!known.contains(number)) known.emplace(number, make_layer(number));
+  return known.at(number);
 }
 
 double ideal_seconds(const Unit& unit, const Problem& problem) {
@@ -78,8 +86,44 @@ Status tune(Store& store, const Unit& unit, int number) {
       unit.setup, {key, config_at(unit.setup, "tiled", 2, 3), "1", best, best * gain_of(number)});
 }
 
+// Its steps are up to 30 of the layers, which `measured` has. One model has just grown.
+Measurement invent_network(const Unit& unit, int number, int age,
+                           std::span<const Measurement* const> measured) {
+  const bool has_grown = number == 1 && age < 2 && unit.name.starts_with("phone-2");
+  const std::array names{"classifier", "detector", "segmenter"};
+  Measurement whole{unit.setup,
+                    fmt::format("network/{}{}", names[number % 3],
+                                number < 3 ? "" : fmt::format("-{}", number / 3 + 1)),
+                    measured[0]->purpose};
+  std::vector<MeasuredStep> steps;
+  NetworkRecord record;
+  for (int place = 0; place < std::min<Index>(std::ssize(measured) - number % 3, 30); ++place) {
+    const auto which = static_cast<int>((number * 7 + place) % measured.size());
+    const Measurement& own = *measured[which];
+    const Index count = 1 + (place + number) % 4 + (has_grown && place == 2 ? 9 : 0);
+    steps.push_back({own.problem,
+                     count,
+                     own.subject.config,
+                     own.subject.source_hash,
+                     {fmt::format("/block{}/Conv", place)}});
+    record.step_seconds.push_back(own.seconds);
+    record.least_seconds.push_back(ideal_seconds(unit, layer(which)));
+    whole.seconds += own.seconds * static_cast<double>(count);
+  }
+  whole.subject = subject_of(digest_of(whole.problem + (has_grown ? "+" : "")), steps);
+  record.median_seconds = 1.03 * whole.seconds;
+  record.p99_seconds = 1.2 * whole.seconds;
+  record.first_seconds = 0.04 + whole.seconds;
+  record.peak_bytes = Index{12 + number} << 20;
+  record.error = 2e-6;
+  record.steps = std::make_shared<std::vector<MeasuredStep>>(std::move(steps));
+  whole.network = std::move(record);
+  return whole;
+}
+
 // `age` is in nights before the last.
-Status invent_night(Store& store, Unit unit, int age, int layers, std::mt19937& random) {
+Status invent_night(Store& store, Unit unit, int age, int layers, int networks,
+                    std::mt19937& random) {
   const Timestamp start = kLastNight - age * kDay;
   Run run{unit.name,
           start,
@@ -101,8 +145,7 @@ Status invent_night(Store& store, Unit unit, int age, int layers, std::mt19937& 
   const auto add = [&](const Problem& problem, Purpose purpose, MeasuredConfig subject,
                        double seconds) {
     seconds *= std::lognormal_distribution(0.0, 0.012)(random);
-    measurements.push_back(
-        {unit.setup, problem.key(), purpose, std::move(subject), {seconds}, seconds});
+    measurements.push_back({unit.setup, problem.key(), purpose, std::move(subject), {}, seconds});
   };
   for (const auto& [purpose, line] : {std::pair{Purpose::compute, "gemm m=512 n=512 k=512"},
                                       {Purpose::memory, "flatten input=1x16777216"}}) {
@@ -125,16 +168,26 @@ Status invent_night(Store& store, Unit unit, int age, int layers, std::mt19937& 
     if (unit.name == "server" && number == 3) seconds *= 1 + 0.003 * std::max(50 - age, 0);
     add(layer(number), Purpose::tuned, std::move(tuned), seconds);
   }
+  measurements.reserve(measurements.size() + std::size_t{2} * networks);
+  std::map<Purpose, std::vector<const Measurement*>> measured;
+  for (const Measurement& each : measurements) measured[each.purpose].push_back(&each);
+  for (int number = 0; number < 2 * networks; ++number) {
+    measurements.push_back(invent_network(
+        unit, number / 2, age, measured[number % 2 == 0 ? Purpose::tuned : Purpose::untuned]));
+  }
   return store.record(run, measurements);
 }
 
-Status invent(const std::string& path, int runs, int layers) {
+Status invent(const std::string& path, int runs, int layers, int networks, int unit_count) {
   HONE_ASSIGN(Store store, Store::open(path, Store::Access::create));
   std::mt19937 random(1);
-  for (const Unit& unit : units()) {
-    for (int number = 0; number < layers; ++number) HONE_TRY(tune(store, unit, number));
+  for (int place = 0; place < unit_count; ++place) {
+    Unit unit = units()[place % 5];
+    if (place >= 5) unit.name = fmt::format("rack-{}", place - 4);
+    for (int number = 0; number < layers && place < 5; ++number)
+      HONE_TRY(tune(store, unit, number));
     for (int age = runs - 1; age >= 0; --age)
-      HONE_TRY(invent_night(store, unit, age, layers, random));
+      HONE_TRY(invent_night(store, unit, age, layers, networks, random));
   }
   return {};
 }
@@ -143,9 +196,13 @@ Status invent(const std::string& path, int runs, int layers) {
 }  // namespace hone::internal
 
 int main(int count, char** words) {
+  const auto number = [&](int place, int absent) {
+    return place < count ? std::atoi(words[place]) : absent;
+  };
   const hone::Status status =
-      count == 4 ? hone::internal::invent(words[1], std::atoi(words[2]), std::atoi(words[3]))
-                 : hone::internal::bad_input("usage: invent_history FILE RUNS LAYERS");
+      count == 4 || count == 6
+          ? hone::internal::invent(words[1], number(2, 0), number(3, 0), number(4, 0), number(5, 5))
+          : hone::internal::bad_input("usage: invent_history FILE RUNS LAYERS [NETWORKS UNITS]");
   if (!status.ok()) std::fprintf(stderr, "%s\n", status.message().c_str());
   return static_cast<int>(status.code());
 }

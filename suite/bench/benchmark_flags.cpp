@@ -1,6 +1,7 @@
 #include "suite/bench/benchmark_flags.hpp"
 
 #include <benchmark/benchmark.h>
+#include <regex.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <memory>
 #include <stdexcept>
 
 #include "kernels/core/text.hpp"
@@ -62,7 +64,8 @@ Status respell_lengths(std::vector<std::string>& words) {
     repetitions = "1";
   }
 
-  if (parse_integer(repetitions).value_or(0) < 1) {
+  configured.repetitions = parse_integer(repetitions).value_or(0);
+  if (configured.repetitions < 1) {
     return bad_input("--benchmark_repetitions takes a whole number from 1, not {}",
                      quote(repetitions));
   }
@@ -74,6 +77,26 @@ Status respell_lengths(std::vector<std::string>& words) {
     return give_seconds(words, "min_time", time, ", or a number of runs, as in 100x");
   }
   configured.iterations = runs;
+  return {};
+}
+
+// As in the library: an extended regular expression, which a leading '-' negates.
+Status read_filter(std::vector<std::string>& words) {
+  std::string pattern = take_flag(words, "filter", "");
+  words.push_back("--benchmark_filter=" + pattern);
+  if (pattern.empty() || pattern == "all") pattern = ".";
+  const bool negates = pattern.starts_with('-');
+  regex_t compiled;
+  if (regcomp(&compiled, pattern.c_str() + (negates ? 1 : 0), REG_EXTENDED | REG_NOSUB) != 0) {
+    return bad_input("--benchmark_filter: {} is not a regular expression", quote(pattern));
+  }
+  const std::shared_ptr<regex_t> expression(new regex_t(compiled), [](regex_t* each) {
+    regfree(each);
+    delete each;
+  });
+  configured.selects = [=](const std::string& name) {
+    return (regexec(expression.get(), name.c_str(), 0, nullptr, 0) == 0) != negates;
+  };
   return {};
 }
 
@@ -100,6 +123,7 @@ Status configure_benchmarks(const std::vector<std::string>& flags) {
   std::vector<std::string> words = flags;
   configured = {};
   HONE_TRY(respell_lengths(words));
+  HONE_TRY(read_filter(words));
   HONE_TRY(take_outputs(words));
   if (!take_flag(words, "perf_counters", "").empty()) {
     return bad_input("--benchmark_perf_counters is not supported; run hone under `perf stat`");

@@ -2,6 +2,7 @@
 // those that it can carry out safely, and the harness sees to the rest.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@ namespace hone::internal {
 
 struct BenchmarkFlags {
   Index iterations = 0;  // Of each repetition, from --benchmark_min_time=Nx. Zero to go by time.
+  Index repetitions = 1;
+  std::function<bool(const std::string& name)> selects;  // By --benchmark_filter.
   std::string format;
   std::string out;  // A path, or empty.
   std::string out_format;

@@ -21,31 +21,21 @@ namespace {
 constexpr Index kKeptShare = 8;
 constexpr Index kMostKeptBytes = Index{1} << 30;
 
+// In each repetition. Thirty then have enough runs for a 99th percentile.
+constexpr int kLeastObserved = 4;
+constexpr double kObservingSeconds = 0.05;
+
 class Harness {
  public:
   explicit Harness(const BenchmarkOptions& options) : options_(options) {}
 
   Status repeat(const BenchmarkCase& subject, benchmark::State& state, Timing& timing) {
     // Google Benchmark aborts unless every repetition counts the same number of runs.
-    const Index runs = state.max_iterations;
-    Index batches = 1;
-    HONE_ASSIGN(const Sampler sample, sampler_of(subject, runs, batches));
-    std::vector<double> samples(batches);
-    const auto take_samples = [&]() -> Status {
-      for (double& seconds : samples) {
-        HONE_ASSIGN(seconds, sample());
-      }
-      return {};
-    };
-    while (state.KeepRunningBatch(runs)) HONE_TRY(take_samples());
-    ThermalState heat = ThermalState::fine;
-    while (options_.check_heat && (heat = options_.check_heat()) == ThermalState::again) {
-      HONE_TRY(sample().status());  // The first after a pause is slow.
-      HONE_TRY(take_samples());
+    runs_[&subject] = state.max_iterations;
+    while (state.KeepRunningBatch(state.max_iterations)) {
+      HONE_ASSIGN(const double seconds, repeat(subject, timing));
+      state.SetIterationTime(seconds);
     }
-    state.SetIterationTime(std::reduce(samples.begin(), samples.end()) * runs / batches);
-    timing.samples.insert(timing.samples.end(), samples.begin(), samples.end());
-    if (heat == ThermalState::throttled) timing.throttled += samples.size();
     state.SetLabel(subject.label);
     if (subject.sample) return {};
 
@@ -58,8 +48,42 @@ class Harness {
     return {};
   }
 
+  // As many runs as the library last asked for. Gives their seconds.
+  Result<double> repeat(const BenchmarkCase& subject, Timing& timing) {
+    const Index runs = runs_.at(&subject);
+    Index batches = 1;
+    HONE_ASSIGN(const Sampler sample, sampler_of(subject, runs, batches));
+    std::vector<double> samples(batches);
+    const auto take_samples = [&]() -> Status {
+      for (double& seconds : samples) {
+        HONE_ASSIGN(seconds, sample());
+      }
+      return {};
+    };
+    HONE_TRY(take_samples());
+    ThermalState heat = ThermalState::fine;
+    while (options_.check_heat && (heat = options_.check_heat()) == ThermalState::again) {
+      HONE_TRY(sample().status());  // The first after a pause is slow.
+      HONE_TRY(take_samples());
+    }
+    timing.samples.insert(timing.samples.end(), samples.begin(), samples.end());
+    if (heat == ThermalState::throttled) timing.throttled += samples.size();
+    if (!subject.sample) HONE_TRY(observe(kept_.at(&subject)));
+    return std::reduce(samples.begin(), samples.end()) * runs / batches;
+  }
+
  private:
   using Sampler = std::function<Result<double>()>;
+
+  Status observe(const Runnable& runnable) const {
+    const double end = monotonic_seconds() + kObservingSeconds;
+    for (int run = 0; runnable.observe && (run < kLeastObserved || monotonic_seconds() < end);
+         ++run) {
+      std::this_thread::sleep_for(std::chrono::duration<double>(options_.call_pattern.pace));
+      HONE_TRY(runnable.observe());
+    }
+    return {};
+  }
 
   Result<Runnable*> prepared(const BenchmarkCase& subject) {
     if (kept_.contains(&subject)) return &kept_.at(&subject);
@@ -94,15 +118,21 @@ class Harness {
   const BenchmarkOptions& options_;
   std::map<const BenchmarkCase*, Runnable> kept_;
   Index kept_bytes_ = 0;
+  std::map<const BenchmarkCase*, Index> runs_;
   std::map<const BenchmarkCase*, std::map<std::string, double>> costs_;  // Of those checked.
 };
 
 // Runs what is registered, and reports it.
-Status run_registered() {
+Status run_registered(const std::vector<BenchmarkCase>& cases, bool is_displayed) {
   const BenchmarkFlags& flags = benchmark_flags();
   std::ostringstream text;
-  Reporter display = Reporter::for_display(flags.format);
+  std::ostringstream unseen;
+  Reporter display =
+      is_displayed ? Reporter::for_display(flags.format) : Reporter::into(unseen, flags.format);
   Reporter file = Reporter::into(text, flags.out_format);
+  for (const BenchmarkCase& each : cases) {
+    if (each.twin) display.twins[each.name] = file.twins[each.name] = &*each.twin;
+  }
   const std::size_t matched =
       benchmark::RunSpecifiedBenchmarks(&display, flags.out.empty() ? nullptr : &file);
   benchmark::ClearRegisteredBenchmarks();
@@ -153,7 +183,14 @@ Result<std::vector<Timing>> run_benchmarks(const std::vector<BenchmarkCase>& cas
         fmt::format("{} ({}; {})", info.name, info.traits,
                     info.threads > 0 ? fmt::format("threads={}", info.threads) : info.driver));
   }
-  HONE_TRY(run_registered());
+  HONE_TRY(run_registered(cases, options.is_displayed));
+  for (std::vector<std::size_t> open;
+       options.still_open && !(open = options.still_open()).empty();) {
+    for (const std::size_t i : open) {
+      timings[i].status = harness.repeat(cases[i], timings[i]).status();
+      if (options.on_repetition) options.on_repetition(i, timings[i]);
+    }
+  }
   return timings;
 }
 

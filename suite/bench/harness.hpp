@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,15 @@ struct Runnable {
   double flops = 0;
   Index moved_bytes = 0;                // The least that one run moves.
   std::map<std::string, double> costs;  // Reported beside its time.
+
+  // Optional. One more run, which it times in its own way. Each repetition ends with a few.
+  std::function<Status()> observe;
+};
+
+// A benchmark that is the same as another, and so is reported with that one's times.
+struct Twin {
+  std::string name;
+  std::string label;
 };
 
 struct BenchmarkCase {
@@ -32,6 +42,10 @@ struct BenchmarkCase {
 
   // In place of those two: something that times itself, once in each repetition.
   std::function<Result<double>()> sample;
+
+  std::optional<Twin> twin;
+
+  bool is_selected() const { return benchmark_flags().selects(name + "/manual_time"); }
 };
 
 // The candidates outlive the benchmarks.
@@ -50,6 +64,11 @@ struct BenchmarkOptions {
   CallPattern call_pattern;
   Index paced_calls = 20;  // In a repetition, as the idle time counts towards no minimum.
   std::vector<std::pair<std::string, std::string>> context;
+
+  bool is_displayed = true;
+
+  // Optional. Once all is reported, it gives cases to repeat, again and again until it gives none.
+  std::function<std::vector<std::size_t>()> still_open;
 
   // Both are optional, and follow each repetition. The first says whether its samples stand.
   std::function<ThermalState()> check_heat;

@@ -17,19 +17,30 @@ Result<Runnable> runnable_network(const NetworkSubject& subject, bool is_cold, b
                                                           *subject.device, subject.layers, inputs));
     runnable.costs.try_emplace("prepare_seconds", monotonic_seconds() - start);
     HONE_ASSIGN(const std::vector<Bytes> outputs, made.run_and_read());
+    const double first_seconds = monotonic_seconds() - start;
+    std::optional<double> error;
     if (check && subject.is_checked && copies->empty()) {
-      HONE_TRY(subject.reference->compare(outputs).status());
+      HONE_ASSIGN(error, subject.reference->compare(outputs));
     }
     const PreparedNetwork& network = made.network();
     runnable.costs["arena_bytes"] = static_cast<double>(network.arena_bytes());
     runnable.flops = network.flops();
     runnable.moved_bytes = network.constant_bytes() + made.ports().bytes();
     runnable.bytes += runnable.moved_bytes + network.arena_bytes();
+    if (check && subject.samples != nullptr && copies->empty()) {
+      subject.samples->first_seconds = first_seconds;
+      subject.samples->peak_bytes = runnable.bytes;
+      subject.samples->error = error;
+    }
     copies->push_back(std::move(made));
   }
-  runnable.run = [copies, next = std::size_t{0}]() mutable {
-    return (*copies)[next++ % copies->size()].run();
+  const auto next = [copies, turn = std::make_shared<std::size_t>()]() -> NetworkFixture& {
+    return (*copies)[(*turn)++ % copies->size()];
   };
+  runnable.run = [next] { return next().run(); };
+  if (subject.samples != nullptr) {
+    runnable.observe = [next, samples = subject.samples] { return samples->observe(next()); };
+  }
   return runnable;
 }
 

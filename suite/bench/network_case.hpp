@@ -3,6 +3,7 @@
 
 #include "suite/bench/harness.hpp"
 #include "suite/bench/network_reference.hpp"
+#include "suite/bench/network_samples.hpp"
 #include "tuner/runtime/network_lookup.hpp"
 
 namespace hone::internal {
@@ -15,6 +16,7 @@ struct NetworkSubject {
   std::span<const Choices> layers;
   NetworkReference* reference;
   bool is_checked;
+  NetworkSamples* samples = nullptr;  // Optional.
 };
 
 // `steps` are those that choose_plan() gives for the subject.

@@ -4,12 +4,13 @@
 #include <benchmark/benchmark.h>
 
 #include <iostream>
+#include <map>
 #include <memory>
 #include <sstream>
 #include <string>
 #include <vector>
 
-#include "suite/bench/benchmark_flags.hpp"
+#include "suite/bench/harness.hpp"
 
 namespace hone::internal {
 
@@ -40,6 +41,14 @@ class Reporter final : public benchmark::BenchmarkReporter {
   // CSV takes its columns from the first rows that it is given, and aborts at a later one with
   // another counter. So it is given them all at once.
   void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) {
+      const auto twin = twins.find(run.run_name.function_name);
+      if (twin == twins.end()) continue;
+      Run& copy = held_.emplace_back(run);
+      copy.run_name.function_name = twin->second->name;
+      copy.report_label = twin->second->label;
+      copy.family_index += kTwinFamilies;
+    }
     held_.insert(held_.end(), runs.begin(), runs.end());
     if (!is_csv_) pass_on();
   }
@@ -49,7 +58,11 @@ class Reporter final : public benchmark::BenchmarkReporter {
     inner_->Finalize();
   }
 
+  std::map<std::string, const Twin*> twins;  // By the names of the benchmarks that run.
+
  private:
+  static constexpr Index kTwinFamilies = 1'000'000;  // compare.py groups rows by their family.
+
   Reporter(BenchmarkReporter* inner, const std::string& format, std::ostream& results,
            std::ostream& notes)
       : inner_(inner), is_csv_(format == "csv"), notes_(&notes) {

@@ -15,6 +15,18 @@ namespace {
 
 constexpr Index kMaxCore = 4095;
 
+using TimeUnit = std::pair<std::string_view, double>;
+constexpr std::array<TimeUnit, 10> kTimeUnits{{{"us", 1e-6},
+                                               {"µs", 1e-6},
+                                               {"μs", 1e-6},
+                                               {"ms", 1e-3},
+                                               {"s", 1},
+                                               {"m", 60},
+                                               {"min", 60},
+                                               {"h", 3600},
+                                               {"d", 86400},
+                                               {"w", 7 * 86400}}};
+
 // Adds each item of a list such as "cpu,opencl" once.
 template <typename Item, typename Parse>
 Status parse_list(const std::string& text, Parse parse, std::vector<Item>& items) {
@@ -84,13 +96,12 @@ Setter duration_setter(double& seconds) {
       const std::string digits(at, stop);
       char* rest = nullptr;
       const double number = std::strtod(digits.c_str(), &rest);
-      const char* next = std::find_if(stop, end, [](char c) { return c < 'a' || c > 'z'; });
+      const char* next =
+          std::find_if(stop, end, [](char c) { return c == '.' || (c >= '0' && c <= '9'); });
       const std::string_view unit(stop, next);
-      const double scale = unit == "s" || (unit.empty() && at == text.data() && stop == end) ? 1
-                           : unit == "ms"                                                    ? 1e-3
-                           : unit == "m" || unit == "min"                                    ? 60
-                           : unit == "h"                                                     ? 3600
-                                                                                             : 0;
+      const bool is_bare = unit.empty() && at == text.data() && stop == end;
+      const auto* known = std::ranges::find(kTimeUnits, is_bare ? "s" : unit, &TimeUnit::first);
+      const double scale = known != kTimeUnits.end() ? known->second : 0;
       const bool is_sound = stop > at && *rest == 0 && scale > 0;
       seconds = is_sound ? seconds + number * scale : 0;
       at = is_sound ? next : end;
@@ -205,9 +216,10 @@ void WorkloadArguments::declare(std::vector<Option>& options) {
   const Setter add_name = [this](const std::string& text) {
     return name_setter(loading.names.emplace_back())(text);
   };
-  options.push_back({"--name", "NAME", "Of each model's whole network, in order (its file's stem)",
+  options.push_back({"--name", "NAME", "Of each model or workload file, in order (its stem)",
                      add_name, false, true, Forwarding::stays});
   options.push_back({"--layers", "", "", &loading.layer_files});
+  options.push_back({"--structure", "", "", &loading.structures});
   declare_defaults(options);
   declare_for_models(options);
 }

@@ -65,7 +65,7 @@ void note_about(const std::string& path, const std::vector<std::string>& notes);
 // Takes one line of UTF-8 text.
 Setter name_setter(std::string& name);
 
-// Takes "90", "1.5h" or "2m30s".
+// Takes "90", "800us", "2m30s" or "30d".
 Setter duration_setter(double& seconds);
 
 // Of two outcomes, the one that decides the exit status: wrong output, then a regression, then a

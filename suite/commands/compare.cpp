@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "kernels/core/text.hpp"
 #include "reports/formats.hpp"
 #include "results/store.hpp"
 #include "suite/bench/build_comparison.hpp"
@@ -32,9 +33,10 @@ class CompareCommand final : public Command {
         {"--db", "FILE", "The database of runs, or with --against, of choices", &database_},
         {"--format", "NAME", "table, markdown, json or junit (table)", set_format},
         json_option(json_),
+        {"--all", "", "List every benchmark, and not just what changed", &all_},
         {"--only", "TEXT", "Only benchmarks whose name holds this; may be repeated", &filters_},
         {"--accept", "", "Take the regressions shown as the new normal", &accept_}};
-    declare_compare_options(comparing_, options);
+    comparing_.declare(options);
     const std::size_t shared = options.size();
     options.push_back({"--against", "OLD_BINARY",
                        "Run that hone and this one in turn; the options below go with it",
@@ -58,8 +60,9 @@ class CompareCommand final : public Command {
           std::ranges::count(against_options_, each.name) > 0) {
         return bad_input("{} goes with --against", each.name);
       }
-      if (!against_.empty() && (each.name == "--accept" || each.name == "--baseline" ||
-                                each.name == "--unit" || each.name == "--only")) {
+      if (!against_.empty() &&
+          (each.name == "--accept" || each.name == "--baseline" || each.name == "--unit" ||
+           each.name == "--only" || each.name == "--limit")) {
         return bad_input("{} is for stored runs, so it doesn't go with --against", each.name);
       }
     }
@@ -69,17 +72,18 @@ class CompareCommand final : public Command {
  private:
   Status compare_runs() {
     if (database_.empty()) return bad_input("--db is required; see 'hone compare --help'");
-    if (!words_.empty() && (words_.size() != 2 || !comparing_.old_label.empty())) {
+    if (!words_.empty() && (words_.size() != 2 || !comparing_.options.old_label.empty())) {
       return bad_input("give two labels, OLD and NEW, or --baseline OLD, or neither");
     }
     if (!words_.empty())
-      std::tie(comparing_.old_label, comparing_.new_label) = std::tie(words_[0], words_[1]);
+      std::tie(comparing_.options.old_label, comparing_.options.new_label) =
+          std::tie(words_[0], words_[1]);
     HONE_ASSIGN(Store store,
                 Store::open(database_, accept_ ? Store::Access::write : Store::Access::read));
-    HONE_ASSIGN(const History history, store.history());
+    HONE_ASSIGN(Judgement judgement, comparing_.judge(store));
+    auto& [history, comparison] = judgement;
     if (history.runs.empty())
       return bad_input("{}: it holds no runs; `hone nightly` makes one", database_);
-    HONE_ASSIGN(Comparison comparison, reports::compare(history, comparing_));
     const std::size_t left_out = std::erase_if(comparison.findings, [&](const Finding& finding) {
       const auto is_in_name = [&](const std::string& text) {
         return finding.name().find(text) != std::string::npos;
@@ -91,7 +95,7 @@ class CompareCommand final : public Command {
     if (left_out > 0 && comparison.findings.empty())
       return bad_input("--only and --backend match no benchmark");
     if (accept_) {
-      std::vector<std::pair<const Series*, const Point*>> points;
+      std::vector<SeriesPoint> points;
       for (Finding& finding : comparison.findings) {
         if (!finding.is_regression()) continue;
         points.emplace_back(finding.series, finding.point);
@@ -107,8 +111,9 @@ class CompareCommand final : public Command {
     if (words_.empty()) return bad_input("--against needs a workload to run");
     workloads_.sources = words_;
     HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
-    BuildComparison builds{
-        .backends = devices_.backends, .min_effect = comparing_.min_effect, .most_pairs = pairs_};
+    BuildComparison builds{.backends = devices_.backends,
+                           .min_effect = comparing_.options.min_effect,
+                           .most_pairs = pairs_};
     for (const Layer& layer : distinct_layers(workloads))
       builds.problems.push_back(layer.problem.key());
     builds.options = device_options_in(given);
@@ -141,7 +146,7 @@ class CompareCommand final : public Command {
     print_line(json_ || format_ == "json" ? reports::as_json(comparison).text()
                : format_ == "markdown"    ? reports::as_markdown(comparison)
                : format_ == "junit"       ? reports::as_junit(comparison)
-                                          : reports::as_table(comparison));
+                                          : reports::as_table(comparison, all_));
     return {comparison.code(), ""};
   }
 
@@ -150,8 +155,9 @@ class CompareCommand final : public Command {
   std::string format_;
   bool json_ = false;
   std::vector<std::string> filters_;
+  bool all_ = false;
   bool accept_ = false;
-  reports::CompareOptions comparing_;
+  CompareArguments comparing_;
 
   std::vector<std::string> against_options_;
   std::string against_;

@@ -1,66 +1,20 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include "kernels/core/files.hpp"
 #include "kernels/core/text.hpp"
 #include "kernels/graph/plan.hpp"
 #include "reports/output.hpp"
+#include "reports/retention.hpp"
 #include "results/store.hpp"
-#include "suite/cli/letters.hpp"
-#include "suite/cli/options.hpp"
+#include "suite/commands/choice_filter.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/tune_summary.hpp"
 
 namespace hone::internal {
 namespace {
-
-// --backend, --device and --workload.
-class Filter {
- public:
-  void declare(std::vector<Option>& options) {
-    const Setter set_backends = [this](const std::string& text) -> Status {
-      const std::string lowered = lower_case(text);
-      for (const std::string_view word : split(lowered, ',')) {
-        HONE_ASSIGN(const Backend backend, parse_backend(word));
-        backends_.insert(backend);
-      }
-      return {};
-    };
-    options.insert(
-        options.end(),
-        {{"--backend", "LIST", "Only these of cpu,opencl,gles", set_backends, false, true},
-         {"--device", "TEXT", "Only devices whose name holds this; may be repeated", &names_},
-         {"--workload", "WORKLOAD", "Only its problems; may be repeated", &workloads_.sources}});
-    workloads_.declare_defaults(options);
-    workloads_.declare_for_models(options);
-  }
-
-  Result<Choices> read(const std::string& path) const {
-    HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
-    const LineDefaults& defaults = workloads_.loading.defaults;
-    if (workloads.empty() && (defaults.layouts.size() < 2 || defaults.dtype != DataType::f32)) {
-      return bad_input("--layout and --dtype apply to a workload; name one with --workload");
-    }
-    const std::vector<std::string> keys = problem_keys(workloads);
-    HONE_ASSIGN(Choices choices, Choices::open(path));
-    choices.keep_if([&](const Setup& setup, const Choice& choice) {
-      const auto is_in_name = [&](const std::string& text) {
-        return lower_case(setup.name).find(lower_case(text)) != std::string::npos;
-      };
-      return (backends_.empty() || backends_.contains(setup.backend)) &&
-             (names_.empty() || std::ranges::any_of(names_, is_in_name)) &&
-             (keys.empty() || std::ranges::binary_search(keys, choice.problem));
-    });
-    return choices;
-  }
-
- private:
-  std::set<Backend> backends_;
-  std::vector<std::string> names_;
-  WorkloadArguments workloads_{WorkloadArguments::Layouts::both};
-};
 
 // What a choice is keyed by, in the order in which choices are listed.
 using Key =
@@ -85,27 +39,24 @@ std::map<Key, Entry> sorted(const Choices& choices) {
   return entries;
 }
 
-std::string device_text(const Setup& setup) {
-  return fmt::format("{} ({})", setup.name,
-                     setup.backend == Backend::cpu
-                         ? fmt::format("{}, {}", setup.traits, counted(setup.threads, "thread"))
-                         : setup.driver);
-}
-
 // A plan's text is too long for a table.
 std::string brief_config(const Choice& choice) {
   return choice.is_plan() ? "plan " + NetworkPlan::parse(choice.config).summary() : choice.config;
 }
 
-std::vector<Json::Field> key_fields(const Entry& entry) {
-  const Setup& setup = *entry.setup;
-  return {{"problem", entry.choice->problem},
-          {"backend", to_string(setup.backend)},
-          {"device", setup.name},
-          {"traits", setup.traits},
-          {"driver", setup.driver},
-          {"threads", setup.threads},
-          {"cores", setup.cores}};
+std::vector<Json::Field> json_fields(const Entry& entry, std::size_t count = SIZE_MAX) {
+  std::vector<Json::Field> fields;
+  for (const auto& [name, of] : choice_fields().first(std::min(count, choice_fields().size()))) {
+    const auto as_json = []<typename Content>(const Content& content) {
+      if constexpr (std::is_same_v<Content, std::monostate>) {
+        return Json();
+      } else {
+        return Json(content);
+      }
+    };
+    fields.emplace_back(name, std::visit(as_json, of(*entry.setup, *entry.choice)));
+  }
+  return fields;
 }
 
 // A spreadsheet would run a cell that starts as a formula does, even in quotes.
@@ -115,15 +66,57 @@ std::string csv_cell(const std::string& text) {
   return cell.find_first_of(",\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
 }
 
-void print_counts(std::string_view verb, const RowCounts& counts, bool json) {
-  if (json) {
-    return Json::object(
-               {{"choices", counts.choices}, {"trials", counts.trials}, {"runs", counts.runs}})
-        .print();
-  }
+std::string csv_cell(const ChoiceField::Content& content) {
+  if (const auto* text = std::get_if<std::string>(&content)) return csv_cell(*text);
+  if (const auto* whole = std::get_if<Index>(&content)) return std::to_string(*whole);
+  const auto* real = std::get_if<double>(&content);
+  return real != nullptr && *real > 0 ? fmt::format("{:.6g}", *real) : "";
+}
+
+std::vector<Json::Field> count_fields(const RowCounts& counts) {
+  return {{"choices", counts.choices}, {"trials", counts.trials}, {"runs", counts.runs}};
+}
+
+void print_counts(std::string_view verb, const RowCounts& counts) {
   print_line(fmt::format("{} {}{} and {}", verb,
                          counts.runs > 0 ? counted(counts.runs, "run") + ", " : "",
                          counted(counts.choices, "choice"), counted(counts.trials, "trial")));
+}
+
+Json conflict_as_json(const Conflict& conflict) {
+  const auto side = [&](const Choice& choice) {
+    std::vector<Json::Field> fields = json_fields({&conflict.setup, &choice});
+    return Json::object({fields.begin() + kKeyFields, fields.end()});
+  };
+  std::vector<Json::Field> fields = json_fields({&conflict.setup, &conflict.kept}, kKeyFields);
+  fields.insert(
+      fields.end(),
+      {{"kept", side(conflict.kept)}, {"lost", side(conflict.lost)}, {"reason", conflict.reason}});
+  return Json::object(fields);
+}
+
+// The greatest differences first.
+void print_conflicts(std::vector<Conflict> conflicts) {
+  constexpr std::size_t kMostShown = 8;
+  if (conflicts.empty()) return;
+  std::ranges::stable_sort(conflicts, std::greater(), [](const Conflict& each) {
+    return std::abs(std::log(each.kept.gain.ratio / each.lost.gain.ratio));
+  });
+  print_line(counted(std::ssize(conflicts), "conflict") + ":");
+  const auto side = [](const Choice& choice) {
+    return fmt::format("{} ({}, {})", brief_config(choice), format_gain(choice.gain),
+                       format_date(choice.confirmed_at));
+  };
+  for (const auto& [setup, kept, lost, reason] :
+       std::span(conflicts).first(std::min(conflicts.size(), kMostShown))) {
+    print_line(printable(fmt::format("{} on {}", kept.problem, device_text(setup))));
+    print_line("  kept " + printable(side(kept)));
+    print_line(fmt::format("  over {}, as {}", printable(side(lost)), reason));
+  }
+  if (conflicts.size() > kMostShown) {
+    print_line(fmt::format("and {} more; the table `rivals` has all that lost",
+                           conflicts.size() - kMostShown));
+  }
 }
 
 class MergeCommand final : public Command {
@@ -136,7 +129,16 @@ class MergeCommand final : public Command {
 
   Status run() override {
     HONE_ASSIGN(const RowCounts counts, Store::merge(output_, inputs_));
-    print_counts("took", counts, json_);
+    if (!json_) {
+      print_counts("took", counts);
+      print_conflicts(counts.conflicts);
+      return {};
+    }
+    std::vector<Json> conflicts(counts.conflicts.size());
+    std::ranges::transform(counts.conflicts, conflicts.begin(), conflict_as_json);
+    std::vector<Json::Field> fields = count_fields(counts);
+    fields.emplace_back("conflicts", Json::list(conflicts));
+    Json::object(fields).print();
     return {};
   }
 
@@ -176,7 +178,7 @@ class ExportCommand final : public Command {
  private:
   std::string input_;
   std::string output_;
-  Filter filter_;
+  ChoiceFilter filter_;
   bool json_ = false;
 };
 
@@ -212,44 +214,25 @@ class ListCommand final : public Command {
 
   static void print_json(const std::map<Key, Entry>& entries) {
     std::vector<Json> items;
-    for (const auto& [key, entry] : entries) {
-      const Choice& choice = *entry.choice;
-      std::vector<Json::Field> fields = key_fields(entry);
-      fields.insert(fields.end(), {{"config", choice.config},
-                                   {"source_hash", choice.source_hash},
-                                   {"seconds", choice.seconds},
-                                   {"default_seconds",
-                                    choice.default_seconds > 0 ? choice.default_seconds : Json()},
-                                   {"gain", choice.gain.ratio},
-                                   {"gain_low", choice.gain.low},
-                                   {"gain_high", choice.gain.high},
-                                   {"confirmed", format_date(choice.confirmed_at)}});
-      items.push_back(Json::object(fields));
-    }
+    for (const auto& [key, entry] : entries) items.push_back(Json::object(json_fields(entry)));
     Json::list(items).print();
   }
 
   static void print_csv(const std::map<Key, Entry>& entries) {
-    print_line(
-        "problem,backend,device,traits,driver,threads,cores,config,source_hash,seconds,"
-        "default_seconds,gain,gain_low,gain_high,confirmed");
+    std::vector<std::string> cells;
+    for (const ChoiceField& field : choice_fields()) cells.emplace_back(field.name);
+    print_line(join(cells, ","));
     for (const auto& [key, entry] : entries) {
-      const auto& [setup, choice] = entry;
-      const auto number = [](double value) {
-        return value > 0 ? fmt::format("{:.6g}", value) : "";
-      };
-      print_line(join(
-          {csv_cell(choice->problem), std::string(to_string(setup->backend)), csv_cell(setup->name),
-           csv_cell(setup->traits), csv_cell(setup->driver), std::to_string(setup->threads),
-           csv_cell(setup->cores), csv_cell(choice->config), csv_cell(choice->source_hash),
-           number(choice->seconds), number(choice->default_seconds), number(choice->gain.ratio),
-           number(choice->gain.low), number(choice->gain.high), format_date(choice->confirmed_at)},
-          ","));
+      std::ranges::transform(choice_fields(), cells.begin(),
+                             [&own = entry](const ChoiceField& field) {
+                               return csv_cell(field.of(*own.setup, *own.choice));
+                             });
+      print_line(join(cells, ","));
     }
   }
 
   std::string path_;
-  Filter filter_;
+  ChoiceFilter filter_;
   bool csv_ = false;
   bool json_ = false;
 };
@@ -290,7 +273,7 @@ class DiffCommand final : public Command {
       };
       table.add({change, std::string(to_string(entry.setup->backend)), device_text(*entry.setup),
                  entry.choice->problem, time(a), time(b), config(a), config(b)});
-      std::vector<Json::Field> fields = key_fields(entry);
+      std::vector<Json::Field> fields = json_fields(entry, kKeyFields);
       fields.insert(fields.end(), {{"change", change}, {"a", json(a)}, {"b", json(b)}});
       items.push_back(Json::object(fields));
     }
@@ -305,32 +288,50 @@ class DiffCommand final : public Command {
 
  private:
   std::array<std::string, 2> paths_;
-  Filter filter_;
+  ChoiceFilter filter_;
   bool json_ = false;
 };
 
 class PruneCommand final : public Command {
  public:
   std::vector<Option> options() override {
-    return {{"FILE", "", "A database", &path_, true},
-            {"--old-drivers", "", "Also remove what a newer choice under another driver supersedes",
-             &pruning_.old_drivers},
-            {"--all-trials", "", "Remove every trial, and keep the choices and runs",
-             &pruning_.all_trials},
-            {"--dry-run", "", "Only count what would go", &pruning_.dry_run},
-            json_option(json_)};
+    return {
+        {"FILE", "", "A database", &path_, true},
+        {"--old-drivers", "", "Also remove what a newer choice under another driver supersedes",
+         &pruning_.old_drivers},
+        {"--all-trials", "", "Remove every trial, and keep the choices and runs",
+         &pruning_.all_trials},
+        {"--older-than", "TIME", "Remove the runs that are older, as in 90d",
+         duration_setter(age_)},
+        {"--keep", "N", "Remove all but each unit's latest N runs",
+         integer_setter(keep_, 1, 1'000'000)},
+        {"--thin", "", "Of the runs that those two would remove, keep one night a week", &thins_},
+        {"--dry-run", "", "Only count what would go", &pruning_.dry_run},
+        json_option(json_)};
   }
 
   Status run() override {
+    const bool prunes_runs = age_ > 0 || keep_ > 0;
+    if (thins_ && !prunes_runs) return bad_input("--thin goes with --older-than or --keep");
     HONE_ASSIGN(Store store, Store::open(path_, Store::Access::write));
+    HONE_ASSIGN(const History history, prunes_runs ? store.history() : History{});
+    HONE_ASSIGN(const reports::Comparison comparison, reports::compare(history, {}));
+    const auto before =
+        static_cast<Timestamp>(std::max(static_cast<double>(timestamp_now()) - age_ * 1e6, 1.0));
+    pruning_.runs = reports::runs_to_remove(
+        history, comparison, {age_ > 0 ? before : 0, std::max<std::size_t>(keep_, 1), thins_});
     HONE_ASSIGN(const RowCounts counts, store.prune(pruning_));
-    print_counts(pruning_.dry_run ? "would remove" : "removed", counts, json_);
+    json_ ? Json::object(count_fields(counts)).print()
+          : print_counts(pruning_.dry_run ? "would remove" : "removed", counts);
     return {};
   }
 
  private:
   std::string path_;
   PruneOptions pruning_;
+  double age_ = 0;
+  std::size_t keep_ = 0;
+  bool thins_ = false;
   bool json_ = false;
 };
 

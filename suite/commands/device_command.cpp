@@ -11,15 +11,32 @@ namespace {
 constexpr Index kMaxCarriedBytes = kMaxElements * Index{4} + (1 << 20);
 constexpr std::string_view kBenchmarkOut = "--benchmark_out=";
 
+// Gives the argument that stands for it on the device.
+Result<std::string> carry_workload(const Workload& workload, bool sends_name,
+                                   RemoteCommand& remote) {
+  if (workload.network_name.empty()) return workload.name;
+  if (sends_name) remote.arguments.push_back("--name=" + workload.network_name);
+  if (!workload.package) return remote.carry(workload.name, workload.text);
+  remote.arguments.push_back("--layers=" + remote.carry(workload.name, workload.text));
+  for (const WholeNetwork& network : workload.networks) {
+    remote.arguments.push_back("--structure=" + network.structure);
+  }
+  HONE_ASSIGN(std::string bytes, Store::pack(*workload.package));
+  return remote.carry(workload.name, std::move(bytes));
+}
+
 }  // namespace
 
 Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& store,
-                                                         bool with_trials) const {
+                                                         bool with_trials, const Run* run) const {
   HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
   if (!devices_.bundle.empty()) HONE_TRY(Bundle::open(devices_.bundle).status());
   RemoteCommand remote{};
   remote.arguments = {name};
   auto workload = workloads.begin();
+  const bool sends_names =
+      run != nullptr ||
+      std::ranges::any_of(workloads, [](const Workload& each) { return each.package.has_value(); });
   const GivenOption* database = nullptr;
   for (const GivenOption& each : given) {
     GivenOption sent = each;
@@ -29,14 +46,7 @@ Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& s
       case Forwarding::stays:
         continue;
       case Forwarding::workload: {
-        HONE_ASSIGN(std::string bytes,
-                    workload->package ? Store::pack(*workload->package) : Result(workload->text));
-        sent.value = remote.carry(each.value, std::move(bytes));
-        if (workload->package) {
-          remote.arguments.push_back("--name=" + workload->network_name);
-          remote.arguments.push_back("--layers=" + remote.carry(each.value, workload->text));
-        }
-        ++workload;
+        HONE_ASSIGN(sent.value, carry_workload(*workload++, sends_names, remote));
         break;
       }
       case Forwarding::input: {
@@ -73,7 +83,7 @@ Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& s
   HONE_ASSIGN(Store opened, Store::open(database->value, Store::Access::create));
   store.emplace(std::move(opened));
   HONE_ASSIGN(std::string excerpt,
-              store->excerpt(std::span(problems).first(with_trials ? problems.size() : 0)));
+              store->excerpt(std::span(problems).first(with_trials ? problems.size() : 0), run));
   remote.arguments.insert(remote.arguments.end(),
                           {"--relay", "--db=" + remote.carry(database->value, std::move(excerpt))});
   remote.on_rows = [&store](std::string rows) { return store->apply_changes(std::move(rows)); };

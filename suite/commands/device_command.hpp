@@ -25,8 +25,9 @@ class DeviceCommand : public Command {
   virtual Status run_there();
 
   // Reads and checks all that is to be carried, and only then opens `store`, if the command writes
-  // one. It outlives the result.
-  Result<RemoteCommand> make_remote_command(std::optional<Store>& store, bool with_trials) const;
+  // one. It outlives the result. With `run`, the times of the runs before it go too.
+  Result<RemoteCommand> make_remote_command(std::optional<Store>& store, bool with_trials,
+                                            const Run* run = nullptr) const;
 
   WorkloadArguments workloads_;
   DeviceArguments devices_;

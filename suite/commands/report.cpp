@@ -16,15 +16,15 @@ class ReportCommand final : public Command {
         {"--db", "FILE", "A database of runs, or of choices alone", &database_, true},
         {"--out", "DIR", "Where index.html goes; it is made if need be", &folder_, true},
         json_option(json_)};
-    declare_compare_options(comparing_, options);
+    comparing_.declare(options);
     return options;
   }
 
   // A regression is the page's news, and no failure of this command.
   Status run() override {
     HONE_ASSIGN(Store store, Store::open(database_, Store::Access::read));
-    HONE_ASSIGN(const History history, store.history());
-    HONE_ASSIGN(const reports::Comparison comparison, reports::compare(history, comparing_));
+    HONE_ASSIGN(const Judgement judgement, comparing_.judge(store));
+    const auto& [history, comparison] = judgement;
     HONE_ASSIGN(const std::string page, reports::render_page(store, history, comparison));
     const std::string path = std::filesystem::path(folder_) / "index.html";
     if (is_same_file(path, database_)) return bad_input("{} is the database", path);
@@ -44,7 +44,7 @@ class ReportCommand final : public Command {
   std::string database_;
   std::string folder_;
   bool json_ = false;
-  reports::CompareOptions comparing_;
+  CompareArguments comparing_;
 };
 
 }  // namespace

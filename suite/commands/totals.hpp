@@ -9,8 +9,16 @@
 
 namespace hone::internal {
 
-struct Total {
+struct LayoutLayers {
   std::string_view layout;  // "any" if no layer depends on it.
+  std::vector<const Layer*> layers;
+};
+
+// The workload's layers in each layout that it has.
+std::vector<LayoutLayers> layers_by_layout(const Workload& workload);
+
+struct Total {
+  std::string_view layout;
   Index layers = 0;
   Index covered = 0;  // The layers that have a choice. The times are of these, by their counts.
   double default_seconds = 0;

@@ -1,13 +1,12 @@
 #include "suite/peers/side_by_side.hpp"
 
-#include <regex.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
+#include "suite/bench/benchmark_flags.hpp"
 #include "suite/cli/options.hpp"
 #include "suite/peers/network_ratios.hpp"
 #include "suite/peers/ratios.hpp"
@@ -19,29 +18,8 @@ namespace {
 constexpr int kRounds = 9;
 constexpr std::string_view kFilterFlag = "--benchmark_filter=";
 
-// Whether the row with this key is wanted on a device.
-using Filter = std::function<bool(const Device&, const std::string& key)>;
-
-// As in Google Benchmark: an extended regular expression, which a leading '-' negates.
-Result<Filter> filter_in(const std::vector<std::string>& flags) {
-  std::string pattern;
-  for (const std::string& flag : flags) {
-    if (is_filter_flag(flag)) pattern = flag.substr(kFilterFlag.size());
-  }
-  if (pattern.empty() || pattern == "all") pattern = ".";
-  const bool negates = pattern.starts_with('-');
-  regex_t compiled;
-  if (regcomp(&compiled, pattern.c_str() + (negates ? 1 : 0), REG_EXTENDED | REG_NOSUB) != 0) {
-    return bad_input("--benchmark_filter: {} is not a regular expression", quote(pattern));
-  }
-  const std::shared_ptr<regex_t> expression(new regex_t(compiled), [](regex_t* each) {
-    regfree(each);
-    delete each;
-  });
-  return Filter([=](const Device& device, const std::string& key) {
-    const std::string name = fmt::format("{}/{}", to_string(device.info().backend), key);
-    return (regexec(expression.get(), name.c_str(), 0, nullptr, 0) == 0) != negates;
-  });
+bool is_wanted(const Device& device, const std::string& key) {
+  return benchmark_flags().selects(fmt::format("{}/{}", to_string(device.info().backend), key));
 }
 
 // A new peer is its source and an entry here.
@@ -58,7 +36,7 @@ std::vector<PeerSource> all_sources() {
 
 // The layouts of each layer, in order of first appearance.
 std::vector<std::vector<Problem>> group_layouts(std::span<const Workload> workloads,
-                                                const Device& device, const Filter& is_wanted) {
+                                                const Device& device) {
   std::vector<std::vector<Problem>> groups;
   std::map<std::string, std::size_t> places;
   for (const Layer& layer : distinct_layers(workloads)) {
@@ -91,7 +69,6 @@ bool is_filter_flag(std::string_view flag) { return flag.starts_with(kFilterFlag
 Status bench_side_by_side(std::span<const Workload> workloads,
                           std::span<const std::unique_ptr<Device>> devices,
                           std::span<const Choices> choices, const Command& command, bool json) {
-  HONE_ASSIGN(const Filter is_wanted, filter_in(command.passed));
   const Catalog catalog = builtin_variants();
   Status outcome;
   std::set<std::string> warned;
@@ -109,7 +86,7 @@ Status bench_side_by_side(std::span<const Workload> workloads,
   std::vector<Json> objects;
   for (const auto& device : devices) {
     const std::string_view backend = to_string(device->info().backend);
-    const std::vector<std::vector<Problem>> groups = group_layouts(workloads, *device, is_wanted);
+    const std::vector<std::vector<Problem>> groups = group_layouts(workloads, *device);
     const std::vector<PeerSource> sources = all_sources();
     std::vector<Row> rows;
     for (const std::vector<Problem>& problems : groups) {

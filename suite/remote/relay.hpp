@@ -19,6 +19,7 @@ inline constexpr std::string_view kFrameMark = "\036hone ";
 class Relay {
  public:
   Option option() { return {"--relay", "", "", &is_on_}; }
+  bool is_on() const { return is_on_; }
 
   // The store outlives every later call. From here on, the process ends with its connection.
   Status watch(Store& store);

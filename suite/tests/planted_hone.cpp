@@ -1,6 +1,7 @@
 // All of hone, with a fault in the CPU variants of one operator. PLANT is "gemm crash", "gemm
 // wrong", "gemm tire" for an error after many runs, or "gemm 15" for that many percent slower.
-// A third word, as in "conv wrong threads=2", leaves the configs that lack it sound.
+// A third word, as in "conv wrong threads=2", leaves the configs that lack it sound. It
+// may be a part of the problem instead, as in "conv 40 input=1x96x112x112".
 #include <csignal>
 #include <cstdlib>
 
@@ -49,7 +50,7 @@ Catalog planted_variants() {
                                     const Problem& problem, const Config& config,
                                     auto&... arguments) -> KernelResult {
       HONE_ASSIGN(std::unique_ptr<Kernel> kernel, sound(problem, config, arguments...));
-      if (config.text().find(mark) == std::string::npos) return kernel;
+      if ((problem.key() + " " + config.text()).find(mark) == std::string::npos) return kernel;
       return {std::make_unique<PlantedKernel>(std::move(kernel), fault)};
     };
   }

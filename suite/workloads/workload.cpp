@@ -62,13 +62,14 @@ class WorkloadReader {
 
   Result<Workload> load(const std::string& source);
   const std::vector<std::string>& dimensions() const { return dimensions_; }
-  std::size_t models() const { return models_; }
+  std::size_t named() const { return network_names_.size(); }
 
  private:
   Status add_line(std::string_view line);
   Status add_text(std::string_view text, const std::string& name);
   Status add_layers(const std::string& path, Workload& workload);
   Status add_steps(const Package& package);
+  void give_name(Workload& workload);
   void add_networks(LoadedModel model, Workload& workload);
   Status add_model(const std::string& path, Workload& workload);
   Status add_source(const std::string& source, Workload& workload);
@@ -80,6 +81,7 @@ class WorkloadReader {
   double bytes_ = 0;
   std::vector<std::string> dimensions_;
   std::size_t models_ = 0;
+  std::size_t networks_ = 0;
   std::set<std::string> network_names_;
 };
 
@@ -128,19 +130,28 @@ Status WorkloadReader::add_layers(const std::string& path, Workload& workload) {
   return {};
 }
 
-void WorkloadReader::add_networks(LoadedModel model, Workload& workload) {
+void WorkloadReader::give_name(Workload& workload) {
+  if (!workload.network_name.empty()) return;
+  const std::size_t number = network_names_.size();
   const std::string wanted =
-      models_ <= options_.names.size() ? options_.names[models_ - 1] : stem_of(workload.name);
+      number < options_.names.size() ? options_.names[number] : stem_of(workload.name);
   std::string& name = workload.network_name = wanted;
   for (int twin = 2; !network_names_.insert(name).second; ++twin) {
     name = fmt::format("{}-{}", wanted, twin);
   }
+}
+
+void WorkloadReader::add_networks(LoadedModel model, Workload& workload) {
   const std::vector<SizedGraph>& sizes = model.package.networks;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const std::string size = sizes.size() > 1 ? "/" + printable(sizes[i].size_text()) : "";
-    workload.networks.push_back({fmt::format("{}{}{}", kNetworkPrefix, name, size),
+    std::string structure = networks_ < options_.structures.size()
+                                ? options_.structures[networks_]
+                                : digest_of(structure_of(model.originals[i]));
+    ++networks_;
+    workload.networks.push_back({fmt::format("{}{}{}", kNetworkPrefix, workload.network_name, size),
                                  std::move(model.originals[i]), sizes[i].graph, sizes[i].dimensions,
-                                 options_.defaults.math});
+                                 options_.defaults.math, std::move(structure)});
   }
   model.package.notes.clear();  // The workload has them.
   workload.package = std::move(model.package);
@@ -159,6 +170,7 @@ Status WorkloadReader::add_steps(const Package& package) {
 
 Status WorkloadReader::add_model(const std::string& path, Workload& workload) {
   ++models_;
+  give_name(workload);
   const bool is_packed = is_package_file(path);
   if (!is_packed) HONE_TRY(add_layers(path, workload));
   Result<LoadedModel> model = load_model(path, options_.dimensions, options_.defaults.math);
@@ -189,11 +201,15 @@ Status WorkloadReader::add_source(const std::string& source, Workload& workload)
   if (is_model_file(source)) return add_model(source, workload);
   std::vector<std::string> names;
   for (const BuiltinWorkload& builtin : builtin_workloads()) {
-    if (builtin.name == lowered && !is_regular_file(source)) return add_text(builtin.text, source);
+    if (builtin.name == lowered && !is_regular_file(source)) {
+      give_name(workload);
+      return add_text(builtin.text, source);
+    }
     names.emplace_back(builtin.name);
   }
   if (access(source.c_str(), F_OK) == 0) {
     HONE_ASSIGN(const std::string text, read_file(source, kMaxFileBytes, "a workload file"));
+    give_name(workload);
     return add_text(text, source);
   }
   // A path may have an '=' too, but a problem divides only after one.
@@ -225,8 +241,8 @@ Result<std::vector<Workload>> load_workloads(std::span<const std::string> source
     HONE_ASSIGN(workloads.emplace_back(), reader.load(source));
   }
   HONE_TRY(check_dimensions_used(options.dimensions, reader.dimensions()));
-  if (options.names.size() > reader.models()) {
-    return bad_input("--name: there are more names than models");
+  if (options.names.size() > reader.named()) {
+    return bad_input("--name: there are more names than models and workload files");
   }
   return workloads;
 }

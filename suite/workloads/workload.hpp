@@ -14,10 +14,11 @@ namespace hone::internal {
 struct LoadOptions {
   LineDefaults defaults;
   DimensionLists dimensions;
-  std::vector<std::string> names;  // For the models' networks in order, in place of their stems.
+  std::vector<std::string> names;       // In order, in place of the stems of the files.
+  std::vector<std::string> structures;  // Of the networks in order. --target sends the models' own.
 
-  // Likewise, in place of a package's steps. --target sends them, as a model's layers are more than
-  // its steps where it takes weights as inputs.
+  // In order, in place of the packages' steps. --target sends them, as a model's layers are more
+  // than its steps where it takes weights as inputs.
   std::vector<std::string> layer_files;
 };
 
@@ -28,6 +29,7 @@ struct WholeNetwork {
   Graph graph;      // From optimise().
   Dimensions dimensions;
   DataType math = DataType::f32;  // That it was loaded with.
+  std::string structure;          // A digest of the model's problems and edges.
 };
 
 struct Workload {
@@ -36,9 +38,10 @@ struct Workload {
   std::string text;                // As a workload file, with no comments.
   std::vector<std::string> notes;  // On how a model was imported.
 
+  std::string network_name;  // Empty for a quoted problem.
+
   // Only of a model that hone can run whole.
   std::optional<Package> package;
-  std::string network_name;
   std::vector<WholeNetwork> networks;
 };
 

@@ -11,10 +11,7 @@
 namespace hone::internal {
 namespace {
 
-// Past this distance, a rule that knows the shape does better than a choice made for another.
-constexpr double kFarthest = 6;
-
-// Within this one, little but the activation differs, so the choice needs no second opinion.
+// Within this distance, little but the activation differs, so the choice needs no second opinion.
 constexpr double kAlike = 0.1;
 
 // Making a config legal is the costly step, so no more than this many are attempted.
@@ -105,7 +102,7 @@ Selection from_neighbours(std::span<const Choices> layers, const DeviceInfo& dev
   double bar = kLeastGain;
   int contenders = 0;
   for (const Neighbour& neighbour : neighbours(layers, device, candidates.problem())) {
-    if (neighbour.distance > kFarthest || contenders == kContenders) break;
+    if (neighbour.distance > kFarthestChoice || contenders == kContenders) break;
     if (neighbour.choice->seconds == neighbour.choice->default_seconds) {
       if (best.choice == nullptr) take(candidates.default_config(), neighbour);
       if (neighbour.distance <= kAlike) break;

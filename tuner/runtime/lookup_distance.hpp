@@ -7,6 +7,9 @@
 
 namespace hone::internal {
 
+// Past this distance, a rule that knows the shape does better than a choice made for another.
+inline constexpr double kFarthestChoice = 6;
+
 // Nothing for another backend.
 std::optional<double> setup_distance(const DeviceInfo& device, const Setup& setup);
 
