@@ -136,16 +136,16 @@ class UnitComparer {
 
   // How much slower the calibrations of a device were in some runs than in others.
   double machine_change(const Setup& device, const Runs& before, const Runs& after) const {
-    std::vector<double> changes;
+    std::vector<std::pair<Purpose, double>> changes;
     for (std::size_t i = 0; i < series_.size(); ++i) {
       if (!is_calibration(series_[i]->purpose) || !is_same_device(series_[i]->setup(), device))
         continue;
       const std::vector<double> old_levels = levels_in(nights_[i], before);
       const std::vector<double> new_levels = levels_in(nights_[i], after);
       if (old_levels.empty() || new_levels.empty()) continue;
-      changes.push_back(median(new_levels) - median(old_levels));
+      changes.emplace_back(series_[i]->purpose, median(new_levels) - median(old_levels));
     }
-    return changes.empty() ? 0 : median(changes);
+    return machine_change_of(changes);
   }
 
   void set_change(Finding& finding, double old_level, double new_level, Margin margin) const {

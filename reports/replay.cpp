@@ -25,6 +25,11 @@ constexpr std::size_t kNightsOfSuspicion = 3;
 // show that, since they slip between another program's turns.
 constexpr double kCrowded = 0.1;
 
+// A host may move a virtual machine's cores apart, so that they share no cache. Handing data over
+// then takes a few times as long, and a network spends up to about this share of its time on that.
+constexpr double kMovedCores = 1.3;
+constexpr double kShareOfHandover = 0.15;
+
 // A few nights say little of a benchmark's noise, so they are weighed with its device's, which
 // counts as so many nights. Until the device has any, it is taken to be that of a shared machine.
 constexpr int kWeightOfDevice = 5;
@@ -197,6 +202,7 @@ enum class Family { layer, network, calibration };
 struct Entry {
   SeriesState* track;
   const Point* point;
+  Purpose purpose;
   Family family;
   bool is_suspect = false;
   Sides misses;
@@ -231,11 +237,11 @@ class Replay {
   }
 
   void live_on_device(std::span<const Entry> entries) {
-    std::vector<double> calibrations;
+    std::vector<std::pair<Purpose, double>> calibrations;
     std::array<Sides, 2> pools;
     for (const Entry& entry : entries) {
       if (entry.family == Family::calibration) {
-        calibrations.push_back(entry.track->change_at(*entry.point));
+        calibrations.emplace_back(entry.purpose, entry.track->change_at(*entry.point));
         continue;
       }
       for (const int side : {0, 1}) {
@@ -243,7 +249,7 @@ class Replay {
         pools[pool_of(entry)][side].nights += entry.misses[side].nights;
       }
     }
-    const double machine = calibrations.empty() ? 0 : median(calibrations);
+    const double machine = machine_change_of(calibrations);
     for (const Entry& entry : entries) {
       const Sides& own = entry.misses;
       // Until it has a past, a benchmark's unrest within the night is all that is known of it.
@@ -284,6 +290,19 @@ Gain ratio_of(double change, Margin margin) {
   return {std::exp(change), std::exp(change - margin.above), std::exp(change + margin.below)};
 }
 
+double machine_change_of(std::span<const std::pair<Purpose, double>> calibrations) {
+  std::vector<double> changes;
+  double handover = 0;
+  for (const auto& [purpose, change] : calibrations) {
+    if (purpose != Purpose::handover) {
+      changes.push_back(change);
+    } else if (std::abs(change) > std::log(kMovedCores)) {
+      handover = kShareOfHandover * change;
+    }
+  }
+  return (changes.empty() ? 0 : median(changes)) + handover;
+}
+
 MachineEffect MachineEffect::between(const Point& before, const Point& after, double calibration) {
   if (after.is_throttled && !before.is_throttled) return {std::numeric_limits<double>::infinity()};
   const double waiting = after.run->waiting;
@@ -297,7 +316,8 @@ std::string MachineEffect::reason() const {
   if (waiting > 0)
     return fmt::format("other work had the cores for {:.0f}% of the run", waiting * 100);
   if (std::isinf(change)) return "the device was throttled, and wouldn't cool down";
-  return fmt::format("the calibration kernels were {:.0f}% slower too", std::expm1(change) * 100);
+  return fmt::format("by its calibration kernels, the machine was {:.0f}% slower too",
+                     std::expm1(change) * 100);
 }
 
 Verdict judge(double change, Margin margin, double machine_effect, double min_effect,
@@ -319,7 +339,7 @@ std::vector<std::vector<JudgedPoint>> replay(std::span<const Series* const> seri
     for (const Point& point : series[i]->points) {
       // A run that was cut short has too few samples to be held against whole ones.
       if (point.seconds <= 0 || point.run->state != RunState::finished) continue;
-      runs[point.run].push_back({&tracks[i], &point, family});
+      runs[point.run].push_back({&tracks[i], &point, series[i]->purpose, family});
     }
   }
   Replay replayed(min_effect);

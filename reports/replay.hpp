@@ -41,6 +41,9 @@ std::vector<std::vector<JudgedPoint>> replay(std::span<const Series* const> seri
 // The ratio of two times whose levels differ by `change`.
 Gain ratio_of(double change, Margin margin);
 
+// How much slower a device is, from the change in level of each of its calibrations.
+double machine_change_of(std::span<const std::pair<Purpose, double>> calibrations);
+
 // How much of a rise in level the machine can account for, and why.
 struct MachineEffect {
   double change;

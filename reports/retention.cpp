@@ -18,7 +18,10 @@ std::map<UnitMode, const Run*> first_needed(const Comparison& comparison) {
     if (!finding.is_regression() || finding.baseline.empty()) continue;
     const Point* const oldest = finding.series->points.data();
     const Point* const last = finding.baseline.back();
-    const Run* const first = (last - std::min<Index>(last - oldest, kBaselineRuns))->run;
+    const Index back = finding.cause == Cause::drift
+                           ? last - oldest
+                           : std::min<Index>(last - oldest, kBaselineRuns);
+    const Run* const first = (last - back)->run;
     const Run*& known = needed.try_emplace({first->unit, first->mode}, first).first->second;
     known = std::min(known, first);
   }

@@ -13,7 +13,8 @@ struct Retention {
   bool thins = false;      // One night of each week stays, and so does each acceptance.
 };
 
-// An open regression keeps its baseline, and all the runs since. `comparison` is of `history`.
+// An open regression keeps its baseline, and all the runs since. A drift keeps all. `comparison` is
+// of `history`.
 std::vector<const Run*> runs_to_remove(const History& history, const Comparison& comparison,
                                        const Retention& retention);
 

@@ -1,6 +1,7 @@
 #include "results/connection.hpp"
 
 #include <sqlite3.h>
+#include <unistd.h>
 
 namespace hone::internal {
 namespace {
@@ -37,8 +38,13 @@ std::string literal_path(const std::string& path) {
   return path.starts_with('/') ? path : "./" + path;
 }
 
+int flags_to_read(const std::string& path) {
+  const bool has_journal = access((path + "-journal").c_str(), F_OK) == 0;
+  return (has_journal ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
+}
+
 Result<Connection> connect_to_file(const std::string& path) {
-  return connect_to(literal_path(path), SQLITE_OPEN_READONLY);
+  return connect_to(literal_path(path), flags_to_read(path));
 }
 
 Result<Connection> connect_to_memory(std::span<const std::byte> bytes) {

@@ -27,6 +27,10 @@ using Connection = std::unique_ptr<sqlite3, SqliteCloser>;
 // `path` as SQLite must be given it, since it reads ":memory:" and "file:..." as other things.
 std::string literal_path(const std::string& path);
 
+// SQLite's flags to open a file for reading. One whose writer was cut short can't be read until
+// its journal has been rolled back, so that one alone may be written.
+int flags_to_read(const std::string& path);
+
 // Both only read, and run none of the file's views. The bytes must outlive the connection.
 Result<Connection> connect_to_file(const std::string& path);
 Result<Connection> connect_to_memory(std::span<const std::byte> bytes);

@@ -7,8 +7,8 @@ namespace hone::internal {
 namespace {
 
 constexpr std::array<std::string_view, 4> kStates{"unfinished", "finished", "dead", "failed"};
-constexpr std::array<std::string_view, 5> kPurposes{"tuned", "default", "compute", "cache",
-                                                    "memory"};
+constexpr std::array<std::string_view, 6> kPurposes{"tuned", "default",  "compute",
+                                                    "cache", "handover", "memory"};
 
 constexpr std::string_view kModelMark = "steps model=";
 

@@ -42,8 +42,8 @@ struct Run {
   Index retaken = 0;   // Repetitions that were throttled, and so taken again.
 };
 
-// Why a problem is in a run. The last three are fixed kernels that measure the machine itself.
-enum class Purpose { tuned, untuned, compute, cache, memory };
+// Why a problem is in a run. The last four are fixed kernels that measure the machine itself.
+enum class Purpose { tuned, untuned, compute, cache, handover, memory };
 
 std::string_view to_string(Purpose purpose);  // `untuned` is "default".
 Purpose parse_purpose(std::string_view text);

@@ -31,7 +31,7 @@ Store::~Store() {
 
 Result<Store> Store::open(const std::string& path, Access access) {
   return guarded(path, [&]() -> Result<Store> {
-    const int flags = access == Access::read    ? SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX
+    const int flags = access == Access::read    ? flags_to_read(path)
                       : access == Access::write ? SQLITE_OPEN_READWRITE
                                                 : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
     auto database =

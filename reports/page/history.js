@@ -43,8 +43,8 @@ function drawHistory(id, series, onPick) {
       onClick: (event, [point]) => point && onPick && setTimeout(onPick, 0, point.index),
       interaction: { mode: "index", intersect: false },
       scales: {
-        x: { offset: runs.length < 10, ticks: { maxRotation: 0, maxTicksLimit: 9, autoSkipPadding: 16 }, grid: { display: false } },
-        y: { beginAtZero: true, grace: "8%", ticks: { maxTicksLimit: 6, callback: (time) => (time ? formatTime(time) : 0) } },
+        x: { offset: runs.length < 10, ticks: { maxRotation: 0, maxTicksLimit: Math.min(9, Math.floor(innerWidth / 150)) }, grid: { display: false } },
+        y: { beginAtZero: !series.isNetwork, suggestedMin: 0.85 * layer.time, grace: "8%", ticks: { maxTicksLimit: 6, callback: (time) => (time ? formatTime(time) : 0) } },
       },
       plugins: { tooltip: { callbacks: { title, label: (item) => `${item.dataset.label}: ${formatTime(item.raw)}` } } },
     },

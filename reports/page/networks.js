@@ -49,7 +49,7 @@ function showFigures({ finding, layer }) {
   const figures = {
     "Time": formatTime(layer.time), "Median": time(finding.median_seconds), "99th percentile": time(finding.p99_seconds),
     "Limit": time(finding.limit_seconds), "First result": time(finding.first_seconds),
-    "Peak memory": finding.peak_bytes && `${figure(finding.peak_bytes / 2 ** 20)} MiB`, "Error": finding.error?.toPrecision(2),
+    "Peak memory": finding.peak_bytes && `${figure(finding.peak_bytes / 2 ** 20)} MiB`, "Error": finding.error?.toExponential(1),
   };
   byId("network-figures").replaceChildren(...Object.entries(figures).filter(([, value]) => value)
     .map(([name, value]) => make("div", {}, make("dt", { className: "quiet" }, name), make("dd", {}, value))));

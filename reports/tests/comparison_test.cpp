@@ -7,6 +7,8 @@
 #include "reports/estimates.hpp"
 #include "reports/formats.hpp"
 #include "reports/heat_maps.hpp"
+#include "reports/networks.hpp"
+#include "reports/retention.hpp"
 #include "results/tests/scratch.hpp"
 
 namespace hone::internal::reports {
@@ -29,10 +31,13 @@ struct Nights : Scratch {
       std::vector<Measurement> measured = layers;
       for (const Purpose purpose : {Purpose::compute, Purpose::cache, Purpose::memory})
         measured.push_back({gpu, "flatten input=1x1", purpose, {}, {}, 1e-3});
+      if (!steps.empty())
+        measured.push_back({gpu, "flatten input=1x1", Purpose::handover, {}, {}, handover});
       for (Measurement& each : measured) {
         each.setup = gpu;
         each.seconds *= machine * std::lognormal_distribution(0.0, noise)(random);
       }
+      if (!steps.empty()) measured.push_back(network());
       tonight.started_at += Timestamp{86400} * 1'000'000;
       ++count;
       tonight.label = label.empty() ? fmt::format("n{}", count) : label;
@@ -43,7 +48,37 @@ struct Nights : Scratch {
 
   const Comparison& judge() {
     history.emplace(must(store.history()));
-    return comparison = must(compare(*history, options));
+    comparison = must(compare(*history, options));
+    require_ok(describe_networks(store, limits, comparison));
+    return comparison;
+  }
+
+  // Ten steps of a millisecond.
+  void add_network() {
+    for (int i = 0; i < 10; ++i)
+      steps.push_back({fmt::format("gemm m=1 n={} k=1", i + 2),
+                       1,
+                       "tiled x=1",
+                       "a",
+                       {fmt::format("node{}", i)}});
+    step_seconds.assign(10, 1e-3);
+  }
+
+  Measurement network() {
+    Measurement whole{gpu, "network/net", Purpose::tuned, subject_of(structure, steps)};
+    NetworkRecord& record = whole.network.emplace(
+        NetworkRecord{.steps = std::make_shared<std::vector<MeasuredStep>>(steps)});
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      record.step_seconds.push_back(step_seconds[i] *
+                                    std::lognormal_distribution(0.0, 0.02)(random));
+      whole.seconds += record.step_seconds[i] * static_cast<double>(steps[i].count);
+    }
+    record.median_seconds = whole.seconds;
+    return whole;
+  }
+
+  const Finding& net() {
+    return *std::ranges::find(judge().findings, "network/net", &Finding::problem);
   }
 
   const Finding& first() {
@@ -71,6 +106,11 @@ struct Nights : Scratch {
   Run tonight{.unit = "phone", .state = RunState::finished};
   std::string label;
   std::vector<Measurement> layers;
+  std::vector<MeasuredStep> steps;
+  std::vector<double> step_seconds;
+  std::string structure = "one";
+  double handover = 1e-5;
+  std::vector<TimeLimit> limits;
   double noise = 0.01;
   double machine = 1;
   int count = 0;
@@ -349,6 +389,108 @@ BOOST_AUTO_TEST_CASE(modes_and_units_have_histories_of_their_own) {
   tonight.unit = "other";
   run();
   BOOST_CHECK_EQUAL(std::ranges::count(judge().findings, Verdict::added, &Finding::verdict), 20);
+}
+
+BOOST_AUTO_TEST_CASE(a_changed_model_is_the_cause_and_its_steps_are_listed_by_what_they_add) {
+  add_network();
+  run();
+  structure = "two";
+  steps[7].problem = "gemm m=25 n=9 k=1";
+  step_seconds[7] *= 25;
+  steps[2].count = 10;
+  steps.pop_back();
+  run();
+  const Finding& found = net();
+  BOOST_CHECK(&found == comparison.findings.data() && found.cause == Cause::model &&
+              comparison.code() == Code::regression);
+  BOOST_CHECK(holds(comparison.headline(), "net is 4.") &&
+              holds(comparison.headline(), " times as slow: 1 regression"));
+  BOOST_REQUIRE_EQUAL(found.steps.size(), 3);
+  BOOST_CHECK_EQUAL(found.steps[0].old_problem, "gemm m=1 n=9 k=1");
+  BOOST_CHECK_CLOSE(found.steps[0].added(), 24e-3, 10);
+  BOOST_CHECK(found.steps[1].old_count == 1 && found.steps[1].new_count == 10 &&
+              found.steps[2].new_count == 0);
+  BOOST_CHECK(
+      holds(as_table(comparison), "model   gemm m=1 n=4 k=1 (runs 10 times, was 1; node2)"));
+}
+
+BOOST_AUTO_TEST_CASE(a_network_shows_a_small_change_among_noisy_layers_and_names_its_step) {
+  add_network();
+  noise = 0.08;
+  run(15);
+  noise = 0;
+  BOOST_CHECK(net().verdict == Verdict::same && net().steps.empty());
+  steps[4].source_hash = "b";
+  step_seconds[4] *= 1.7;
+  for (int night = 0; night < 2; ++night) {
+    run();
+    const Finding& found = net();
+    BOOST_REQUIRE(found.verdict == Verdict::slower && found.cause == Cause::source);
+    BOOST_CHECK(found.steps.at(0).step.nodes[0] == "node4" &&
+                found.steps[0].cause == Cause::source);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(cores_that_were_moved_apart_account_for_a_small_change_and_not_a_large_one) {
+  add_network();
+  run(15);
+  handover *= 3;
+  for (const double slowdown : {1.1, 1.5}) {
+    step_seconds.assign(10, 1e-3 * slowdown);
+    run();
+    BOOST_CHECK((net().cause == Cause::machine) == (slowdown < 1.2));
+    BOOST_CHECK((comparison.code() == Code::regression) == (slowdown > 1.2));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_limit_fails_even_the_first_night) {
+  add_network();
+  run();
+  limits = {{"net", 12e-3}, {"cpu/net", 1e-3}, {"ne", 1e-3}, {"opencl", 1e-3}, {"network", 1e-3}};
+  BOOST_CHECK(judge().code() == Code::ok);
+  limits.push_back({"opencl/net", 8e-3});
+  BOOST_CHECK(judge().code() == Code::regression);
+  BOOST_CHECK_EQUAL(comparison.headline(), "net is over its limit: no regressions");
+  BOOST_CHECK(holds(as_junit(comparison), "is over its limit of 8.00 ms") &&
+              holds(as_junit(comparison), "failures=\"1\""));
+}
+
+BOOST_AUTO_TEST_CASE(however_much_changed_the_table_fits_a_screen_and_starts_with_the_headline) {
+  for (int i = 10; i < 100; ++i)
+    layers.emplace_back(layers[0]).problem = fmt::format("gemm m={} n=1 k=1", i + 1);
+  add_network();
+  run(3);
+  for (Measurement& layer : layers) layer.seconds *= 2;
+  step_seconds.assign(10, 2e-3);
+  run();
+  const std::string text = as_table(judge());
+  BOOST_CHECK(text.starts_with(comparison.headline()) && std::ranges::count(text, '\n') < 36);
+  BOOST_CHECK_GT(std::ranges::count(as_table(comparison, true), '\n'), 100);
+}
+
+BOOST_AUTO_TEST_CASE(pruning_keeps_an_open_regression_and_thinning_a_night_a_week) {
+  run(70);
+  const auto count_removed = [&](const Retention& retention) {
+    return runs_to_remove(*history, comparison, retention).size();
+  };
+  judge();
+  BOOST_CHECK_EQUAL(count_removed({.latest = 7}), 63);
+  BOOST_CHECK_EQUAL(count_removed({.before = history->runs[20].started_at}), 20);
+  BOOST_CHECK_EQUAL(count_removed({.latest = 8, .thins = true}), 62 - 9);
+  layers[0].seconds = 2e-3;
+  run(20);
+  judge();
+  must(store.prune({.runs = runs_to_remove(*history, comparison, {})}));
+  expect(Verdict::slower, Cause::unknown, Code::regression);
+  BOOST_CHECK(first().since == "n71" && history->runs.size() == 31);
+}
+
+BOOST_AUTO_TEST_CASE(samples_past_those_planned_can_only_lower_a_time) {
+  std::vector<double> samples(30, 2.0);
+  samples.resize(300, 3.0);
+  BOOST_CHECK_EQUAL(summarise(samples, 30).seconds, 2);
+  samples.resize(303, 1.0);
+  BOOST_CHECK_EQUAL(summarise(samples, 30).seconds, 1);
 }
 
 BOOST_AUTO_TEST_CASE(names_stay_text_in_every_format) {

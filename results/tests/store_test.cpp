@@ -29,7 +29,8 @@ Trial trial(const std::string& config, Timestamp at, const std::string& hash = "
 std::string dump(const std::string& path,
                  std::initializer_list<const char*> tables = {
                      "models", "setups", "problems", "choices", "trials", "searches", "runs",
-                     "measurements", "samples", "acceptances"}) {
+                     "measurements", "samples", "acceptances", "rivals", "network_measurements",
+                     "step_sets", "step_nodes"}) {
   SQLite::Database database(path.c_str());
   std::string text;
   for (const char* table : tables) {
@@ -71,6 +72,53 @@ struct Files : Scratch {
     const History history = must(store.history());
     require_ok(store.accept(
         std::vector{std::pair(history.series.data(), history.series[0].points.data())}));
+  }
+
+  // A night of one network, and a choice that replaces another.
+  void add_network(const std::string& file) const {
+    Store store = must(Store::open(file, Access::write));
+    const auto steps = std::make_shared<std::vector<MeasuredStep>>(
+        std::vector<MeasuredStep>{{problem, 2, "tiled x=1", "hash1", {"a \"b\"", "c\nd"}}});
+    const Measurement measured{
+        phone(),
+        "network/net",
+        Purpose::tuned,
+        subject_of(digest_of("net"), *steps),
+        {3e-3},
+        2e-3,
+        0,
+        false,
+        NetworkRecord{3e-3, 4e-3, 0.5, 1 << 20, 1e-6, 8e-3, steps, {1e-3}, {5e-4}}};
+    require_ok(store.record({"phone", 40, "later", RunState::finished}, {&measured, 1}));
+    require_ok(store.choose(phone(), choice(problem, "tiled x=2", 50)));
+  }
+
+  std::string with_gain(const std::string& name, const std::string& config, Timestamp at,
+                        double gain, const std::string& hash = "hash1") const {
+    require_ok(
+        must(Store::open(path(name), Access::create))
+            .choose(
+                phone(),
+                {problem, config, hash, 1e-3, 1e-3 * gain, {gain, gain - 0.03, gain + 0.03}, at}));
+    return path(name);
+  }
+
+  // Merges them in every order, at once and one by one. Gives the config that stands.
+  std::string winner_of(std::vector<std::string> inputs) const {
+    std::set<std::string> dumps;
+    std::ranges::sort(inputs);
+    do {
+      for (const bool at_once : {true, false}) {
+        std::filesystem::remove(path("out.db"));
+        for (const std::string& input : inputs) {
+          must(Store::merge(path("out.db"), at_once ? inputs : std::vector{input}));
+        }
+        dumps.insert(dump(path("out.db")));
+      }
+    } while (std::ranges::next_permutation(inputs).found);
+    BOOST_CHECK_EQUAL(dumps.size(), 1);
+    const Choices choices = must(Choices::open(path("out.db")));
+    return choices.rows().empty() ? "none" : choices.rows()[0].choice.config;
   }
 
   std::string make_export(const std::string& name) const {
@@ -166,6 +214,89 @@ BOOST_AUTO_TEST_CASE(merges_to_the_same_rows_in_any_order_and_twice) {
   BOOST_CHECK(counts.choices == 2 && counts.trials == 4);
 }
 
+BOOST_AUTO_TEST_CASE(a_confirmed_gain_wins_a_merge_over_a_later_run_that_found_none) {
+  const std::vector inputs{with_gain("long.db", "winograd x=1", 10, 1.55),
+                           with_gain("short.db", "tiled x=1", 20, 1),
+                           with_gain("third.db", "tiled x=2", 15, 1.2)};
+  BOOST_CHECK_EQUAL(winner_of(inputs), "winograd x=1");
+  const RowCounts changed = must(Store::merge(inputs[0], std::vector{inputs[1]}));
+  BOOST_REQUIRE_EQUAL(changed.conflicts.size(), 1);
+  const auto& [setup, kept, lost, reason] = changed.conflicts[0];
+  BOOST_CHECK(setup == phone() && kept.problem == problem && kept.gain.ratio == 1.55);
+  BOOST_CHECK(lost.config == "tiled x=1" && reason == "its confirmed gain is smaller");
+  BOOST_CHECK(must(Store::merge(inputs[0], std::vector{inputs[1]})).conflicts.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_gain_loses_once_it_is_outdated_wrong_or_replaced) {
+  const std::string best = with_gain("best.db", "winograd x=1", 10, 1.55);
+  const std::string later = with_gain("later.db", "tiled x=1", 30, 1.1);
+  const auto tried = [&](const std::string& name, const Trial& one) {
+    require_ok(must(Store::open(path(name), Access::create)).add(phone(), problem, {&one, 1}));
+    return path(name);
+  };
+  BOOST_CHECK_EQUAL(winner_of({best, later, tried("same.db", trial("winograd x=2", 20))}),
+                    "winograd x=1");
+  BOOST_CHECK_EQUAL(winner_of({best, later, tried("new.db", trial("winograd x=2", 20, "hash2"))}),
+                    "tiled x=1");
+  Trial wrong = trial("winograd x=1", 20);
+  wrong.outcome = Outcome::wrong;
+  BOOST_CHECK_EQUAL(winner_of({best, later, tried("wrong.db", wrong)}), "tiled x=1");
+
+  std::filesystem::copy(best, path("retuned.db"));
+  BOOST_CHECK_EQUAL(winner_of({best, with_gain("retuned.db", "tiled x=3", 5, 1.05), later}),
+                    "tiled x=1");
+  require_ok(must(Store::open(path("retuned.db"), Access::write)).drop_choice(phone(), problem));
+  BOOST_CHECK_EQUAL(winner_of({best, path("retuned.db")}), "none");
+}
+
+BOOST_AUTO_TEST_CASE(a_plan_that_keeps_steps_in_f32_wins_over_a_faster_one) {
+  BOOST_CHECK_EQUAL(
+      winner_of({with_gain("a.db", "plan f32 3", 10, 1), with_gain("b.db", "plan nchw 1", 20, 2)}),
+      "plan f32 3");
+}
+
+BOOST_AUTO_TEST_CASE(a_network_comes_back_with_its_steps_and_goes_with_its_run) {
+  add_network(make("a.db"));
+  Store store = must(Store::open(path("a.db"), Access::write));
+  const History history = must(store.history());
+  const Series& series = history.series.at(0);
+  BOOST_CHECK_EQUAL(structure_in(*series.points[0].subject), digest_of("net"));
+  const NetworkRecord record =
+      must(store.network_records(std::vector{SeriesPoint(&series, series.points.data())}))[0]
+          .value_or(NetworkRecord{});
+  BOOST_REQUIRE(record.p99_seconds == 4e-3 && record.peak_bytes == 1 << 20 && record.error == 1e-6);
+  BOOST_CHECK(record.step_seconds == std::vector{1e-3} &&
+              record.steps->at(0).nodes.at(1) == "c\nd");
+  BOOST_CHECK_EQUAL(SQLite::Database(path("a.db").c_str())
+                        .execAndGet("SELECT network || count || nodes || seconds FROM step_list")
+                        .getString(),
+                    R"(net2["a \"b\"","c\nd"]0.001)");
+  BOOST_CHECK_EQUAL(must(store.prune({.runs = {history.runs.data()}})).runs, 1);
+  BOOST_CHECK_EQUAL(dump(path("a.db"), {"runs", "measurements", "samples", "network_measurements",
+                                        "step_sets", "step_nodes"}),
+                    "");
+}
+
+BOOST_AUTO_TEST_CASE(a_long_history_of_layers_is_read_in_part_and_that_of_networks_whole) {
+  Store store = must(Store::open(path("a.db"), Access::create));
+  std::vector<Measurement> night{
+      {phone(), "network/net", Purpose::tuned, subject_of("1", {}), {}, 1}};
+  constexpr Index kRuns = 3 * kLeastLayerRuns;
+  for (Index i = 0; i < kRuns; ++i) {
+    const std::size_t layers = i < kRuns - 4 ? 1 : kMostLayerPoints / kLeastLayerRuns;
+    while (night.size() <= layers)
+      night.push_back({phone(), std::to_string(night.size()), Purpose::tuned, {}, {}, 1});
+    require_ok(store.record({"phone", i, std::to_string(i), RunState::finished}, night));
+  }
+  const auto points = [&](const std::string& key, const HistoryScope& scope) {
+    const History history = must(store.history(scope));
+    return std::ranges::find(history.series, key, &Series::problem)->points.size();
+  };
+  BOOST_CHECK_EQUAL(points("network/net", {}), kRuns);
+  BOOST_CHECK_EQUAL(points("1", {}), kLeastLayerRuns);
+  BOOST_CHECK_EQUAL(points("1", {.labels = {"9"}}), kLeastLayerRuns + 10);
+}
+
 BOOST_AUTO_TEST_CASE(a_replaced_choice_stays_replaced_though_the_clock_went_back) {
   make("a.db", "first x=1", 1000);
   std::filesystem::copy(path("a.db"), path("copy.db"));
@@ -178,6 +309,8 @@ BOOST_AUTO_TEST_CASE(an_export_has_the_choices_alone_and_opens_from_memory) {
   const std::string bytes = bytes_in(make_export("app.db"));
   BOOST_CHECK_EQUAL(dump(path("app.db"), {"choices"}), dump(path("source.db"), {"choices"}));
   BOOST_CHECK_EQUAL(dump(path("app.db"), {"trials", "searches"}), "");
+  BOOST_CHECK_EQUAL(
+      SQLite::Database(path("app.db").c_str()).execAndGet("PRAGMA user_version").getInt(), 2);
   BOOST_CHECK(must(from_bytes(bytes)).rows()[0].choice == choice(problem, "tiled x=1", 10));
   BOOST_CHECK((files() == std::set<std::string>{"app.db", "source.db"}));
 
@@ -235,11 +368,12 @@ BOOST_AUTO_TEST_CASE(
   const std::string today = make("today.db");
   for (int format = 1; format <= kFormat; ++format) {
     if (format == 2) add_run(today);
+    if (format == 3) add_network(today);
     const std::string name = fmt::format("format-{}.sql", format);
     run_sql(path(name), bytes_in(HONE_SOURCE_DIR "/results/tests/" + name));
     BOOST_CHECK_EQUAL(must(Choices::open(path(name))).rows().size(), 1);
     BOOST_CHECK_EQUAL(must(must(Store::open(path(name), Access::read)).history()).runs.size(),
-                      format >= 2 ? 1 : 0);
+                      format - 1);
     must(Store::merge(path(name + ".merged"), std::vector{path(name)}));
     must(Store::open(path(name), Access::write));
     BOOST_CHECK_EQUAL(dump(path(name)), dump(today));

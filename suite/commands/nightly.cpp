@@ -18,7 +18,7 @@ namespace {
 
 using Devices = std::vector<std::unique_ptr<Device>>;
 
-constexpr double kSettleSeconds = 30;
+constexpr double kSettleSeconds = 120;
 
 std::string host_name() {
   std::array<char, 256> name{};
@@ -54,7 +54,7 @@ class NightlyCommand final : public DeviceCommand {
          duration_setter(retune_)},
         {"--cool-down", "TIME", "The longest to wait for a throttled device each time (60s)",
          duration_setter(cool_down_)},
-        {"--settle", "TIME", "The longest to go on timing what is slower than usual (30s)",
+        {"--settle", "TIME", "The longest to go on timing what is slower than usual (2m)",
          set_settle},
         comparing_.limit_option(),
         {"--all", "", "Print every benchmark's times and verdict", &all_},

@@ -6,21 +6,14 @@
 
 #include "reports/estimates.hpp"
 #include "reports/output.hpp"
+#include "suite/commands/calibrations.hpp"
 #include "suite/commands/device_limits.hpp"
 #include "suite/commands/settling.hpp"
-#include "suite/peers/peer.hpp"
 #include "tuner/runtime/lookup.hpp"
 #include "tuner/worker/device_lock.hpp"
 
 namespace hone::internal {
 namespace {
-
-// A calibration is the device's ceiling for one of these, which no variant's source affects.
-constexpr std::array<std::pair<Purpose, const char*>, 3> kCalibrations{{
-    {Purpose::compute, "gemm m=512 n=512 k=512"},
-    {Purpose::cache, "flatten input=1x65536"},
-    {Purpose::memory, "flatten input=1x16777216"},
-}};
 
 std::string name_of(const Measurement& measurement) {
   return fmt::format("{}/{}/{}", to_string(measurement.setup.backend),
@@ -31,22 +24,6 @@ std::string name_of(const Measurement& measurement) {
 // Whether it ran or failed, and so was not left out.
 bool was_taken(const Measurement& measurement) {
   return measurement.seconds > 0 || measurement.subject.outcome != Outcome::ok;
-}
-
-Result<peers::Peer> fastest_ceiling(const Problem& problem, Device& device) {
-  peers::PeerSource source = peers::cpu_ceilings();
-#if HONE_OPENCL || HONE_GLES
-  if (device.info().backend != Backend::cpu) source = peers::gpu_ceilings();
-#endif
-  HONE_ASSIGN(const std::vector<peers::Peer> ways, source(problem, device));
-  std::map<double, const peers::Peer*> timed;
-  for (int round = 0; round < 2; ++round) {
-    for (const peers::Peer& way : ways) {
-      HONE_ASSIGN(const double seconds, way.sample());
-      timed[seconds] = &way;
-    }
-  }
-  return *timed.begin()->second;
 }
 
 // Holds every device of the cases against the tuners and other runs on this machine.
@@ -186,11 +163,9 @@ Status NightlyBenchmarks::add_layers(Device& device, Tester& tester,
 }
 
 void NightlyBenchmarks::add_calibrations(Device& device) {
-  for (const auto& [purpose, line] : kCalibrations) {
-    const Problem problem = *parse_problem(line);
+  for (const auto& [purpose, problem, ceiling] : calibrations_of(device, !networks_.empty())) {
     Measurement& measurement =
-        measurements_.emplace_back(Measurement{Setup::of(device.info()), problem.key(), purpose});
-    const Result<peers::Peer> ceiling = fastest_ceiling(problem, device);
+        measurements_.emplace_back(Measurement{Setup::of(device.info()), problem, purpose});
     if (!ceiling) {
       progress_.clear();
       note(fmt::format("warning: leaving out {}: {}", name_of(measurement),

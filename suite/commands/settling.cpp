@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <ranges>
 #include <thread>
 
 #include "reports/estimates.hpp"
+#include "reports/replay.hpp"
 #include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
@@ -17,6 +19,8 @@ constexpr double kSettledNetwork = 1.015;
 
 // A network with fewer runs behind it has no usual time that can be trusted.
 constexpr std::size_t kLeastRuns = 3;
+
+constexpr double kShareWhenQuiet = 0.1;
 
 // What helps is to span more time, so quick rounds are spaced out.
 constexpr double kRoundSeconds = 0.1;
@@ -43,16 +47,33 @@ Settling::Settling(const History& history, const Run& run, double seconds) : sec
   }
 }
 
-bool Settling::is_open(const Measurement& measurement) const {
-  const bool is_network = is_network_or_total(measurement.problem);
+const Settling::Usual* Settling::usual_of(const Measurement& measurement) const {
   const auto [first, end] = usual_.equal_range({measurement.problem, measurement.purpose});
   for (const auto& [key, usual] : std::ranges::subrange(first, end)) {
-    if (!is_same_device(*usual.setup, measurement.setup)) continue;
-    if (!is_network) return measurement.seconds > usual.seconds * kSettledLayer;
-    return usual.runs < kLeastRuns || usual.structure != structure_in(measurement.subject) ||
-           measurement.seconds > usual.seconds * kSettledNetwork;
+    if (is_same_device(*usual.setup, measurement.setup)) return &usual;
   }
-  return is_network;
+  return nullptr;
+}
+
+bool Settling::is_open(const Measurement& measurement) const {
+  const Usual* const usual = usual_of(measurement);
+  if (!is_network_or_total(measurement.problem)) {
+    return usual != nullptr && measurement.seconds > usual->seconds * kSettledLayer;
+  }
+  return usual == nullptr || usual->runs < kLeastRuns ||
+         usual->structure != structure_in(measurement.subject) ||
+         measurement.seconds > usual->seconds * kSettledNetwork;
+}
+
+bool Settling::is_slow(const Setup& device,
+                       std::span<const Measurement* const> measurements) const {
+  std::vector<std::pair<Purpose, double>> changes;
+  for (const Measurement* each : measurements) {
+    if (!is_calibration(each->purpose) || each->setup != device || each->seconds <= 0) continue;
+    if (const Usual* usual = usual_of(*each))
+      changes.emplace_back(each->purpose, std::log(each->seconds / usual->seconds));
+  }
+  return reports::machine_change_of(changes) > std::log(kSettledLayer);
 }
 
 double Settling::share_spent() const { return (monotonic_seconds() - start_) / seconds_; }
@@ -61,17 +82,20 @@ std::vector<std::size_t> Settling::next_round(std::span<const Measurement* const
   if (start_ == 0) start_ = monotonic_seconds();
   std::vector<std::size_t> open;
   if (!(share_spent() < 1)) return open;
-  std::vector<const Setup*> devices;
-  for (const bool of_calibrations : {false, true}) {
-    for (std::size_t i = 0; i < measurements.size(); ++i) {
-      const Measurement& each = *measurements[i];
-      if (each.samples.empty() || each.subject.outcome != Outcome::ok ||
-          is_calibration(each.purpose) != of_calibrations || !is_open(each)) {
-        continue;
-      }
-      if (!of_calibrations) devices.push_back(&each.setup);
-      if (std::ranges::any_of(devices, [&](const Setup* one) { return *one == each.setup; })) {
-        open.push_back(i);
+  std::map<Backend, const Setup*> devices;
+  for (const Measurement* each : measurements) devices[each->setup.backend] = &each->setup;
+  for (const auto& [backend, setup] : devices) {
+    const Setup& device = *setup;
+    if (share_spent() > kShareWhenQuiet && !is_slow(device, measurements)) continue;
+    const std::size_t before = open.size();
+    for (const bool of_calibrations : {false, true}) {
+      for (std::size_t i = 0; i < measurements.size(); ++i) {
+        const Measurement& each = *measurements[i];
+        if (!each.samples.empty() && each.subject.outcome == Outcome::ok && each.setup == device &&
+            is_calibration(each.purpose) == of_calibrations &&
+            (!of_calibrations || open.size() > before) && is_open(each)) {
+          open.push_back(i);
+        }
       }
     }
   }

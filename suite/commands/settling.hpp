@@ -12,24 +12,27 @@ namespace hone::internal {
 
 class Settling {
  public:
-  // It lasts `seconds` at most, from the first round.
+  // It lasts `seconds` at most, from the first round. Past a small part of that, it goes on only
+  // while the calibrations have not yet seen the machine at its usual speed.
   Settling(const History& history, const Run& run, double seconds);
 
-  // The places of those that get another repetition. The calibrations go along, so that they see
-  // the machine in the same states.
+  // The places of those that get another repetition. A calibration that is slow goes along, so
+  // that it sees the machine in the same states.
   std::vector<std::size_t> next_round(std::span<const Measurement* const> measurements);
 
   double share_spent() const;
 
  private:
-  bool is_open(const Measurement& measurement) const;
-
   struct Usual {
     const Setup* setup;
     double seconds;
     std::string_view structure;
     std::size_t runs;
   };
+
+  const Usual* usual_of(const Measurement& measurement) const;
+  bool is_open(const Measurement& measurement) const;
+  bool is_slow(const Setup& device, std::span<const Measurement* const> measurements) const;
 
   std::multimap<std::pair<std::string_view, Purpose>, Usual> usual_;
   double seconds_;

@@ -37,8 +37,8 @@ class Page(Terminal):
             self.browser.execute_script("return performance.getEntriesByType('resource')"), []
         )
 
-    def invent(self):
-        self.hone("a.db", "70", "12", program=BUILD / "tests/invent_history")
+    def invent(self, networks=0):
+        self.hone("a.db", "70", "12", str(networks), "5", program=BUILD / "tests/invent_history")
 
     def open(self):
         self.hone("report", "--db=a.db", "--out=page")
@@ -105,8 +105,37 @@ class Page(Terminal):
         )
         self.assertEqual(len(self.texts("#sides th")), 11)
 
+    def test_it_opens_on_networks_by_devices_and_leads_to_their_steps(self):
+        self.invent(3)
+        self.open()
+        self.assertEqual(len(self.texts("#fleet button")), 15)
+        self.assertLess(self.find("#fleet").rect["y"], 200)
+        self.centre("#fleet button.bad").click()
+        self.assertEqual(Select(self.find("#network-name")).first_selected_option.text, "detector")
+        self.assertIn("the model changed", self.find("#network-story").text)
+        self.assertIn("runs 13 times, was 4", self.texts("#network-causes p")[0])
+        self.assertIn("runs 4 → 13", self.texts("#pair-table tbody tr")[0])
+        shares = [float(text[:-1]) for text in self.texts("#steps-table td:nth-child(1)")]
+        self.assertEqual(shares, sorted(shares, reverse=True))
+        self.assertAlmostEqual(sum(shares), 100, delta=3)
+        before = self.find("#pair-story").text
+        Select(self.centre("#pair select")).select_by_visible_text("server · cpu")
+        self.assertNotEqual(self.find("#pair-story").text, before)
+        self.assertIn("another config", self.find("#pair-table").text)
+
+    def test_nothing_is_wider_than_a_phone(self):
+        self.invent(3)
+        size = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
+        self.open()
+        self.assertLessEqual(self.browser.execute_script("return document.body.scrollWidth"), 360)
+
     def test_names_stay_text(self):
-        self.invent()
+        self.invent(2)
+        self.query("UPDATE step_nodes SET name = name || ?", "<!--<script>" + AWKWARD)
+        self.open()
+        self.assertIn(AWKWARD, self.find("#network-causes").text)
         for table, column in [
             ("runs", "label"),
             ("runs", "message"),

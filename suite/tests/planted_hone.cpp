@@ -1,7 +1,7 @@
 // All of hone, with a fault in the CPU variants of one operator. PLANT is "gemm crash", "gemm
 // wrong", "gemm tire" for an error after many runs, or "gemm 15" for that many percent slower.
-// A third word, as in "conv wrong threads=2", leaves the configs that lack it sound. It
-// may be a part of the problem instead, as in "conv 40 input=1x96x112x112".
+// Any further text, as in "conv wrong threads=2", leaves sound all that has it in neither its
+// problem nor its config.
 #include <csignal>
 #include <cstdlib>
 
@@ -46,7 +46,7 @@ Catalog planted_variants() {
     if (words.size() < 2 || variant.folder != words[0] || variant.backend != Backend::cpu) continue;
     variant.source_hash = "planted";
     variant.algorithm.prepare = [sound = variant.algorithm.prepare, fault = std::string(words[1]),
-                                 mark = std::string(words.size() > 2 ? words[2] : "")](
+                                 mark = std::string(words.size() > 2 ? words[2].data() : "")](
                                     const Problem& problem, const Config& config,
                                     auto&... arguments) -> KernelResult {
       HONE_ASSIGN(std::unique_ptr<Kernel> kernel, sound(problem, config, arguments...));

@@ -86,6 +86,25 @@ class Databases(Release):
                 self.assert_holds(rows_of(self.folder / name, view), old[view])
             self.assertTrue(self.json("compare", "--db", name)["benchmarks"])
 
+    def test_a_layers_history_goes_on(self):
+        self.restamp("tuned.db", ONE_THREAD)
+        self.query(
+            "UPDATE models SET traits = ? || substr(traits, instr(traits, ' '))"
+            " WHERE id IN (SELECT model FROM setups JOIN measurements ON setups.id = setup)",
+            instruction_sets()[0],
+            database="tuned.db",
+        )
+        sql = """SELECT unit, problem, label FROM measurement_list
+                 WHERE purpose = 'tuned' AND mode = ''"""
+        unit, problem, label = self.query(sql, database="tuned.db")[0]
+        words = ["--db=tuned.db", "--backend=cpu", "--unit", unit]
+        self.hone("nightly", problem, *words, ONE_THREAD, "--layout=nchw", "--benchmark_repetitions=2")
+        self.assertEqual(self.query("PRAGMA user_version", database="tuned.db"), [(3,)])
+        for baseline in [[], ["--baseline", label]]:
+            found = self.json("compare", *words, *baseline, status=(0, 3))["benchmarks"]
+            own = [each for each in found if each["problem"] == problem]
+            self.assertEqual([each["old_seconds"] > 0 for each in own], [True, True])
+
     def test_their_choices_are_still_used(self):
         best, *lesser = instruction_sets()
         ways = [("opencl", "", []), ("gles", "", []), ("cpu", best, [ONE_THREAD])]
