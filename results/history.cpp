@@ -64,7 +64,8 @@ class HistoryReader {
       if (!scope_.units.empty() && std::ranges::count(scope_.units, run.unit) == 0) continue;
       groups[{run.unit, run.mode}].push_back(&run);
     }
-    for (const auto& [key, runs] : groups) HONE_TRY(read_unit(runs));
+    for (const auto& [key, runs] : groups)
+      HONE_TRY(read_unit(runs, scope_.layer_points / groups.size()));
     return std::move(history_);
   }
 
@@ -94,7 +95,7 @@ class HistoryReader {
   }
 
   // Whether the layers of each run are read.
-  std::vector<bool> with_layers(const std::vector<const Run*>& runs) {
+  std::vector<bool> with_layers(const std::vector<const Run*>& runs, std::size_t room) {
     SQLite::Statement count(database_, "SELECT count(*) FROM measurements WHERE run = ?");
     std::size_t sampled = 0;
     std::size_t points = 1;
@@ -107,7 +108,7 @@ class HistoryReader {
       ++sampled;
     }
     std::vector<bool> whole(runs.size());
-    std::size_t left = std::max(kMostLayerPoints * sampled / points, kLeastLayerRuns);
+    std::size_t left = std::max(room * sampled / points, kLeastLayerRuns);
     for (std::size_t i = runs.size(); i-- > 0;) {
       if (std::ranges::count(scope_.labels, runs[i]->label) > 0) {
         left = std::max(left, kLeastLayerRuns);
@@ -119,7 +120,7 @@ class HistoryReader {
   }
 
   // The runs of one unit in one mode.
-  Status read_unit(const std::vector<const Run*>& runs) {
+  Status read_unit(const std::vector<const Run*>& runs, std::size_t room) {
     const bool has_index = database_.tableExists("network_measurements");
     const std::array<std::string, 2> queries{
         fmt::format(kPoints, has_index ? "INDEXED BY long_histories" : "") + kHasLongHistory,
@@ -133,7 +134,7 @@ class HistoryReader {
     }
     places_.clear();
     seen_.clear();
-    const std::vector<bool> whole = with_layers(runs);
+    const std::vector<bool> whole = with_layers(runs, room);
     for (std::size_t i = 0; i < runs.size(); ++i) {
       sqlite3_stmt* const row = statements[whole[i] ? 1 : 0].get();
       const Id id = id_of(*runs[i]);

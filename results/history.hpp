@@ -35,14 +35,14 @@ using SeriesPoint = std::pair<const Series*, const Point*>;
 // A baseline is made of this many runs.
 inline constexpr std::size_t kBaselineRuns = 10;
 
-// Networks, totals and calibrations are read from every run. A unit's layers are read from as many
-// of its latest runs as hold about kMostLayerPoints, and at least kLeastLayerRuns.
-inline constexpr std::size_t kMostLayerPoints = 100'000;
+// Networks, totals and calibrations are read from every run. Layers are read from as many of each
+// unit's latest runs as make about `layer_points` in all, and from at least kLeastLayerRuns.
 inline constexpr std::size_t kLeastLayerRuns = 30;
 
 struct HistoryScope {
   std::vector<std::string> units;   // Whose series are read. Empty for all.
   std::vector<std::string> labels;  // Layers are also read from the runs that lead up to these.
+  std::size_t layer_points = 1'000'000;
 };
 
 struct History {

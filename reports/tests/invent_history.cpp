@@ -100,7 +100,7 @@ Measurement invent_network(const Unit& unit, int number, int age,
   for (int place = 0; place < std::min<Index>(std::ssize(measured) - number % 3, 30); ++place) {
     const auto which = static_cast<int>((number * 7 + place) % measured.size());
     const Measurement& own = *measured[which];
-    const Index count = 1 + (place + number) % 4 + (has_grown && place == 2 ? 9 : 0);
+    const Index count = 1 + (place + number) % 4 + (has_grown && place == 2 ? 29 : 0);
     steps.push_back({own.problem,
                      count,
                      own.subject.config,

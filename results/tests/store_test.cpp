@@ -281,20 +281,19 @@ BOOST_AUTO_TEST_CASE(a_long_history_of_layers_is_read_in_part_and_that_of_networ
   Store store = must(Store::open(path("a.db"), Access::create));
   std::vector<Measurement> night{
       {phone(), "network/net", Purpose::tuned, subject_of("1", {}), {}, 1}};
+  night.push_back({phone(), "1", Purpose::tuned, {}, {}, 1});
   constexpr Index kRuns = 3 * kLeastLayerRuns;
   for (Index i = 0; i < kRuns; ++i) {
-    const std::size_t layers = i < kRuns - 4 ? 1 : kMostLayerPoints / kLeastLayerRuns;
-    while (night.size() <= layers)
-      night.push_back({phone(), std::to_string(night.size()), Purpose::tuned, {}, {}, 1});
     require_ok(store.record({"phone", i, std::to_string(i), RunState::finished}, night));
   }
   const auto points = [&](const std::string& key, const HistoryScope& scope) {
     const History history = must(store.history(scope));
     return std::ranges::find(history.series, key, &Series::problem)->points.size();
   };
-  BOOST_CHECK_EQUAL(points("network/net", {}), kRuns);
-  BOOST_CHECK_EQUAL(points("1", {}), kLeastLayerRuns);
-  BOOST_CHECK_EQUAL(points("1", {.labels = {"9"}}), kLeastLayerRuns + 10);
+  BOOST_CHECK_EQUAL(points("network/net", {.layer_points = 1}), kRuns);
+  BOOST_CHECK_EQUAL(points("1", {}), kRuns);
+  BOOST_CHECK_EQUAL(points("1", {.layer_points = 1}), kLeastLayerRuns);
+  BOOST_CHECK_EQUAL(points("1", {.labels = {"9"}, .layer_points = 1}), kLeastLayerRuns + 10);
 }
 
 BOOST_AUTO_TEST_CASE(a_replaced_choice_stays_replaced_though_the_clock_went_back) {

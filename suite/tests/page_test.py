@@ -113,8 +113,8 @@ class Page(Terminal):
         self.centre("#fleet button.bad").click()
         self.assertEqual(Select(self.find("#network-name")).first_selected_option.text, "detector")
         self.assertIn("the model changed", self.find("#network-story").text)
-        self.assertIn("runs 13 times, was 4", self.texts("#network-causes p")[0])
-        self.assertIn("runs 4 → 13", self.texts("#pair-table tbody tr")[0])
+        self.assertIn("runs 33 times, was 4", self.texts("#network-causes p")[0])
+        self.assertIn("runs 4 → 33", self.texts("#pair-table tbody tr")[0])
         shares = [float(text[:-1]) for text in self.texts("#steps-table td:nth-child(1)")]
         self.assertEqual(shares, sorted(shares, reverse=True))
         self.assertAlmostEqual(sum(shares), 100, delta=3)
