@@ -52,10 +52,10 @@ function storyOf({ old_seconds: was, new_seconds: is, ratio, since, detail, over
   return [[times, detail].filter(Boolean).join(": "), over].filter(Boolean).join("; ");
 }
 
-// A layer whose choice is its default regresses twice over, and is one piece of news.
+// A network, or a layer whose choice is its default, regresses twice over and is one piece of news.
 function showNews() {
   const isEcho = (series) => series.purpose === "default" && news.includes(series.layer.series.tuned) &&
-    series.layer.series.tuned.config === series.config;
+    (series.isNetwork || series.layer.series.tuned.config === series.config);
   const items = news.filter((series) => !isEcho(series));
   const card = (series) => {
     const { verdict, ratio, cause, steps } = series.finding;
