@@ -4,6 +4,7 @@
 #   make bundle-aarch64  what `hone --target` copies to a 64-bit Arm device
 #   make test      the tests
 #   make test-slow the slow ones: packaging, a rack, the report, AArch64, sanitizers and Oclgrind
+#   make test-adb  --target through the real adbd, confined; it needs root
 #   make peers     adds oneDNN, from conda-forge, to `hone bench --peers`
 #   make demo      tunes, packs and runs a small network on every backend present, writes a report
 #   make lint      clang-format, clang-tidy, ruff and mypy
@@ -30,7 +31,7 @@ UNOPTIMISED_ON_ARM ?=
 INSTALL_PACKAGES := scripts/install-packages
 CONFIGURE = cmake --log-level=WARNING --preset
 
-.PHONY: all packages configure bundle-aarch64 test test-slow peers demo demo-programs lint clean
+.PHONY: all packages configure bundle-aarch64 test test-slow test-adb peers demo demo-programs lint clean
 .NOTPARALLEL:
 
 all: configure
@@ -68,6 +69,12 @@ test-slow: configure bundle-aarch64
 	$(CONFIGURE) sanitize-threads $(CMAKE_FLAGS)
 	cmake --build build-sanitize-threads -j $(JOBS) --target concurrency_tests
 	setarch -R build-sanitize-threads/tests/concurrency_tests
+
+test-adb: all
+	@$(INSTALL_PACKAGES) adb iproute2
+	test -d build/phone || \
+	  scripts/unpack-packages build/phone $$(dpkg --print-architecture) bookworm-backports adbd mksh toybox
+	HONE_BUILD=$(CURDIR)/build /usr/bin/python3 -B suite/tests/real_adb_test.py
 
 # docs/onnx.md counts the cases of these versions.
 build/onnx-cases: suite/tests/write_onnx_cases.py

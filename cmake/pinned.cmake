@@ -3,6 +3,7 @@
 # from a folder instead. Only Google Benchmark and cpuinfo are built by their own CMake files.
 include(FetchContent)
 cmake_policy(SET CMP0135 NEW)
+set(CMAKE_POLICY_VERSION_MINIMUM 3.5) # CMake 4 refuses the older ones that those two ask for.
 
 macro(hone_fetch name)
   FetchContent_Declare(${name} ${ARGN} SOURCE_SUBDIR none OVERRIDE_FIND_PACKAGE)

@@ -135,17 +135,18 @@ class UnitComparer {
   }
 
   // How much slower the calibrations of a device were in some runs than in others.
-  double machine_change(const Setup& device, const Runs& before, const Runs& after) const {
+  double machine_change(const Finding& finding, const Runs& before, const Runs& after) const {
     std::vector<std::pair<Purpose, double>> changes;
     for (std::size_t i = 0; i < series_.size(); ++i) {
-      if (!is_calibration(series_[i]->purpose) || !is_same_device(series_[i]->setup(), device))
+      if (!is_calibration(series_[i]->purpose) ||
+          !is_same_device(series_[i]->setup(), finding.setup))
         continue;
       const std::vector<double> old_levels = levels_in(nights_[i], before);
       const std::vector<double> new_levels = levels_in(nights_[i], after);
       if (old_levels.empty() || new_levels.empty()) continue;
       changes.emplace_back(series_[i]->purpose, median(new_levels) - median(old_levels));
     }
-    return machine_change_of(changes);
+    return machine_change_of(changes, finding.is_layer());
   }
 
   void set_change(Finding& finding, double old_level, double new_level, Margin margin) const {
@@ -223,9 +224,8 @@ class UnitComparer {
       if (end - first < kDriftNights || end + kDriftNights > nights.size()) continue;
       const double was = level_of(first, end);
       const double is = level_of(nights.size() - kDriftNights, nights.size());
-      const double machine =
-          machine_change(finding.setup, runs_of(nights.subspan(first, end - first)),
-                         runs_of(nights.last(kDriftNights)));
+      const double machine = machine_change(finding, runs_of(nights.subspan(first, end - first)),
+                                            runs_of(nights.last(kDriftNights)));
       const Margin margin = nights.back().margin * std::sqrt(2.0 / kDriftNights);
       const double machine_effect =
           MachineEffect::between(*nights[end - 1].point, *finding.point, machine).change;
@@ -269,7 +269,7 @@ class UnitComparer {
                       [&](const JudgedPoint& each) { return before.contains(each.point->run); });
     const Margin margin =
         night.margin * std::sqrt(std::max(1.0 / old_levels.size() + 1.0 / new_levels.size(), 0.5));
-    const double machine = machine_change(finding.setup, before, now);
+    const double machine = machine_change(finding, before, now);
     set_change(finding, median(old_levels), median(new_levels), margin);
     set_baseline(finding, {&last_old, 1});
     bool is_machine = false;

@@ -25,10 +25,9 @@ constexpr std::size_t kNightsOfSuspicion = 3;
 // show that, since they slip between another program's turns.
 constexpr double kCrowded = 0.1;
 
-// A host may move a virtual machine's cores apart, so that they share no cache. Handing data over
-// then takes a few times as long, and a network spends up to about this share of its time on that.
-constexpr double kMovedCores = 1.3;
-constexpr double kShareOfHandover = 0.15;
+// How much of a change in the handover can show. A short layer is little but a handover.
+constexpr double kHandoverInNetwork = 0.15;
+constexpr double kHandoverInLayer = 0.5;
 
 // A few nights say little of a benchmark's noise, so they are weighed with its device's, which
 // counts as so many nights. Until the device has any, it is taken to be that of a shared machine.
@@ -46,6 +45,7 @@ constexpr double kRiskOfSuspects = 0.05;
 struct Residuals {
   double squares = 0;
   int nights = 0;
+  double largest = 0;
 
   double variance_given(double prior) const {
     return (squares + kWeightOfDevice * prior) / (nights + kWeightOfDevice);
@@ -77,6 +77,7 @@ class SeriesState {
       const bool is_above = miss >= 0;  // It is as often one as the other, so this has no branch.
       sides[0].squares += static_cast<double>(is_above) * miss * miss;
       sides[1].squares += static_cast<double>(!is_above) * miss * miss;
+      sides[0].largest = std::max(sides[0].largest, miss);
       sides[0].nights += static_cast<int>(is_above);
     }
     sides[1].nights = static_cast<int>(misses_.size()) - sides[0].nights;
@@ -91,16 +92,23 @@ class SeriesState {
     return levels_.empty() ? 0 : std::log(point.seconds) - baseline_;
   }
 
-  void add(const Point& point, Margin margin, double machine, double min_effect) {
+  // A rise of less than `accident` counts only once it has come twice running.
+  void add(const Point& point, Margin margin, double machine, double min_effect, double accident) {
     const double level = std::log(point.seconds);
     const double change = change_at(point);
     JudgedPoint night{&point, level, level - change, margin, machine};
     night.opened = nights.size();
     bool is_hindered = false;
+    bool is_in_doubt = false;
     if (!levels_.empty()) {
       const Point& last = *nights[recent_.back()].point;
       night.verdict = judge(change, margin, MachineEffect::between(last, point, machine).change,
                             min_effect, night.is_machine);
+      if (night.verdict == Verdict::slower && streak_.empty() && change < accident &&
+          nights.back().level - nights.back().baseline < change / 2) {
+        night.verdict = Verdict::inconclusive;
+        is_in_doubt = true;
+      }
       night.before = night.is_machine ? recent_.back() : before(point);
       // On a machine that is always crowded, a crowded night is an ordinary one.
       is_hindered =
@@ -119,7 +127,7 @@ class SeriesState {
       night.opened = streak_[0];
     }
     nights.push_back(night);
-    learn(night, is_hindered);
+    if (!is_in_doubt || point.is_accepted) learn(night, is_hindered);
   }
 
   std::vector<JudgedPoint> nights;
@@ -245,11 +253,14 @@ class Replay {
         continue;
       }
       for (const int side : {0, 1}) {
-        pools[pool_of(entry)][side].squares += entry.misses[side].squares;
-        pools[pool_of(entry)][side].nights += entry.misses[side].nights;
+        Residuals& pool = pools[pool_of(entry)][side];
+        pool.squares += entry.misses[side].squares;
+        pool.nights += entry.misses[side].nights;
+        pool.largest = std::max(pool.largest, entry.misses[side].largest);
       }
     }
-    const double machine = machine_change_of(calibrations);
+    const std::array machine{machine_change_of(calibrations, true),
+                             machine_change_of(calibrations, false)};
     for (const Entry& entry : entries) {
       const Sides& own = entry.misses;
       // Until it has a past, a benchmark's unrest within the night is all that is known of it.
@@ -262,8 +273,12 @@ class Replay {
             own[side].variance_given(pools[pool_of(entry)][side].variance_given(unknown * unknown));
         return critical(own[side].nights, entry) * std::max(std::sqrt(variance), least);
       };
+      // Accidents are far larger than a layer's usual scatter, and what befell one can befall any.
+      const double accident =
+          entry.family == Family::layer && !entry.is_suspect ? pools[0][0].largest : 0;
       entry.track->add(*entry.point, {margin_on(0), margin_on(1)},
-                       entry.family == Family::calibration ? 0 : machine, min_effect_);
+                       entry.family == Family::calibration ? 0 : machine[pool_of(entry)],
+                       min_effect_, accident);
     }
   }
 
@@ -290,14 +305,14 @@ Gain ratio_of(double change, Margin margin) {
   return {std::exp(change), std::exp(change - margin.above), std::exp(change + margin.below)};
 }
 
-double machine_change_of(std::span<const std::pair<Purpose, double>> calibrations) {
+double machine_change_of(std::span<const std::pair<Purpose, double>> calibrations, bool for_layer) {
   std::vector<double> changes;
   double handover = 0;
   for (const auto& [purpose, change] : calibrations) {
     if (purpose != Purpose::handover) {
       changes.push_back(change);
     } else if (std::abs(change) > std::log(kMovedCores)) {
-      handover = kShareOfHandover * change;
+      handover = (for_layer ? kHandoverInLayer : kHandoverInNetwork) * change;
     }
   }
   return (changes.empty() ? 0 : median(changes)) + handover;

@@ -41,8 +41,13 @@ std::vector<std::vector<JudgedPoint>> replay(std::span<const Series* const> seri
 // The ratio of two times whose levels differ by `change`.
 Gain ratio_of(double change, Margin margin);
 
-// How much slower a device is, from the change in level of each of its calibrations.
-double machine_change_of(std::span<const std::pair<Purpose, double>> calibrations);
+// A host may move a virtual machine's cores apart, so that they share no cache. The handover
+// calibration then takes a few times as long, and at least this many.
+inline constexpr double kMovedCores = 1.5;
+
+// How much slower a device is for a layer or a network, from the change in level of each of its
+// calibrations.
+double machine_change_of(std::span<const std::pair<Purpose, double>> calibrations, bool for_layer);
 
 // How much of a rise in level the machine can account for, and why.
 struct MachineEffect {

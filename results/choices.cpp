@@ -52,9 +52,9 @@ Result<Choices> Choices::read(sqlite3* connection) {
                           const Result<Backend> backend = parse_backend(row.text(1));
                           if (!backend) return Status{};  // One that a later hone added.
                           places[row.integer(0)] = choices.setups_.size();
-                          choices.setups_.push_back({*backend, row.text(2), row.text(3),
-                                                     row.text(4), static_cast<int>(row.integer(5)),
-                                                     row.text(6)});
+                          choices.setups_.push_back(
+                              Setup::from_row({*backend, row.text(2), row.text(3), row.text(4),
+                                               static_cast<int>(row.integer(5)), row.text(6)}));
                           return Status{};
                         }));
   for (std::size_t i = 0; i < setup_ids.size(); ++i) {

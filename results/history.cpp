@@ -86,7 +86,8 @@ class HistoryReader {
          row.executeStep();) {
       const auto text = [&](int column) { return row.getColumn(column).getString(); };
       HONE_ASSIGN(const Backend backend, parse_backend(text(1)));
-      Setup setup{backend, text(2), text(3), text(4), row.getColumn(5).getInt(), text(6)};
+      Setup setup =
+          Setup::from_row({backend, text(2), text(3), text(4), row.getColumn(5).getInt(), text(6)});
       history_.setups[row.getColumn(0).getInt64()] = setup;
       setup.driver.clear();
       devices_[row.getColumn(0).getInt64()] = id_of(setup);

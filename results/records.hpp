@@ -32,12 +32,15 @@ struct Setup {
 
   static Setup of(const DeviceInfo& device);
 
+  // As it would be made today, from a row of any age.
+  static Setup from_row(Setup stored);
+
   bool has_class_of(const DeviceInfo& device) const {
     return backend == device.backend && name == device.name && traits == device.traits;
   }
-  bool has_limits_of(const DeviceInfo& device) const {
-    return threads == device.threads && cores == device.cores;
-  }
+
+  // Cores past the fastest `threads` don't count, so a cpuset that leaves those changes nothing.
+  bool has_limits_of(const DeviceInfo& device) const;
   bool operator==(const Setup&) const = default;
 };
 

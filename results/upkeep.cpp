@@ -8,10 +8,13 @@
 namespace hone::internal {
 namespace {
 
+// Adrenos that were stored under one name differ in the end of their drivers' versions.
 constexpr const char* kPruneOldDrivers = R"sql(
 CREATE TEMP TABLE superseded AS SELECT problem, setup FROM (
   SELECT problem, setup, row_number() OVER (
-    PARTITION BY problem, model, threads, cores ORDER BY confirmed_at DESC, choices.id DESC) AS place
+    PARTITION BY problem, model, threads, cores,
+      iif(driver GLOB '*Adreno(TM)*', substr(driver, instr(driver, 'Adreno(TM)')), '')
+    ORDER BY confirmed_at DESC, choices.id DESC) AS place
   FROM choices JOIN setups ON setups.id = setup) WHERE place > 1;
 DELETE FROM choices WHERE (problem, setup) IN superseded;
 DELETE FROM rivals WHERE (problem, setup) IN superseded;

@@ -68,6 +68,18 @@ Status check_constants(const Problem& problem, const Constants& given) {
   return {};
 }
 
+// With the largest of its launch axes halved.
+Config with_smaller_groups(Config config, const Space& space) {
+  Value* largest = nullptr;
+  for (std::size_t i = 0; i < space.axes().size(); ++i) {
+    Value& value = config.parameters[i].value;
+    if (!space.axes()[i].is_launch || value == space.axes()[i].values[0]) continue;
+    if (largest == nullptr || value.number > largest->number) largest = &value;
+  }
+  if (largest != nullptr) largest->number /= 2;
+  return config;
+}
+
 }  // namespace
 
 Result<Candidates> Candidates::of(const Catalog& catalog, const Problem& problem, Device& device) {
@@ -157,6 +169,27 @@ Result<Prepared> Candidates::prepare(const Config& config, const Constants& cons
               entry.variant->algorithm.prepare(problem_, complete, *device_, constants));
   const Footprint footprint = entry.space.footprint_of(complete);
   return Prepared(std::move(kernel), problem_, std::move(complete), footprint, device_->info());
+}
+
+std::vector<Config> Candidates::successors(const Config& config) const {
+  std::vector<Config> starts{config};
+  for (const Entry& entry : entries_) starts.push_back({.variant = entry.variant->name});
+  std::vector<Config> configs;
+  for (const Config& start : starts) {
+    for (std::optional<Config> next = closest(start);
+         next && std::ranges::count(configs, *next) == 0;) {
+      configs.push_back(*next);
+      next = closest(with_smaller_groups(*next, find(start.variant)->space));
+    }
+  }
+  std::erase(configs, config);
+  return configs;
+}
+
+Status Candidates::try_launch(const Config& config) const {
+  HONE_ASSIGN(const Config complete, check(config));
+  const Algorithm& algorithm = find(config.variant)->variant->algorithm;
+  return algorithm.try_launch ? algorithm.try_launch(problem_, complete, *device_) : Status{};
 }
 
 Status Candidates::compile(const Config& config) const {

@@ -46,9 +46,14 @@ class Candidates {
     return find(config.variant)->space.estimate_of(config);
   }
 
-  // Both check the config first.
+  // What to try in turn if a config can't be built or launched: itself in smaller work groups, and
+  // then each variant's default likewise.
+  std::vector<Config> successors(const Config& config) const;
+
+  // Each checks the config first.
   Result<Prepared> prepare(const Config& config, const Constants& constants) const;
   Status compile(const Config& config) const;
+  Status try_launch(const Config& config) const;
 
  private:
   Candidates(const Catalog& catalog, Problem problem, Device& device)

@@ -61,6 +61,7 @@ struct DeviceInfo {
   Index max_workspace = kDefaultMaxWorkspace;
   bool strict_math = false;
   Rates rates;
+  std::string warning;  // That it is not the device that its user expects.
 
   bool has(std::string_view extension) const {
     return std::find(extensions.begin(), extensions.end(), extension) != extensions.end();

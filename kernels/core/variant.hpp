@@ -51,6 +51,9 @@ struct Algorithm {
   // process can do it ahead of time.
   std::function<Status(const Problem&, const Config&, Device&)> compile;
 
+  // Optional. Likewise, and fails if the device would refuse to launch them.
+  std::function<Status(const Problem&, const Config&, Device&)> try_launch;
+
   // It takes quantised problems and no others. Otherwise it takes none of them.
   bool is_quantised = false;
 

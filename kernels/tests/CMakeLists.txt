@@ -8,7 +8,7 @@ if(HONE_GLES)
   list(APPEND suites on_gles)
 endif()
 hone_test(kernel_tests
-  SOURCES kernel_test.cpp cpu_device_test.cpp movement_test.cpp reduction_test.cpp checks.cpp
+  SOURCES kernel_test.cpp core_kinds_test.cpp cpu_device_test.cpp movement_test.cpp reduction_test.cpp checks.cpp
           host_process_test.cpp pointwise_checks.cpp random_problem.cpp tile_edges_test.cpp
   LIBRARIES hone_verify SUITES ${suites})
 

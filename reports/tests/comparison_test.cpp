@@ -296,6 +296,21 @@ BOOST_AUTO_TEST_CASE(fast_accidents_do_not_hide_a_slowdown) {
   expect(Verdict::slower, Cause::unknown, Code::regression);
 }
 
+BOOST_AUTO_TEST_CASE(an_unexplained_rise_no_larger_than_the_devices_accidents_must_come_twice) {
+  for (int i = 10; i < 100; ++i)
+    layers.emplace_back(layers[0]).problem = fmt::format("gemm m={} n=1 k=1", i + 1);
+  for (int night = 0; night < 30; ++night) {
+    layers[1].seconds = night % 3 == 2 ? 1.15e-3 : 1e-3;
+    run();
+  }
+  layers[1].seconds = 1e-3;
+  layers[0].seconds = 1.09e-3;
+  run();
+  expect(Verdict::inconclusive, Cause::none, Code::ok);
+  run();
+  expect(Verdict::slower, Cause::unknown, Code::regression);
+}
+
 BOOST_AUTO_TEST_CASE(slow_drift_is_caught_unless_the_machine_drifted) {
   run(10);
   for (int night = 0; night < 60; ++night) {

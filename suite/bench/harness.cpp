@@ -11,6 +11,7 @@
 
 #include "kernels/core/files.hpp"
 #include "suite/bench/reporter.hpp"
+#include "tuner/runtime/lookup.hpp"
 #include "tuner/worker/timing.hpp"
 
 namespace hone::internal {
@@ -40,6 +41,7 @@ class Harness {
     if (subject.sample) return {};
 
     const Runnable& runnable = kept_.at(&subject);
+    if (!runnable.label.empty()) state.SetLabel(runnable.label);
     state.counters.insert(costs_[&subject].begin(), costs_[&subject].end());
     if (runnable.flops > 0) {
       state.counters["flops"] = {runnable.flops, benchmark::Counter::kIsIterationInvariantRate};
@@ -143,13 +145,23 @@ Status run_registered(const std::vector<BenchmarkCase>& cases, bool is_displayed
 }  // namespace
 
 BenchmarkCase layer_case(std::string name, const Candidates& candidates, Device& device,
-                         const Config& config, std::string_view source) {
-  const auto prepare = [&candidates, &device, config](bool is_cold,
-                                                      bool check) -> Result<Runnable> {
-    HONE_ASSIGN(PreparedCase made, PreparedCase::make(candidates, device, config, is_cold, check));
+                         const Config& config, std::string_view source, bool may_fall_back) {
+  const auto prepare = [=, &candidates, &device](bool is_cold, bool check) -> Result<Runnable> {
+    const auto make = [&](const Config& own) {
+      return PreparedCase::make(candidates, device, own, is_cold, check);
+    };
+    Selection used{config};
+    Result<PreparedCase> first = make(config);
+    const bool falls_back =
+        !first && may_fall_back && fall_back(used, candidates) && used.config != config;
+    HONE_ASSIGN(PreparedCase made, falls_back ? make(used.config) : std::move(first));
     const auto kept = std::make_shared<PreparedCase>(std::move(made));
-    return Runnable{[kept] { return kept->run(); }, kept->bytes(), candidates.problem().flops(),
-                    candidates.problem().bytes(), kept->costs()};
+    return Runnable{[kept] { return kept->run(); },
+                    kept->bytes(),
+                    candidates.problem().flops(),
+                    candidates.problem().bytes(),
+                    kept->costs(),
+                    falls_back ? "fallback: " + used.config.text() : ""};
   };
   return {std::move(name), &device, fmt::format("{}: {}", source, config.text()), prepare,
           candidates.problem().bytes()};

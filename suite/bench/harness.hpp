@@ -20,6 +20,7 @@ struct Runnable {
   double flops = 0;
   Index moved_bytes = 0;                // The least that one run moves.
   std::map<std::string, double> costs;  // Reported beside its time.
+  std::string label;                    // In place of its case's, if it has had to fall back.
 
   // Optional. One more run, which it times in its own way. Each repetition ends with a few.
   std::function<Status()> observe;
@@ -50,7 +51,7 @@ struct BenchmarkCase {
 
 // The candidates outlive the benchmarks.
 BenchmarkCase layer_case(std::string name, const Candidates& candidates, Device& device,
-                         const Config& config, std::string_view source);
+                         const Config& config, std::string_view source, bool may_fall_back = false);
 
 struct Timing {
   Status status;

@@ -26,7 +26,8 @@ class Sensors {
   std::string clocks() const;             // "cpu 1800 to 2400 MHz, ff9a0000.gpu 800 MHz"
   std::optional<double> celsius() const;  // Of the hottest zone.
 
-  // Whether the kernel is holding a clock down for heat, or a core has done so since the last call.
+  // Whether anything is holding a clock down for heat or power, or a core has done so since the
+  // last call.
   bool is_throttled();
 
  private:
@@ -38,6 +39,12 @@ class Sensors {
   std::vector<std::string> zones_;
   std::vector<std::string> brakes_;
   std::vector<std::string> counters_;
+  std::vector<std::string> firmware_;
+  std::vector<std::string> monitors_;
+  std::vector<std::string> limiters_;
+  std::vector<std::string> adrenos_;
+
+  std::vector<Index> ceilings_;  // The highest seen of each policy.
   Index events_ = 0;
 };
 

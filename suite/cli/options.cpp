@@ -67,6 +67,10 @@ Result<Index> parse_bytes(const std::string& text) {
   return bad_input("{} is not a size in bytes, KiB, MiB or GiB, such as 64MiB", quote(text));
 }
 
+void warn_about(const DeviceInfo& device) {
+  if (!device.warning.empty()) note("warning: " + device.warning);
+}
+
 }  // namespace
 
 Option json_option(bool& json) { return {"--json", "", "Print JSON", &json}; }
@@ -185,6 +189,7 @@ Result<std::vector<std::unique_ptr<Device>>> DeviceArguments::open_all(Status& m
   for (const Backend backend : wanted) {
     Result<std::unique_ptr<Device>> opened = open_device(backend, options_for(backend));
     if (opened) {
+      warn_about((*opened)->info());
       devices.push_back(*std::move(opened));
       continue;
     }
@@ -201,7 +206,10 @@ Result<std::vector<std::unique_ptr<Device>>> DeviceArguments::open_all(Status& m
 
 Result<std::unique_ptr<Device>> DeviceArguments::open_one() const {
   if (backends.size() > 1) return bad_input("--backend: this command takes one backend");
-  return open_device(backends.empty() ? Backend::cpu : backends[0], device);
+  Result<std::unique_ptr<Device>> opened =
+      open_device(backends.empty() ? Backend::cpu : backends[0], device);
+  if (opened) warn_about((*opened)->info());
+  return opened;
 }
 
 WorkloadArguments::WorkloadArguments(Layouts layouts) {

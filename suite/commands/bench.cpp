@@ -125,7 +125,8 @@ class BenchCommand final : public DeviceCommand {
           continue;
         }
         cases.push_back(layer_case(title, candidates, *device, *config,
-                                   config_.empty() ? to_string(chosen.source) : "given"));
+                                   config_.empty() ? to_string(chosen.source) : "given",
+                                   config_.empty()));
       }
     }
     std::deque<std::vector<Choices>> layers;

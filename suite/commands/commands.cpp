@@ -9,6 +9,7 @@ int run_hone(const Catalog& catalog, int argc, char** argv) {
   return run_command_line(
       {
           {"devices", "List the devices of each backend", devices_command},
+          {"doctor", "Check each backend, and print what a bug report needs", doctor_command},
           {"import", "Print the layers of an ONNX model as a workload", import_command},
           {"space", "Print every legal config of a problem", space_command},
           {"run", "Run a model or one problem on .npy arrays", run_command},
@@ -18,11 +19,11 @@ int run_hone(const Catalog& catalog, int argc, char** argv) {
           {"worker", "", worker_command},
           {"explain", "Show the config that an app would get, and why", explain_command},
           {"db", "Merge, export, list, compare or prune databases"},
-          {"db merge", "Add databases to another; the newest choice wins", db_merge_command},
+          {"db merge", "Add databases to another; the best proven choice wins", db_merge_command},
           {"db export", "Write a small sealed file of choices alone", db_export_command},
           {"db list", "List the choices", db_list_command},
           {"db diff", "List the choices whose configs differ", db_diff_command},
-          {"db prune", "Remove the trials of superseded sources", db_prune_command},
+          {"db prune", "Remove superseded trials, or old runs", db_prune_command},
           {"bench", "Time the configs that an app would get; takes --benchmark_* flags",
            bench_command},
           {"network-worker", "", peers::network_worker_command},

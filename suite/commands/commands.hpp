@@ -12,6 +12,7 @@ namespace hone::internal {
 int run_hone(const Catalog& catalog, int argc, char** argv);
 
 std::unique_ptr<Command> devices_command();
+std::unique_ptr<Command> doctor_command();
 std::unique_ptr<Command> import_command();
 std::unique_ptr<Command> space_command();
 std::unique_ptr<Command> run_command();

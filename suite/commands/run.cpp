@@ -117,7 +117,9 @@ class RunCommand final : public DeviceCommand {
     }
 
     HONE_ASSIGN(Fixture fixture, Fixture::create(problem, *device, std::move(operands)));
-    HONE_ASSIGN(Prepared prepared, candidates.prepare(selection.config, fixture.constants()));
+    HONE_ASSIGN(Prepared prepared,
+                config_.empty() ? prepare_selected(selection, candidates, fixture.constants())
+                                : candidates.prepare(selection.config, fixture.constants()));
     HONE_ASSIGN(const std::vector<Bytes> outputs, fixture.run(prepared));
     HONE_TRY(write_npy(outputs_[0], problem.output().shape, problem.output().dtype, outputs[0]));
 

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <ranges>
 #include <thread>
+#include <utility>
 
+#include "kernels/backends/devices.hpp"
 #include "reports/estimates.hpp"
 #include "reports/replay.hpp"
 #include "tuner/worker/timing.hpp"
@@ -65,45 +67,49 @@ bool Settling::is_open(const Measurement& measurement) const {
          measurement.seconds > usual->seconds * kSettledNetwork;
 }
 
-bool Settling::is_slow(const Setup& device,
-                       std::span<const Measurement* const> measurements) const {
+// Cores move to and fro, so of the handover only the latest sample counts.
+bool Settling::is_slow(std::span<const Measurement* const> measurements) const {
   std::vector<std::pair<Purpose, double>> changes;
   for (const Measurement* each : measurements) {
-    if (!is_calibration(each->purpose) || each->setup != device || each->seconds <= 0) continue;
-    if (const Usual* usual = usual_of(*each))
-      changes.emplace_back(each->purpose, std::log(each->seconds / usual->seconds));
+    const Usual* const usual = usual_of(*each);
+    if (!is_calibration(each->purpose) || usual == nullptr) continue;
+    const double seconds =
+        each->purpose == Purpose::handover ? each->samples.back() : each->seconds;
+    changes.emplace_back(each->purpose, std::log(seconds / usual->seconds));
   }
-  return reports::machine_change_of(changes) > std::log(kSettledLayer);
+  return reports::machine_change_of(changes, false) > std::log(kSettledLayer);
 }
 
 double Settling::share_spent() const { return (monotonic_seconds() - start_) / seconds_; }
 
 std::vector<std::size_t> Settling::next_round(std::span<const Measurement* const> measurements) {
-  if (start_ == 0) start_ = monotonic_seconds();
+  if (start_ == 0) start_ = round_at_ = monotonic_seconds();
   std::vector<std::size_t> open;
-  if (!(share_spent() < 1)) return open;
-  std::map<Backend, const Setup*> devices;
-  for (const Measurement* each : measurements) devices[each->setup.backend] = &each->setup;
-  for (const auto& [backend, setup] : devices) {
-    const Setup& device = *setup;
-    if (share_spent() > kShareWhenQuiet && !is_slow(device, measurements)) continue;
-    const std::size_t before = open.size();
-    for (const bool of_calibrations : {false, true}) {
-      for (std::size_t i = 0; i < measurements.size(); ++i) {
-        const Measurement& each = *measurements[i];
-        if (!each.samples.empty() && each.subject.outcome == Outcome::ok && each.setup == device &&
-            is_calibration(each.purpose) == of_calibrations &&
-            (!of_calibrations || open.size() > before) && is_open(each)) {
-          open.push_back(i);
-        }
-      }
+  for (const Backend backend : kAllBackends) {
+    std::vector<std::size_t> places;
+    std::vector<const Measurement*> own;
+    for (std::size_t i = 0; i < measurements.size(); ++i) {
+      const Measurement& each = *measurements[i];
+      if (each.setup.backend != backend || each.samples.empty() ||
+          each.subject.outcome != Outcome::ok)
+        continue;
+      own.push_back(&each);
+      if (is_open(each) || each.purpose == Purpose::handover) places.push_back(i);
+    }
+    if (!is_slow(own)) quiet_[backend] += monotonic_seconds() - round_at_;
+    const auto is_benchmark = [&](std::size_t i) {
+      return !is_calibration(measurements[i]->purpose);
+    };
+    if (share_spent() < 1 && quiet_[backend] < kShareWhenQuiet * seconds_ &&
+        std::ranges::any_of(places, is_benchmark)) {
+      open.insert(open.end(), places.begin(), places.end());
     }
   }
-  if (!open.empty()) {
+  const double last = std::exchange(round_at_, monotonic_seconds());
+  if (!open.empty())
     std::this_thread::sleep_for(
-        std::chrono::duration<double>(round_at_ + kRoundSeconds - monotonic_seconds()));
-  }
-  round_at_ = monotonic_seconds();
+        std::chrono::duration<double>(kRoundSeconds - (round_at_ - last - rest_)));
+  rest_ = monotonic_seconds() - round_at_;
   return open;
 }
 

@@ -12,8 +12,8 @@ namespace hone::internal {
 
 class Settling {
  public:
-  // It lasts `seconds` at most, from the first round. Past a small part of that, it goes on only
-  // while the calibrations have not yet seen the machine at its usual speed.
+  // It lasts `seconds` at most, from the first round. It ends sooner, once the calibrations have
+  // seen the machine at its usual speed for a small part of that.
   Settling(const History& history, const Run& run, double seconds);
 
   // The places of those that get another repetition. A calibration that is slow goes along, so
@@ -32,12 +32,14 @@ class Settling {
 
   const Usual* usual_of(const Measurement& measurement) const;
   bool is_open(const Measurement& measurement) const;
-  bool is_slow(const Setup& device, std::span<const Measurement* const> measurements) const;
+  bool is_slow(std::span<const Measurement* const> measurements) const;
 
   std::multimap<std::pair<std::string_view, Purpose>, Usual> usual_;
   double seconds_;
   double start_ = 0;
   double round_at_ = 0;
+  double rest_ = 0;                  // Of the last round.
+  std::map<Backend, double> quiet_;  // The seconds for which each was at its usual speed.
 };
 
 }  // namespace hone::internal

@@ -127,8 +127,7 @@ class VerifyCommand final : public DeviceCommand {
     HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, expectation->operands));
     std::vector<Config> configs = std::exchange(verdict.passing, {});
     if (inputs == Inputs::centered) {
-      configs = all_configs_ ? candidates.all()
-                             : std::vector{lookup(choices_, device.info(), candidates).config};
+      configs = all_configs_ ? candidates.all() : std::vector{config_of_an_app(candidates)};
     }
     if (!all_configs_) verdict.config = configs[0].text();
     for (const Config& config : configs) {
@@ -146,6 +145,17 @@ class VerifyCommand final : public DeviceCommand {
       }
     }
     return {};
+  }
+
+  // If nothing can be launched, preparing it will say why.
+  Config config_of_an_app(const Candidates& candidates) const {
+    Selection selection = lookup(choices_, candidates.device().info(), candidates);
+    const Config first = selection.config;
+    if (fall_back(selection, candidates) && selection.config != first) {
+      note(fmt::format("warning: {}: {} {}", candidates.problem().key(), selection.config.text(),
+                       selection.reason));
+    }
+    return selection.config;
   }
 
   void report(const std::string& key, const DeviceInfo& device, const Verdict& verdict) {

@@ -24,7 +24,7 @@ trap 'exit 1' HUP PIPE TERM
 bundles=${{job%/*/*}}/bundles
 bundle=$bundles/{hash}
 if [ ! -d "$bundle" ]; then chmod -R u+x bundle && mv bundle "$bundle" || exit; fi
-touch "$bundle"
+touch "$bundle" .
 ls -t "$bundles" | tail -n +5 | while read -r old; do [ "$old" = {hash} ] || rm -rf "$bundles/$old"; done
 find .. -maxdepth 1 -name 'job-*' -mtime +14 -exec rm -rf {{}} + 2>/dev/null
 printf '%sbegin 0\n' {mark}

@@ -70,7 +70,7 @@ Result<Target::Facts> Target::probe() const {
   const auto start = std::ranges::find(lines, "hone-facts");
   if (lines.end() - start < 3) {
     return unavailable("{}: its shell answered {}{}", url, quote(output),
-                       is_adb ? "; hone needs Android 7 or later" : "");
+                       is_adb ? "; hone needs Android 9 (API 28) or later" : "");
   }
   Facts facts{std::string(start[1]), std::string(start[2])};
   for (auto line = start + 3; line != lines.end(); ++line) facts.bundles.emplace(*line);
@@ -80,10 +80,12 @@ Result<Target::Facts> Target::probe() const {
 Status Target::push(const std::string& folder, const std::string& into) const {
   if (is_adb) return succeed(*this, {{"adb", "-s", unit(), "push", folder, into}}).status();
   const std::filesystem::path path = folder;
+  // A device's clock may be behind, and BusyBox's tar can't ignore dates, so they are all old.
   const std::string archive = folder + ".tar";
-  HONE_TRY(succeed(*this, {{"tar", "-cf", archive, "-C", path.parent_path(), path.filename()}})
+  HONE_TRY(succeed(*this, {{"tar", "-cf", archive, "--mtime=@86400", "-C", path.parent_path(),
+                            path.filename()}})
                .status());
-  return succeed(*this, {shell("tar -xmof - -C " + shell_quote(into)), archive}).status();
+  return succeed(*this, {shell("tar -xof - -C " + shell_quote(into)), archive}).status();
 }
 
 }  // namespace hone::internal

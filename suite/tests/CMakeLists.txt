@@ -45,8 +45,14 @@ add_executable(planted_hone planted_hone.cpp)
 target_link_libraries(planted_hone PRIVATE hone_commands)
 set_target_properties(planted_hone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+if(HONE_OPENCL)
+  add_library(fussy_opencl MODULE fussy_opencl.cpp)
+  target_link_libraries(fussy_opencl PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(fussy_opencl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()
+
 # Debian's own Python has the modules that these need. The rack needs `make bundle-aarch64`.
-foreach(name includes unity release output nightly busy_machine network network_peers adb rack page)
+foreach(name includes unity release output nightly busy_machine network network_peers phones adb rack page)
   add_test(NAME ${name}_tests COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   set_tests_properties(${name}_tests PROPERTIES ENVIRONMENT HONE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
 endforeach()

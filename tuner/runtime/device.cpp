@@ -82,10 +82,8 @@ std::span<const internal::Choices> DeviceState::layers() const {
   return database != nullptr ? database->layers : std::span<const Choices>{};
 }
 
-Selection DeviceState::select(const Candidates& candidates, Config* config) const {
-  const internal::Selection found = lookup(layers(), device->info(), candidates);
-  if (config != nullptr) *config = found.config;
-  return published(found);
+Selection DeviceState::select(const Candidates& candidates) const {
+  return published(lookup(layers(), device->info(), candidates));
 }
 
 void DeviceState::miss(const internal::Problem& problem, Index count) {
@@ -161,6 +159,8 @@ Result<Buffer> Device::wrap_gles([[maybe_unused]] unsigned name) {
   return wrong_backend("wrap_gles", backend());
 }
 
+const std::string& Device::warning() const { return state_->device->info().warning; }
+
 Result<Selection> Device::select(const Problem& problem) const {
   HONE_ASSIGN(const auto candidates,
               internal::Candidates::of(state_->catalog, *Access::state(problem), *state_->device));
@@ -172,15 +172,19 @@ Result<Operator> Device::prepare(const Problem& problem, const Weights& weights,
   const internal::Problem& inner = *Access::state(problem);
   HONE_ASSIGN(const auto candidates,
               internal::Candidates::of(state_->catalog, inner, *state_->device));
-  internal::Config config;
-  Selection selection{.source = Selection::Source::given, .reason = "the app named it"};
+  internal::Selection found;
   if (options.config.empty()) {
-    selection = state_->select(candidates, &config);
+    found = lookup(state_->layers(), state_->device->info(), candidates);
   } else {
-    HONE_ASSIGN(config, internal::Config::parse(options.config));
+    HONE_ASSIGN(found.config, internal::Config::parse(options.config));
   }
-  HONE_ASSIGN(internal::Prepared prepared,
-              candidates.prepare(config, {weights.weights, weights.bias}));
+  const internal::Constants constants{weights.weights, weights.bias};
+  HONE_ASSIGN(internal::Prepared prepared, options.config.empty()
+                                               ? prepare_selected(found, candidates, constants)
+                                               : candidates.prepare(found.config, constants));
+  Selection selection = options.config.empty() ? internal::published(found)
+                                               : Selection{.source = Selection::Source::given,
+                                                           .reason = "the app named it"};
   selection.config = prepared.config().text();
   std::unique_ptr<internal::Buffer> workspace;
   if (!options.shared_workspace && prepared.footprint().workspace > 0) {

@@ -34,6 +34,7 @@ std::optional<Selection> find_own(std::span<const Choices> layers, const DeviceI
                                   const Candidates& candidates, std::string& refusal) {
   std::optional<Selection> stale;
   for (const Choices& layer : std::views::reverse(layers)) {
+    std::optional<Selection> exact;  // Setups that differ only in idle cores may each have one.
     const bool later_layer_has_stale = stale.has_value();
     for (const Choices::Row& row : layer.rows_of(candidates.problem().key())) {
       const Setup& setup = layer.setup_of(row);
@@ -46,7 +47,9 @@ std::optional<Selection> find_own(std::span<const Choices> layers, const DeviceI
       }
       const Variant& variant = *candidates.find(config->variant)->variant;
       if (setup.driver == device.driver && choice.source_hash == variant.source_hash) {
-        return Selection{*std::move(config), ChoiceSource::exact, "tuned on this device", &choice};
+        if (exact && exact->choice->confirmed_at > choice.confirmed_at) continue;
+        exact = Selection{*std::move(config), ChoiceSource::exact, "tuned on this device", &choice};
+        continue;
       }
       if (later_layer_has_stale || (stale && stale->choice->confirmed_at > choice.confirmed_at)) {
         continue;
@@ -58,6 +61,7 @@ std::optional<Selection> find_own(std::span<const Choices> layers, const DeviceI
               : fmt::format("tuned under driver {}, not {}", setup.driver, device.driver),
           &choice};
     }
+    if (exact) return exact;
   }
   return stale;
 }
@@ -145,6 +149,29 @@ std::optional<Selection> own_choice(std::span<const Choices> layers, const Devic
                                     const Candidates& candidates) {
   std::string refusal;
   return find_own(layers, device, candidates, refusal);
+}
+
+Status fall_back(Selection& selection, const Candidates& candidates) {
+  const Status failed = candidates.try_launch(selection.config);
+  if (failed.code() != Code::failure) return failed;
+  for (const Config& next : candidates.successors(selection.config)) {
+    const Status status = candidates.try_launch(next);
+    if (status.code() == Code::unavailable) return status;
+    if (!status) continue;
+    selection = {next, ChoiceSource::fallback,
+                 fmt::format("in place of {}, as {}", selection.config.text(), failed.message())};
+    return {};
+  }
+  return failed;
+}
+
+Result<Prepared> prepare_selected(Selection& selection, const Candidates& candidates,
+                                  const Constants& constants) {
+  Result<Prepared> prepared = candidates.prepare(selection.config, constants);
+  if (prepared.status().code() != Code::failure) return prepared;
+  const Config first = selection.config;
+  if (!fall_back(selection, candidates) || selection.config == first) return prepared;
+  return candidates.prepare(selection.config, constants);
 }
 
 std::vector<Config> similar_configs(std::span<const Choices> layers, const DeviceInfo& device,

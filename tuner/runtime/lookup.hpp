@@ -42,6 +42,13 @@ Selection lookup(std::span<const Choices> layers, const DeviceInfo& device,
 std::optional<Selection> own_choice(std::span<const Choices> layers, const DeviceInfo& device,
                                     const Candidates& candidates);
 
+// If the device can't build or launch the selection's config, makes it the next that it can.
+Status fall_back(Selection& selection, const Candidates& candidates);
+
+// Falls back if it has to.
+Result<Prepared> prepare_selected(Selection& selection, const Candidates& candidates,
+                                  const Constants& constants);
+
 // Up to `limit` distinct legal configs from the most similar choices, nearest first, however far
 // those are. A search starts from them.
 std::vector<Config> similar_configs(std::span<const Choices> layers, const DeviceInfo& device,

@@ -134,11 +134,23 @@ Result<ChosenNetwork> prepare_planned(Result<PlannedGraph> planned, CandidateCac
   for (const auto& [layer, selection] : planned->chosen.steps) {
     configs[layer.problem.key()] = &selection.config;
   }
-  HONE_ASSIGN(auto prepared,
-              PreparedNetwork::make(planned->graph, candidates, [&](const Candidates& own) {
-                return *configs.at(own.problem().key());
-              }));
-  return ChosenNetwork{std::move(prepared), std::move(planned->chosen)};
+  const auto prepare = [&] {
+    return PreparedNetwork::make(planned->graph, candidates, [&](const Candidates& own) {
+      return *configs.at(own.problem().key());
+    });
+  };
+  auto prepared = prepare();
+  if (prepared.status().code() == Code::failure) {
+    bool has_changed = false;
+    for (auto& [layer, selection] : planned->chosen.steps) {
+      const Config first = selection.config;
+      if (!fall_back(selection, **candidates.of(layer.problem))) return prepared.status();
+      has_changed = has_changed || selection.config != first;
+    }
+    if (has_changed) prepared = prepare();
+  }
+  HONE_TRY(prepared.status());
+  return ChosenNetwork{*std::move(prepared), std::move(planned->chosen)};
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ struct ChosenNetwork {
   ChosenPlan chosen;
 };
 
-// A stored plan that can't be prepared is passed over.
+// A step falls back if it has to, and a stored plan that still can't be prepared is passed over.
 Result<ChosenNetwork> prepare_network(const Graph& optimised, const Catalog& catalog,
                                       Device& device, std::span<const Choices> layers);
 

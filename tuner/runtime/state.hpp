@@ -41,7 +41,7 @@ struct DeviceState {
   std::map<const Ports*, std::weak_ptr<SharedNetwork>> networks;  // Those that have sessions.
 
   std::span<const Choices> layers() const;
-  hone::Selection select(const Candidates& candidates, Config* config = nullptr) const;
+  hone::Selection select(const Candidates& candidates) const;
   void miss(const Problem& problem, Index count);
 };
 

@@ -4,6 +4,7 @@
 
 #include "kernels/backends/cpu/estimate.hpp"
 #include "kernels/backends/cpu/memory.hpp"
+#include "kernels/core/device_names.hpp"
 #include "kernels/core/sequence.hpp"
 #include "kernels/core/text.hpp"
 
@@ -60,6 +61,7 @@ Result<std::unique_ptr<CpuDevice>> CpuDevice::open(const DeviceOptions& options,
   std::vector<int> allowed;
   std::vector<std::string> designs;
   std::vector<std::string> counts;
+  std::vector<ThreadPool::Seat> seats;
   for (const Topology::Kind& kind : topology.kinds) {
     const std::size_t before = allowed.size();
     for (const int core : kind.cores) {
@@ -72,6 +74,11 @@ Result<std::unique_ptr<CpuDevice>> CpuDevice::open(const DeviceOptions& options,
     designs.push_back(kind.name);
     counts.push_back(std::to_string(allowed.size() - before));
     if (allowed.size() == before) continue;
+    // Where Linux rates none, an in-order core is about a third as fast as the others.
+    const double speed =
+        kind.capacity > 0 ? static_cast<double>(kind.capacity) : (is_in_order(kind.name) ? 1 : 3);
+    seats.resize(allowed.size(),
+                 {{allowed.begin() + static_cast<Index>(before), allowed.end()}, speed});
     const std::size_t kinds = device->core_sets_.size() + 1;
     device->core_sets_.push_back(
         {kinds == 1 ? "fastest" : fmt::format("fastest{}", kinds), allowed});
@@ -90,7 +97,7 @@ Result<std::unique_ptr<CpuDevice>> CpuDevice::open(const DeviceOptions& options,
   const Index memory = host_memory();
   const int cores = std::min(static_cast<int>(allowed.size()), kMaxThreads);
   const int threads = options.threads > 0 ? options.threads : cores;
-  device->info_ = {.name = topology.name,
+  device->info_ = {.name = full_name(topology.name, join(designs, " "), ""),
                    .traits = fmt::format("{} {}", to_string(device->isa_), join(designs, " ")),
                    .isa = std::string(to_string(device->isa_)),
                    .threads = threads,
@@ -105,9 +112,11 @@ Result<std::unique_ptr<CpuDevice>> CpuDevice::open(const DeviceOptions& options,
   }
   for (const CoreSet& set : device->core_sets_) {
     const bool is_all = set.name == "all";
+    const bool is_mixed = &set != device->core_sets_.data();
     device->pools_.push_back(std::make_unique<ThreadPool>(
         is_all ? threads : std::min(threads, static_cast<int>(set.cores.size())),
-        is_all && !is_restricted ? std::vector<int>{} : set.cores));
+        is_all && !is_restricted ? std::vector<int>{} : set.cores,
+        std::vector(seats.begin(), seats.begin() + (is_mixed ? std::ssize(set.cores) : 0))));
   }
   return device;
 }

@@ -41,16 +41,26 @@ Schedule::Schedule(CpuDevice& device, const Config& config, Index units,
     : executor_(&device.executor(config.word("cores"))),
       threads_(static_cast<int>(std::min(config.number("threads"), units))) {
   const Index pieces = std::min(threads_ * config.number("grain"), units);
+  // Where each piece ends, by the speeds of the threads whose own the pieces are.
+  std::vector<double> ends;
+  for (int slot = 0; slot < threads_; ++slot) {
+    while (std::ssize(ends) < pieces * (slot + 1) / threads_) {
+      ends.push_back((ends.empty() ? 0 : ends.back()) + executor_->speed_of(slot));
+    }
+  }
   cuts_.push_back(0);
   if (!cost || pieces == 1) {
-    for (Index piece = 1; piece < pieces; ++piece) cuts_.push_back(units * piece / pieces);
+    for (Index piece = 1; piece < pieces; ++piece) {
+      cuts_.push_back(static_cast<Index>(units * ends[piece - 1] / ends.back()));
+    }
   } else {
     double total = 0;
     for (Index unit = 0; unit < units; ++unit) total += cost(unit);
     double passed = 0;
     for (Index unit = 0; unit < units; ++unit) {
       const double own = cost(unit);
-      while (std::ssize(cuts_) < pieces && passed + own / 2 >= total * cuts_.size() / pieces) {
+      while (std::ssize(cuts_) < pieces &&
+             passed + own / 2 >= total * ends[cuts_.size() - 1] / ends.back()) {
         cuts_.push_back(unit);
       }
       passed += own;

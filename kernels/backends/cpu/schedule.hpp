@@ -1,7 +1,8 @@
 // The one scheduler of CPU kernels. A kernel is a function over a window of units of its output,
 // ordered so that the config's split dimension is outermost. The window is cut into `grain` pieces
 // for each of `threads` threads. A thread does its own pieces first, so that it meets the same data
-// on every run, and then takes those that others have not begun.
+// on every run, and then takes those that others have not begun. On unlike cores, a thread's
+// pieces are as long as its core is fast.
 #pragma once
 
 #include <functional>

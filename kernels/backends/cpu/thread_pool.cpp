@@ -83,7 +83,7 @@ class Visit {
 // The workers of one process.
 class ThreadPool::Crew {
  public:
-  Crew(int threads, const std::vector<int>& cores);
+  explicit Crew(const ThreadPool& pool);
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
   ~Crew();
@@ -111,7 +111,7 @@ class ThreadPool::Crew {
   void serve(int slot);
 
   Provenance provenance_;
-  const std::vector<int>& cores_;
+  const ThreadPool& pool_;
   std::vector<Worker> workers_;
   std::size_t started_ = 0;
   std::unique_ptr<Crew> inherited_;
@@ -122,8 +122,7 @@ class ThreadPool::Crew {
   void* context_ = nullptr;
 };
 
-ThreadPool::Crew::Crew(int threads, const std::vector<int>& cores)
-    : cores_(cores), workers_(threads - 1) {
+ThreadPool::Crew::Crew(const ThreadPool& pool) : pool_(pool), workers_(pool.threads_ - 1) {
   const auto begin = [](void* mailbox) -> void* {
     auto* worker = static_cast<Worker*>(mailbox);
     worker->crew->serve(static_cast<int>(worker - worker->crew->workers_.data()) + 1);
@@ -148,7 +147,9 @@ ThreadPool::Crew::~Crew() {
 
 void ThreadPool::Crew::serve(int slot) {
   const FloatMode mode;  // For good, so that no job has to switch.
-  if (!cores_.empty()) stay_on(cores_);
+  const std::vector<Seat>& seats = pool_.seats_;
+  const std::vector<int>& cores = seats.empty() ? pool_.cores_ : seats[slot % seats.size()].cores;
+  if (!cores.empty()) stay_on(cores);
   std::atomic<std::uint32_t>& state = workers_[slot - 1].state;
   const auto change = [&](std::uint32_t from, std::uint32_t to) {
     return state.compare_exchange_strong(from, to);
@@ -206,15 +207,15 @@ std::atomic<int>& ThreadPool::Crew::wake(int threads) {
 ThreadPool::Awake::Awake(ThreadPool& pool, int threads) : count_(pool.crew().wake(threads)) {}
 ThreadPool::Awake::~Awake() { --count_; }
 
-ThreadPool::ThreadPool(int threads, std::vector<int> cores)
-    : threads_(threads), cores_(std::move(cores)) {}
+ThreadPool::ThreadPool(int threads, std::vector<int> cores, std::vector<Seat> seats)
+    : threads_(threads), cores_(std::move(cores)), seats_(std::move(seats)) {}
 
 ThreadPool::~ThreadPool() { delete crew_.load(); }
 
 ThreadPool::Crew& ThreadPool::crew() {
   Crew* current = crew_.load();
   if (current != nullptr && !current->is_inherited()) return *current;
-  auto fresh = std::make_unique<Crew>(threads_, cores_);
+  auto fresh = std::make_unique<Crew>(*this);
   if (!crew_.compare_exchange_strong(current, fresh.get())) return *current;
   fresh->succeed(current);
   return *fresh.release();

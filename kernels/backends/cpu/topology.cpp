@@ -9,10 +9,10 @@
 #include <cpuid.h>
 #endif
 
-#include <algorithm>
 #include <array>
-#include <fstream>
 #include <map>
+
+#include "kernels/backends/cpu/core_kinds.hpp"
 
 namespace hone::internal::cpu {
 namespace {
@@ -68,22 +68,17 @@ std::vector<Topology::Extension> usable_extensions() {
   return found;
 }
 
-// Zero where the kernel doesn't say.
-long property_of(int core, std::string_view name) {
-  long value = 0;
-  std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/{}", core, name)) >> value;
-  return value;
-}
-
-// The design's number, as the core itself reports it.
-std::string design_of(const cpuinfo_core& core) {
-#if defined(__aarch64__)
-  return fmt::format("midr-{:08x}", core.midr);
-#elif defined(__x86_64__)
-  return fmt::format("cpuid-{:08x}", core.cpuid);
-#else
-  return fmt::format("uarch-{:08x}", static_cast<unsigned>(core.uarch));
+// For each core, the number of its design as it reports that itself. On Arm, cpuinfo takes the
+// cores of one DynamIQ cluster for alike, so there Linux is asked.
+std::map<int, std::string> own_designs([[maybe_unused]] bool has_cpuinfo) {
+  std::map<int, std::string> designs;
+#if defined(__x86_64__)
+  for (std::uint32_t i = 0; has_cpuinfo && i < cpuinfo_get_processors_count(); ++i) {
+    const cpuinfo_processor& processor = *cpuinfo_get_processor(i);
+    designs[processor.linux_id] = fmt::format("cpuid-{:08x}", processor.core->cpuid);
+  }
 #endif
+  return designs;
 }
 
 }  // namespace
@@ -105,28 +100,13 @@ Result<Topology> Topology::detect() {
                     .extensions = usable_extensions()};
   if (topology.name.empty()) topology.name = "CPU";
 
-  std::map<int, std::string> designs;
-  for (std::uint32_t i = 0; known && i < cpuinfo_get_processors_count(); ++i) {
-    designs[cpuinfo_get_processor(i)->linux_id] = design_of(*cpuinfo_get_processor(i)->core);
-  }
+  std::vector<int> cores;
   for (int core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &allowed)) designs.try_emplace(core, "unknown");
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
   }
-  std::map<std::string, long> capacities;
-  for (const auto& [core, design] : designs) {
-    if (!capacities.contains(design)) topology.kinds.push_back({design});
-    capacities[design] = std::max(capacities[design], property_of(core, "cpu_capacity"));
-    if (CPU_ISSET(core, &allowed)) {
-      std::ranges::find(topology.kinds, design, &Kind::name)->cores.push_back(core);
-    }
-  }
-  // Without ratings, the later cores are the faster ones on nearly every Arm system.
-  std::ranges::reverse(topology.kinds);
-  std::ranges::stable_sort(topology.kinds, std::greater{},
-                           [&](const Kind& kind) { return capacities[kind.name]; });
+  topology.kinds = kinds_of_cores("", cores, own_designs(known));
   if (const std::vector<int>& fastest = topology.kinds[0].cores; !fastest.empty()) {
-    const long kilohertz = property_of(fastest[0], "cpufreq/cpuinfo_max_freq");
-    if (kilohertz > 0) topology.clock = 1e3 * kilohertz;
+    if (const double clock = top_clock("", fastest[0]); clock > 0) topology.clock = clock;
   }
   return topology;
 }

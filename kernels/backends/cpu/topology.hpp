@@ -24,6 +24,7 @@ struct Topology {
   struct Kind {
     std::string name;        // Of the core's design, not of how many there are.
     std::vector<int> cores;  // The system's numbers for those that this process may use.
+    Index capacity = 0;      // Linux's rating of its speed, up to 1024. Zero if it has none.
   };
 
   // Instructions that a variant may use beside those of `isa`, where DeviceInfo lists them.

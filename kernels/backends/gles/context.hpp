@@ -14,8 +14,8 @@ class Context {
   // The EGLDisplay of each device. Not all of them need have GLES 3.1.
   static Result<std::vector<void*>> displays();
 
-  // A GLES 3.1 context with no surface, made current.
-  static Result<std::unique_ptr<Context>> create(void* display);
+  // A GLES 3.1 context, made current. It has a surface of one pixel if it must, or `with_surface`.
+  static Result<std::unique_ptr<Context>> create(void* display, bool with_surface = false);
 
   // The app's context that is current on this thread.
   static Result<std::unique_ptr<Context>> adopt_current();
@@ -35,6 +35,7 @@ class Context {
   void* display_;
   void* context_;
   bool is_owned_;
+  void* surface_ = nullptr;
 };
 
 // Makes the thread's current context current again at the end of a scope.

@@ -343,6 +343,7 @@ class GlDevice final : public gpu::GpuDevice {
 struct Survey {
   std::vector<void*> displays;
   std::vector<DeviceInfo> devices;
+  Status refusal;  // Of the last display that failed.
 };
 
 // The displays that have GLES 3.1.
@@ -350,17 +351,16 @@ Result<Survey> survey() {
   HONE_ASSIGN(const std::vector<void*> displays, Context::displays());
   const KeepCurrent keep;
   Survey found;
-  Status refusal;
   for (void* display : displays) {
     const Result<std::unique_ptr<Context>> context = Context::create(display);
     if (!context) {
-      refusal = context.status();
+      found.refusal = context.status();
       continue;
     }
     found.devices.push_back(describe(**context, static_cast<int>(found.displays.size())));
     found.displays.push_back(display);
   }
-  if (found.devices.empty()) return refusal;
+  if (found.devices.empty()) return found.refusal;
   return found;
 }
 
@@ -374,8 +374,11 @@ Result<std::vector<DeviceInfo>> list_devices() {
 Result<std::unique_ptr<Device>> open_device(const DeviceOptions& options) {
   HONE_ASSIGN(const Survey found, survey());
   HONE_ASSIGN(const int index, gpu::choose_device(found.devices, options));
-  HONE_ASSIGN(std::unique_ptr<Context> context, Context::create(found.displays[index]));
-  return std::unique_ptr<Device>(std::make_unique<GlDevice>(std::move(context), index, options));
+  HONE_ASSIGN(std::unique_ptr<Context> context,
+              Context::create(found.displays[index], options.minimum_limits));
+  auto device = std::make_unique<GlDevice>(std::move(context), index, options);
+  if (!options.index) device->warn_if_software(found.refusal.message());
+  return std::unique_ptr<Device>(std::move(device));
 }
 
 Result<std::unique_ptr<Device>> adopt_device(const DeviceOptions& options) {

@@ -1,5 +1,7 @@
 #include "kernels/backends/gpu/device.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "kernels/backends/gpu/estimate.hpp"
@@ -61,20 +63,61 @@ GpuDevice::GpuDevice(DeviceInfo info, Limits limits, const DeviceOptions& option
   }
 }
 
+void GpuDevice::warn_if_software(const std::string& refusal) {
+  std::string reason = refusal.empty() ? "" : "a GPU failed to open: " + refusal;
+  for (const char* node :
+       {"/dev/dri/renderD128", "/dev/mali0", "/dev/kgsl-3d0", "/dev/nvidiactl"}) {
+    if (!reason.empty() || access(node, F_OK) != 0) continue;
+    reason = fmt::format(
+        "the GPU at {} {}", node,
+        access(node, R_OK | W_OK) != 0 ? "may not be opened by this user" : "has no driver for it");
+  }
+  if (!info_.is_software || reason.empty()) return;
+  info_.warning = fmt::format("{} runs on the CPU, in {}, since {}", to_string(info_.backend),
+                              info_.name, reason);
+}
+
+// Where memory is too short to rehearse, the real run will tell.
 Status GpuDevice::rehearse(Program& program, Dispatch rehearsal) {
   std::vector<std::unique_ptr<Buffer>> scratch;
   for (Dispatch::Window& window : rehearsal.windows) {
     if (window.bytes == 0) continue;
-    HONE_ASSIGN(scratch.emplace_back(), allocate(window.bytes));
-    window.start = {scratch.back().get()};
+    Result<std::unique_ptr<Buffer>> buffer = allocate(window.bytes);
+    if (!buffer) return {};
+    window.start = {scratch.emplace_back(*std::move(buffer)).get()};
   }
+  Result<std::unique_ptr<Image>> image = std::unique_ptr<Image>();
+  if (rehearsal.reads_image && rehearsal.image == nullptr) {
+    image = make_image(std::vector<float>(4 * kImageWidth));
+    if (!image) return {};
+    rehearsal.image = image->get();
+  }
+  rehearsal.groups = std::min(rehearsal.groups, limits_.groups);
   HONE_TRY(dispatch(program, rehearsal));
+  program.has_launched = true;
   return finish();
 }
 
 Result<std::shared_ptr<Program>> GpuDevice::compile(const std::string& text,
                                                     const Dispatch* rehearsal) {
   HONE_TRY(check_process(provenance_, info_.backend));
+  std::string cache_key;
+  HONE_ASSIGN(std::shared_ptr<Program> program, find_or_build(text, cache_key));
+  if (rehearsal != nullptr && rehearsal->group_size > program->most_group_size) {
+    return failure("a work group of {} is past this kernel's limit of {} on {}",
+                   rehearsal->group_size, program->most_group_size, info_.name);
+  }
+  if (rehearsal != nullptr && !program->has_launched &&
+      (limits_.may_refuse_launches || !cache_key.empty())) {
+    HONE_TRY(rehearse(*program, *rehearsal));
+  }
+  if (!cache_key.empty()) cache_.store(cache_key, program->binary());
+  return program;
+}
+
+// `cache_key` is set if the program is new, and belongs in the cache.
+Result<std::shared_ptr<Program>> GpuDevice::find_or_build(const std::string& text,
+                                                          std::string& cache_key) {
   {
     const std::scoped_lock lock(programs_mutex_);
     if (const auto known = programs_.find(text); known != programs_.end()) return known->second;
@@ -87,10 +130,7 @@ Result<std::shared_ptr<Program>> GpuDevice::compile(const std::string& text,
   if (!program) {
     ++compilations_;
     HONE_ASSIGN(program, build(text));
-    // A program that fails its rehearsal stays out of the cache, and a real run reports why.
-    if (cache_.is_enabled() && (rehearsal == nullptr || rehearse(**program, *rehearsal).ok())) {
-      cache_.store(key, (*program)->binary());
-    }
+    if (cache_.is_enabled()) cache_key = key;
   }
   const std::scoped_lock lock(programs_mutex_);
   if (programs_.size() >= kRememberedPrograms) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -38,7 +40,8 @@ struct Limits {
   Index compute_units = 8;
   Index unit_shared_bytes = Index{64} << 10;  // What the groups on one unit have between them.
   bool has_fast_shared_memory = false;
-  bool has_narrow_stores = false;  // Of less than a word, without atomics.
+  bool has_narrow_stores = false;    // Of less than a word, without atomics.
+  bool may_refuse_launches = false;  // Of a program that it has built.
 
   // The instruction for a dot product of four bytes, as narrow_arithmetic.cl numbers them.
   enum class Dot { none, khronos, arm, nvidia } dot = Dot::none;
@@ -51,6 +54,10 @@ class Program {
  public:
   virtual ~Program() = default;
   virtual std::string binary() const = 0;  // Empty if the driver gives none.
+
+  // A kernel that needs many registers may take smaller groups than its device does.
+  Index most_group_size = std::numeric_limits<Index>::max();
+  std::atomic<bool> has_launched{false};
 };
 
 class Image {
@@ -69,6 +76,7 @@ struct Dispatch {
     }
   };
   std::array<Window, kRoles> windows;
+  bool reads_image = false;
   const Image* image = nullptr;
   Index groups = 0;
   Index group_size = 0;
@@ -119,10 +127,14 @@ class GpuDevice : public Device {
 
   // From memory, the cache folder or the compiler, in that order. `text` is from program_text().
   //
-  // Some drivers finish compiling at a program's first launch. So that the cache keeps that work
-  // too, a program that goes into it first runs `rehearsal`, if there is one, on scratch buffers.
+  // With a `rehearsal`, it fails if the device wouldn't launch that. Some drivers tell only by
+  // doing so, and some finish compiling then, which the cache should keep. For those it runs once,
+  // on scratch buffers.
   Result<std::shared_ptr<Program>> compile(const std::string& text,
                                            const Dispatch* rehearsal = nullptr);
+
+  // For a device that was picked and not asked for. `refusal` is why another one didn't open.
+  void warn_if_software(const std::string& refusal);
 
   // How many programs went to the compiler.
   Index compilations() const { return compilations_; }
@@ -149,6 +161,7 @@ class GpuDevice : public Device {
 
  private:
   Status rehearse(Program& program, Dispatch rehearsal);
+  Result<std::shared_ptr<Program>> find_or_build(const std::string& text, std::string& cache_key);
 
   Provenance provenance_;
   DeviceInfo info_;

@@ -139,6 +139,7 @@ Launch& Launch::bind_output(const Region& region, const Activation& activation, 
 }
 
 Launch& Launch::bind_image(const Region& image) {
+  dispatch_.reads_image = true;
   image_ = image;
   return define("IMAGE_WIDTH", kImageWidth);
 }
@@ -214,6 +215,28 @@ KernelResult prepare(const Plan& plan, GpuDevice& device, const HostConstants& g
   return std::unique_ptr<Kernel>(std::move(kernel));
 }
 
+namespace {
+
+struct Compiler {
+  Planner plan;
+  bool launches;
+
+  Status operator()(const Problem& problem, const Config& config, Device& device) const {
+    auto& gpu = static_cast<GpuDevice&>(device);
+    for (const Launch& launch : plan(problem, config, gpu.limits()).launches) {
+      HONE_TRY(gpu.compile(launch.text(gpu.info().backend), launches ? &launch.dispatch() : nullptr)
+                   .status());
+    }
+    return {};
+  }
+};
+
+}  // namespace
+
+const Planner& planner_of(const Algorithm& algorithm) {
+  return algorithm.compile.target<Compiler>()->plan;
+}
+
 Algorithm planned(SpaceMaker space, Planner plan) {
   Algorithm algorithm;
   algorithm.space = [space = std::move(space), plan](const Problem& problem, const Device& device) {
@@ -240,14 +263,8 @@ Algorithm planned(SpaceMaker space, Planner plan) {
     }
     return prepare(plan(problem, config, gpu.limits()), gpu, floats);
   };
-  algorithm.compile = [plan = std::move(plan)](const Problem& problem, const Config& config,
-                                               Device& device) {
-    auto& gpu = static_cast<GpuDevice&>(device);
-    for (const Launch& launch : plan(problem, config, gpu.limits()).launches) {
-      HONE_TRY(gpu.compile(launch.text(gpu.info().backend)).status());
-    }
-    return Status{};
-  };
+  algorithm.compile = Compiler{plan, false};
+  algorithm.try_launch = Compiler{std::move(plan), true};
   return algorithm;
 }
 

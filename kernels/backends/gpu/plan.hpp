@@ -138,6 +138,7 @@ using Planner = std::function<Plan(const Problem&, const Config&, const Limits&)
 
 // A variant for both GPU backends. Its space gets its footprint from the plans.
 Algorithm planned(SpaceMaker space, Planner plan);
+const Planner& planner_of(const Algorithm& algorithm);  // Of one that planned() gave.
 
 // Launches past the limit on groups are cut into several dispatches.
 KernelResult prepare(const Plan& plan, GpuDevice& device, const HostConstants& given);

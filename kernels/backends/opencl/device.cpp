@@ -6,6 +6,7 @@
 #include "kernels/backends/gpu/device.hpp"
 #include "kernels/backends/gpu/source.hpp"
 #include "kernels/backends/opencl/replay.hpp"
+#include "kernels/core/device_names.hpp"
 #include "kernels/core/text.hpp"
 
 namespace hone::internal::opencl {
@@ -59,11 +60,13 @@ DeviceInfo describe(const Library& cl, cl_device_id id, int index) {
                           value_of<cl_uint>(cl.clGetDeviceInfo, id, CL_DEVICE_MAX_COMPUTE_UNITS),
                           bytes(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE) >> 10);
   }
+  std::string driver = fmt::format("{} ({})", text(CL_DRIVER_VERSION), text(CL_DEVICE_VERSION));
+  std::string device = full_name(text(CL_DEVICE_NAME), "", driver);
   return {.backend = Backend::opencl,
           .index = index,
-          .name = text(CL_DEVICE_NAME),
+          .name = std::move(device),
           .traits = std::move(traits),
-          .driver = fmt::format("{} ({})", text(CL_DRIVER_VERSION), text(CL_DEVICE_VERSION)),
+          .driver = std::move(driver),
           .is_software = is_software,
           .extensions = extensions_of(cl, id),
           .memory = bytes(CL_DEVICE_GLOBAL_MEM_SIZE),
@@ -101,7 +104,9 @@ gpu::Limits limits_of(const Library& cl, cl_device_id id) {
           .unit_shared_bytes = 4 * shared,  // A guess: OpenCL only gives one group's share.
           .has_fast_shared_memory =
               value_of<cl_device_local_mem_type>(query, id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL,
-          .has_narrow_stores = true};
+          .has_narrow_stores = true,
+          .may_refuse_launches =
+              (value_of<cl_device_type>(query, id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) == 0};
 }
 
 class ClDevice final : public gpu::GpuDevice {
@@ -281,8 +286,10 @@ Result<std::unique_ptr<Device>> open_device(const DeviceOptions& options) {
       {cl.clReleaseCommandQueue});
   if (!queue)
     return unavailable("{} failed to open (OpenCL error {})", devices[index].name, result);
-  return std::unique_ptr<Device>(std::make_unique<ClDevice>(
-      cl, ids[index], index, std::move(context), std::move(queue), options));
+  auto device = std::make_unique<ClDevice>(cl, ids[index], index, std::move(context),
+                                           std::move(queue), options);
+  if (!options.index) device->warn_if_software("");
+  return std::unique_ptr<Device>(std::move(device));
 }
 
 Result<std::unique_ptr<Device>> adopt_device(void* context, void* queue,

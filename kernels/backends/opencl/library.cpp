@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <cstdlib>
 #include <string>
 
@@ -11,10 +12,30 @@ namespace hone::internal::opencl {
 namespace {
 
 #ifdef __ANDROID__
-constexpr const char* kLibrary = "libOpenCL.so";
+constexpr std::array kLibraries{"libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so"};
 #else
-constexpr const char* kLibrary = "libOpenCL.so.1";
+constexpr std::array kLibraries{"libOpenCL.so.1"};
 #endif
+
+// An OpenCL that the process already has comes before the system's: an app's handles belong to it,
+// and tools such as Oclgrind are preloaded so.
+Result<void*> open_library(std::string& name) {
+  if (const char* const given = std::getenv("HONE_OPENCL_LIBRARY");
+      given != nullptr && *given != 0) {
+    name = given;
+    if (void* const handle = dlopen(given, RTLD_NOW | RTLD_LOCAL)) return handle;
+    return unavailable("HONE_OPENCL_LIBRARY can't be loaded: {}", dlerror());
+  }
+  name = "the process's OpenCL";
+  if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr) return static_cast<void*>(RTLD_DEFAULT);
+  std::string first_error;
+  for (const char* each : kLibraries) {
+    name = each;
+    if (void* const handle = dlopen(each, RTLD_NOW | RTLD_LOCAL)) return handle;
+    if (first_error.empty()) first_error = dlerror();
+  }
+  return unavailable("OpenCL is not installed: {}", first_error);
+}
 
 }  // namespace
 
@@ -24,25 +45,22 @@ Status check_process() {
 }
 
 Result<Library> Library::open() {
-  // An OpenCL that the process already has comes first: an app's handles belong to it, and tools
-  // such as Oclgrind are preloaded so.
-  void* handle = RTLD_DEFAULT;
-  if (dlsym(handle, "clGetPlatformIDs") == nullptr) {
-    handle = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
-    if (handle == nullptr) return unavailable("OpenCL is not installed: {}", dlerror());
-  }
+  std::string path;
+  HONE_ASSIGN(void* const handle, open_library(path));
   HONE_TRY(check_process());
+  // A Pixel's library has to be switched on, and hands its functions out by name.
+  if (void* const enable = dlsym(handle, "enableOpenCL")) reinterpret_cast<void (*)()>(enable)();
+  const auto load = reinterpret_cast<void* (*)(const char*)>(dlsym(handle, "loadOpenCLPointer"));
   Library library;
   const char* missing = nullptr;
   const auto find = [&]<typename Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(dlsym(handle, name));
+    function = reinterpret_cast<Function>(load != nullptr ? load(name) : dlsym(handle, name));
     if (function == nullptr) missing = name;
   };
 #define HONE_FIND(name) find(library.name, #name);
   HONE_OPENCL_FUNCTIONS(HONE_FIND)
 #undef HONE_FIND
-  if (missing != nullptr)
-    return unavailable("{} lacks {}; hone needs OpenCL 1.2", kLibrary, missing);
+  if (missing != nullptr) return unavailable("{} lacks {}; hone needs OpenCL 1.2", path, missing);
   return library;
 }
 

@@ -6,7 +6,11 @@ namespace hone::internal::opencl {
 
 ClProgram::ClProgram(const Library& library, cl_device_id id, Handle<cl_program> built,
                      Handle<cl_kernel> entry)
-    : cl(library), device(id), program(std::move(built)), kernel(std::move(entry)) {}
+    : cl(library), device(id), program(std::move(built)), kernel(std::move(entry)) {
+  const auto most = value_of<std::size_t>(cl.clGetKernelWorkGroupInfo, kernel.get(), device,
+                                          CL_KERNEL_WORK_GROUP_SIZE);
+  if (most > 0) most_group_size = static_cast<Index>(most);
+}
 
 // A program has a binary for each device of its context, which an app may have made.
 std::string ClProgram::binary() const {
@@ -29,14 +33,9 @@ Status ClProgram::launch(cl_command_queue queue, cl_kernel bound,
                          const gpu::Dispatch& dispatch) const {
   const std::size_t local = dispatch.group_size;
   const std::size_t global = dispatch.groups * local;
-  const cl_int result =
-      cl.clEnqueueNDRangeKernel(queue, bound, 1, nullptr, &global, &local, 0, nullptr, nullptr);
-  if (result == CL_SUCCESS) return {};
-  const auto most =
-      value_of<std::size_t>(cl.clGetKernelWorkGroupInfo, bound, device, CL_KERNEL_WORK_GROUP_SIZE);
-  if (most == 0 || local <= most) return check(result, "launch a kernel");
-  return failure("a work group of {} is past this kernel's limit of {} on {}", local, most,
-                 text_of(cl.clGetDeviceInfo, device, CL_DEVICE_NAME));
+  return check(
+      cl.clEnqueueNDRangeKernel(queue, bound, 1, nullptr, &global, &local, 0, nullptr, nullptr),
+      "launch a kernel");
 }
 
 Result<Handle<cl_kernel>> make_kernel(const Library& cl, cl_program program) {

@@ -37,10 +37,10 @@ FUNCTION void run(OPERANDS) {
   for (int key = self; key < END_KEY; key += GROUP_SIZE) {
     float4 score = ZEROS;
 #pragma unroll
-    for (int quad = 0; quad < QUADS; ++quad) {
-      float4 own = read_second4((image_index * KEYS + key) * SECOND_PITCH + head * QUADS + quad);
+    for (int quad_index = 0; quad_index < QUADS; ++quad_index) {
+      float4 own = read_second4((image_index * KEYS + key) * SECOND_PITCH + head * QUADS + quad_index);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) score += lane_of(own, i) * FEATURE(4 * quad + i);
+      for (int i = 0; i < 4; ++i) score += lane_of(own, i) * FEATURE(4 * quad_index + i);
     }
     score *= as_float(to_uint(SCALE_BITS));
     SCORE(key) = score;

@@ -25,9 +25,9 @@
 // fills a vector, so that no reader has to branch for its lane.
 #define HANDED(i) SHARED(GROUP_SIZE + (i))
 
-FUNCTION void hand_on(OPERANDS, int quad, float4 values) {
+FUNCTION void hand_on(OPERANDS, int quad_index, float4 values) {
 #pragma unroll
-  for (int i = 0; i < 4; ++i) HANDED(4 * quad + i) = ZEROS + lane_of(values, i);
+  for (int i = 0; i < 4; ++i) HANDED(4 * quad_index + i) = ZEROS + lane_of(values, i);
 }
 
 // In elements.
@@ -37,15 +37,15 @@ FUNCTION int element_of(int image_index, int pixel, int channel) {
 }
 
 // Zeros where there is no such pixel or channel.
-FUNCTION float4 read_quad(OPERANDS, bool exists, int image_index, int pixel, int quad) {
-  int first = element_of(image_index, pixel, quad * 4);
+FUNCTION float4 read_quad(OPERANDS, bool exists, int image_index, int pixel, int quad_index) {
+  int first = element_of(image_index, pixel, quad_index * 4);
 #if SOURCE_WIDTH == 4
-  return read_source4_if(exists && quad < CHANNEL_QUADS, first >> 2);
+  return read_source4_if(exists && quad_index < CHANNEL_QUADS, first >> 2);
 #else
   float values[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    values[i] = read_source_if(exists && quad * 4 + i < CHANNELS, first + element_of(0, 0, i));
+    values[i] = read_source_if(exists && quad_index * 4 + i < CHANNELS, first + element_of(0, 0, i));
   }
   return make_float4(values[0], values[1], values[2], values[3]);
 #endif
@@ -55,14 +55,14 @@ FUNCTION float4 read_quad(OPERANDS, bool exists, int image_index, int pixel, int
 FUNCTION float hidden_of(float x) { return INNER; }
 FUNCTION float gate_of(float x) { return GATE; }
 
-FUNCTION void write_quad(OPERANDS, int image_index, int pixel, int quad, float4 values) {
-  int first = element_of(image_index, pixel, quad * 4);
+FUNCTION void write_quad(OPERANDS, int image_index, int pixel, int quad_index, float4 values) {
+  int first = element_of(image_index, pixel, quad_index * 4);
 #if TARGET_WIDTH == 4
-  if (quad < CHANNEL_QUADS) write_target4(first >> 2, values);
+  if (quad_index < CHANNEL_QUADS) write_target4(first >> 2, values);
 #else
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    if (quad * 4 + i < CHANNELS) write_target(first + element_of(0, 0, i), lane_of(values, i));
+    if (quad_index * 4 + i < CHANNELS) write_target(first + element_of(0, 0, i), lane_of(values, i));
   }
 #endif
 }
@@ -79,7 +79,7 @@ FUNCTION void run(OPERANDS) {
   int first_quad = modulo(block, QUAD_BLOCKS) * LANES;
   int first_pixel = quotient(block, QUAD_BLOCKS) * PART_PIXELS;
   int end_pixel = min(first_pixel + PART_PIXELS, PIXELS);
-  int quad = first_quad + lane;
+  int quad_index = first_quad + lane;
 
 #if IS_SQUEEZE
   float4 total = ZEROS;
@@ -89,7 +89,7 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
     for (int i = 0; i < BATCH; ++i) {
       int pixel = first_pixel + (turn * BATCH + i) * SLICES + slice;
-      leg += read_quad(operands, pixel < end_pixel, image_index, pixel, quad);
+      leg += read_quad(operands, pixel < end_pixel, image_index, pixel, quad_index);
     }
     total += leg;
   }
@@ -134,7 +134,7 @@ FUNCTION void run(OPERANDS) {
     synchronize();
   }
 
-  int column = HIDDEN_QUADS + min(quad, CHANNEL_QUADS - 1);
+  int column = HIDDEN_QUADS + min(quad_index, CHANNEL_QUADS - 1);
   float4 gates = slice == 0 ? read_constants4(column) : ZEROS;
 #pragma unroll
   for (int i = 0; i < HIDDEN; i += SLICES) {
@@ -152,12 +152,12 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
     for (int i = 0; i < BATCH; ++i) {
       int pixel = first_pixel + (turn * BATCH + i) * SLICES + slice;
-      values[i] = read_quad(operands, pixel < end_pixel, image_index, pixel, quad);
+      values[i] = read_quad(operands, pixel < end_pixel, image_index, pixel, quad_index);
     }
 #pragma unroll
     for (int i = 0; i < BATCH; ++i) {
       int pixel = first_pixel + (turn * BATCH + i) * SLICES + slice;
-      if (pixel < end_pixel) write_quad(operands, image_index, pixel, quad, values[i] * gates);
+      if (pixel < end_pixel) write_quad(operands, image_index, pixel, quad_index, values[i] * gates);
     }
   }
 #endif

@@ -76,6 +76,17 @@ BOOST_AUTO_TEST_CASE(goes_exact_stale_nearest_default) {
   BOOST_CHECK_EQUAL(last.seconds(), 1e-3);
 }
 
+BOOST_AUTO_TEST_CASE(a_cpuset_that_leaves_the_cores_in_use_keeps_a_choice_exact) {
+  Setup phone = laptop();
+  phone.cores = "1+3+4";
+  store(kLayer, "tiled tile=8", phone);
+  end_layer();
+  for (const auto& [cores, source] : {std::pair{"1+3+0", "exact"}, {"0+3+4", "nearest"}}) {
+    phone.cores = cores;
+    BOOST_CHECK(answer(kLayer, phone).starts_with(source));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_later_layer_wins_unless_it_is_stale) {
   store(kLayer, "tiled tile=2", laptop(), "today", 9);
   end_layer();

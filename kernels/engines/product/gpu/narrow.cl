@@ -63,21 +63,21 @@ FUNCTION uint4 load_piece(OPERANDS, Window window, Piece piece, uint padding) {
   return bits;
 }
 
-FUNCTION int packed_quad(int quad) {
-  return PACKED_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad : modulo(quad, PACKED_QUADS);
+FUNCTION int packed_quad(int quad_index) {
+  return PACKED_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad_index : modulo(quad_index, PACKED_QUADS);
 }
 
-FUNCTION void deliver(OPERANDS, int layer, int row, int quad, Sums sums) {
-  if (row >= ROWS || quad >= COLUMN_QUADS) return;
-  int own = OWN_CONSTANTS + layer * LAYER_CONSTANTS + quad;
+FUNCTION void deliver(OPERANDS, int layer, int row, int quad_index, Sums sums) {
+  if (row >= ROWS || quad_index >= COLUMN_QUADS) return;
+  int own = OWN_CONSTANTS + layer * LAYER_CONSTANTS + quad_index;
   float4 factors = as_float4(load_constants(own));
   float4 offsets = as_float4(load_constants(own + PACKED_QUADS));
 #if IS_INTEGER
   Sums exact = sums - load_constants(own + 2 * PACKED_QUADS) * (input_zero_point(operands) - 128u);
 #pragma unroll
   for (int lane = 0; lane < 4; lane += TARGET_WIDTH) {
-    int index = target_index(layer, row, quad * 4 + lane);
-    if (index >= 0 && (COLUMNS % 4 == 0 || quad * 4 + lane < COLUMNS)) {
+    int index = target_index(layer, row, quad_index * 4 + lane);
+    if (index >= 0 && (COLUMNS % 4 == 0 || quad_index * 4 + lane < COLUMNS)) {
       write_sums(operands, quotient(index, TARGET_WIDTH),
                  make_uint4(word_of(exact, lane), exact.y, exact.z, exact.w),
                  make_float4(lane_of(factors, lane), factors.y, factors.z, factors.w),
@@ -85,7 +85,7 @@ FUNCTION void deliver(OPERANDS, int layer, int row, int quad, Sums sums) {
     }
   }
 #else
-  write_quad(operands, layer, row, quad, sums * factors + offsets);
+  write_quad(operands, layer, row, quad_index, sums * factors + offsets);
 #endif
 }
 
@@ -127,9 +127,9 @@ FUNCTION void run(OPERANDS) {
   int own_weights[TILE_QUADS];
 #pragma unroll
   for (int j = 0; j < TILE_QUADS; ++j) {
-    int quad = packed_quad(first_quad + j * GROUP_X + x);
+    int quad_index = packed_quad(first_quad + j * GROUP_X + x);
     own_weights[j] = OWN_CONSTANTS + layer * LAYER_CONSTANTS + 4 * PACKED_QUADS +
-                     (MATRIX == 1 ? (quad >> 2) * 64 + (member & 31) : quad);
+                     (MATRIX == 1 ? (quad_index >> 2) * 64 + (member & 31) : quad_index);
   }
 
 #pragma unroll 1
@@ -214,9 +214,9 @@ FUNCTION void run(OPERANDS) {
       Sums total = sums[i * TILE_QUADS + j];
       if (MATRIX == 0) total += sums_of(legs[i * TILE_QUADS + j]);
 #if IS_ASYMMETRIC
-      int quad = packed_quad(first_quad + j * GROUP_X + x);
+      int quad_index = packed_quad(first_quad + j * GROUP_X + x);
       total -= row_sums[i] *
-               load_constants(OWN_CONSTANTS + layer * LAYER_CONSTANTS + 3 * PACKED_QUADS + quad);
+               load_constants(OWN_CONSTANTS + layer * LAYER_CONSTANTS + 3 * PACKED_QUADS + quad_index);
 #endif
       sums[i * TILE_QUADS + j] = total;
     }

@@ -51,12 +51,12 @@ FUNCTION bool is_staged(int self, int first_item, int items) {
   return first_item + GROUP_SIZE <= items || self < items - first_item;
 }
 
-FUNCTION void deliver(OPERANDS, int part, int layer, int row, int quad, float4 sums) {
-  if (row >= ROWS || quad >= COLUMN_QUADS) return;
+FUNCTION void deliver(OPERANDS, int part, int layer, int row, int quad_index, float4 sums) {
+  if (row >= ROWS || quad_index >= COLUMN_QUADS) return;
 #if SPLIT > 1
-  write_target4(partial_index(part, layer, row, quad), sums);
+  write_target4(partial_index(part, layer, row, quad_index), sums);
 #else
-  write_quad(operands, layer, row, quad, sums);
+  write_quad(operands, layer, row, quad_index, sums);
 #endif
 }
 
@@ -104,8 +104,8 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
     for (int i = 0; i < TILE_ROWS * TILE_QUADS; ++i) {
       int row = min(first_row + row_in_block(y, i / TILE_QUADS), ROWS - 1);
-      int quad = clamped_quad(first_quad + i % TILE_QUADS * GROUP_X + x);
-      sums[i] += read_second4(target_index(layer, row, quad * 4) >> 2);
+      int quad_index = clamped_quad(first_quad + i % TILE_QUADS * GROUP_X + x);
+      sums[i] += read_second4(target_index(layer, row, quad_index * 4) >> 2);
     }
   }
 #endif
@@ -223,9 +223,9 @@ FUNCTION void run(OPERANDS) {
       for (int line = 0; line < LINES; ++line) {
         int lane = line / TILE_QUADS;
         int j = line % TILE_QUADS;
-        int quad = clamped_quad(first_quad + j * GROUP_X + x);
+        int quad_index = clamped_quad(first_quad + j * GROUP_X + x);
         float4 weights = decode_weights(
-            load_weights(operands, term.exists, (term.weights + lane) * COLUMN_QUADS + quad));
+            load_weights(operands, term.exists, (term.weights + lane) * COLUMN_QUADS + quad_index));
 #pragma unroll
         for (int i = 0; i < TILE_ROWS; ++i) {
           sums[i * TILE_QUADS + j] += lane_of(factors[i], lane) * weights;
@@ -272,9 +272,9 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
         for (int other = 0; other < SLICES; ++other) total += SHARED(other * ROUND_ITEMS + item);
         int row = TARGET_PLANAR == 1 ? modulo(item, ROUND_HEIGHT) : quotient(item, GROUP_X);
-        int quad = TARGET_PLANAR == 1 ? quotient(item, ROUND_HEIGHT) : modulo(item, GROUP_X);
+        int quad_index = TARGET_PLANAR == 1 ? quotient(item, ROUND_HEIGHT) : modulo(item, GROUP_X);
         deliver(operands, part, layer, first_row + first * GROUP_Y + row,
-                first_quad + j * GROUP_X + quad, total);
+                first_quad + j * GROUP_X + quad_index, total);
       }
     }
   }
@@ -284,15 +284,15 @@ FUNCTION void run(OPERANDS) {
     int first = turn / TILE_QUADS * 4;
     int j = turn % TILE_QUADS;
     int row = first_row + row_in_block(y, first);
-    int quad = first_quad + j * GROUP_X + x;
-    if (row < ROWS && quad < COLUMN_QUADS) {
+    int quad_index = first_quad + j * GROUP_X + x;
+    if (row < ROWS && quad_index < COLUMN_QUADS) {
       float4 values[4];
 #pragma unroll
       for (int i = 0; i < 4; ++i) values[i] = sums[(first + i) * TILE_QUADS + j];
 #pragma unroll
       for (int lane = 0; lane < 4; ++lane) {
-        if (COLUMNS % 4 == 0 || quad * 4 + lane < COLUMNS) {
-          write_output4(target_index(layer, row, quad * 4 + lane) >> 2,
+        if (COLUMNS % 4 == 0 || quad_index * 4 + lane < COLUMNS) {
+          write_output4(target_index(layer, row, quad_index * 4 + lane) >> 2,
                         make_float4(lane_of(values[0], lane), lane_of(values[1], lane),
                                     lane_of(values[2], lane), lane_of(values[3], lane)));
         }

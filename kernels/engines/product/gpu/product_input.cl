@@ -15,18 +15,18 @@
 #define IS_ALIGNED (CHANNELS % (4 * STEP) == 0)
 
 // A term's place in a window and among the channels, and its first row of weights.
-STRUCT(Term, bool exists; int y; int x; int quad; int weights;);
+STRUCT(Term, bool exists; int y; int x; int quad_index; int weights;);
 
 // The term at `offset` within a step of STEP terms.
 FUNCTION Term term_of(int layer, int step_index, int offset, Taps down, Taps across) {
   Term term;
 #if IS_ALIGNED
   int tap = quotient(step_index, CHANNEL_QUADS / STEP);
-  term.quad = modulo(step_index, CHANNEL_QUADS / STEP) * STEP + offset;
+  term.quad_index = modulo(step_index, CHANNEL_QUADS / STEP) * STEP + offset;
   term.exists = true;
 #else
   int tap = quotient(step_index * STEP + offset, CHANNEL_QUADS);
-  term.quad = modulo(step_index * STEP + offset, CHANNEL_QUADS);
+  term.quad_index = modulo(step_index * STEP + offset, CHANNEL_QUADS);
   term.exists = tap < down.count * across.count;
 #endif
 #if BY_PHASE && DIVIDE_UP(KERNEL_WIDTH, TAP_STEP_X) <= 2
@@ -41,7 +41,7 @@ FUNCTION Term term_of(int layer, int step_index, int offset, Taps down, Taps acr
   term.x = tap_x * DILATION_X;
   int weight_tap = (quotient(layer, PHASES) * KERNEL_HEIGHT + down.first + tap_y * TAP_STEP_Y) *
                        KERNEL_WIDTH + across.first + tap_x * TAP_STEP_X;
-  term.weights = (weight_tap * CHANNEL_QUADS + term.quad) * LANES;
+  term.weights = (weight_tap * CHANNEL_QUADS + term.quad_index) * LANES;
   return term;
 }
 
@@ -53,13 +53,13 @@ FUNCTION uint4 load_term(OPERANDS, Window window, Term term) {
            is_within(window.x + term.x, IN_WIDTH);
 #endif
   int index = window.index + (term.y * IN_WIDTH + term.x) * (SOURCE_PIXEL / SOURCE_WIDTH) +
-              term.quad * QUAD_STRIDE;
+              term.quad_index * QUAD_STRIDE;
   uint4 bits = NO_BITS;
   if (exists) {
 #if SOURCE_WIDTH == 4
     bits = load_source(index);
 #else
-    int left = CHANNELS % 4 == 0 ? 4 : CHANNELS - term.quad * 4;
+    int left = CHANNELS % 4 == 0 ? 4 : CHANNELS - term.quad_index * 4;
     bits.x = load_source(index).x;
     if (LANES > 1 && left > 1) bits.y = load_source(index + SOURCE_CHANNEL).x;
     if (LANES > 2 && left > 2) bits.z = load_source(index + 2 * SOURCE_CHANNEL).x;
@@ -78,13 +78,13 @@ FUNCTION float4 decode_four(uint4 bits, int bytes, int width) {
 FUNCTION float4 decode_term(uint4 bits) { return decode_four(bits, SOURCE_ELEMENT, SOURCE_WIDTH); }
 
 // Columns past the last repeat it. Their sums are dropped.
-FUNCTION int clamped_quad(int quad) {
-  return COLUMN_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad : min(quad, COLUMN_QUADS - 1);
+FUNCTION int clamped_quad(int quad_index) {
+  return COLUMN_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad_index : min(quad_index, COLUMN_QUADS - 1);
 }
 
 #ifdef WEIGHT_COLUMN
 // The weights are an input. An index counts quads as if they were packed, with their padding.
-FUNCTION float4 read_bias(OPERANDS, int layer, int quad) { return ZEROS; }
+FUNCTION float4 read_bias(OPERANDS, int layer, int quad_index) { return ZEROS; }
 
 FUNCTION uint4 load_weights(OPERANDS, bool exists, int index) {
   int row = quotient(index, COLUMN_QUADS);
@@ -110,8 +110,8 @@ FUNCTION float4 decode_weights(uint4 bits) {
 }
 #else
 // The constants are the bias and then, unless an image holds them, the weights.
-FUNCTION float4 read_bias(OPERANDS, int layer, int quad) {
-  return read_constants4(quotient(layer, PHASES) * COLUMN_QUADS + clamped_quad(quad));
+FUNCTION float4 read_bias(OPERANDS, int layer, int quad_index) {
+  return read_constants4(quotient(layer, PHASES) * COLUMN_QUADS + clamped_quad(quad_index));
 }
 
 FUNCTION uint4 load_weights(OPERANDS, bool exists, int index) {

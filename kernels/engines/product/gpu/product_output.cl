@@ -10,9 +10,9 @@
 #define LAYERS (GROUPS * PHASES)
 
 // Of the sums of one part of a split reduction, in quads. They lie in the target's order.
-FUNCTION int partial_index(int part, int layer, int row, int quad) {
+FUNCTION int partial_index(int part, int layer, int row, int quad_index) {
   return (part * LAYERS + layer) * (ROWS * COLUMN_QUADS) +
-         (TARGET_PLANAR == 1 ? quad * ROWS + row : row * COLUMN_QUADS + quad);
+         (TARGET_PLANAR == 1 ? quad_index * ROWS + row : row * COLUMN_QUADS + quad_index);
 }
 
 // In elements. Negative for a place outside the output.
@@ -41,15 +41,15 @@ FUNCTION int target_index(int layer, int row, int column) {
          channel * TARGET_CHANNEL + pixel * TARGET_PIXEL;
 }
 
-FUNCTION void write_quad(OPERANDS, int layer, int row, int quad, float4 sums) {
+FUNCTION void write_quad(OPERANDS, int layer, int row, int quad_index, float4 sums) {
 #if TARGET_WIDTH == 4
-  int index = target_index(layer, row, quad * 4);
+  int index = target_index(layer, row, quad_index * 4);
   if (SPREAD_Y * SPREAD_X == 1 || index >= 0) write_output4(index >> 2, sums);
 #else
 #pragma unroll
   for (int lane = 0; lane < 4; ++lane) {
-    if (COLUMNS % 4 == 0 || quad * 4 + lane < COLUMNS) {
-      int index = target_index(layer, row, quad * 4 + lane);
+    if (COLUMNS % 4 == 0 || quad_index * 4 + lane < COLUMNS) {
+      int index = target_index(layer, row, quad_index * 4 + lane);
       if (SPREAD_Y * SPREAD_X == 1 || index >= 0) write_output(index, lane_of(sums, lane));
     }
   }

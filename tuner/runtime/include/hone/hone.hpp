@@ -338,6 +338,9 @@ class HONE_API Device {
   Backend backend() const;
   const std::string& name() const;
 
+  // Empty, unless a GPU is there but didn't open, and this device runs on the CPU in its place.
+  const std::string& warning() const;
+
   // Any multiple of this is a valid offset for a view.
   std::int64_t alignment() const;
 
@@ -349,7 +352,7 @@ class HONE_API Device {
   Result<Buffer> wrap_opencl(void* memory);
   Result<Buffer> wrap_gles(unsigned name);
 
-  // What prepare() would use.
+  // What prepare() would use, unless the device then can't build or launch that.
   Result<Selection> select(const Problem& problem) const;
 
   Result<Operator> prepare(const Problem& problem, const Weights& weights = {},
