@@ -3,13 +3,14 @@
 
 Nothing runs: Mesa's drm-shim stands in for the kernel's driver, under qemu. So the figures are
 compilers' estimates, not timings. Every default must be free of spills, and within 1.25 times the
-cycles of the best tile of any variant. A config's cycles are those of each of its programs, times
-its invocations and the turns of its loop. Results are kept in the build folder, by program.
+cycles of the best tile of any variant. A program's loop costs what the program loses without it, and
+is counted once for each turn. Results are kept in the build folder, by program.
 """
 
 import argparse
 import hashlib
 import json
+import math
 import os
 import re
 import statistics
@@ -34,16 +35,18 @@ class Cost(NamedTuple):
     cycles: float
     spills: int
     occupancy: float  # The share of the most threads that a core can hold.
+    loops: int
 
     @staticmethod
     def parse(message: str) -> "Cost":
         line = message[message.rindex("shader:") :]
         of = {name: float(n) for n, name in re.findall(r"([\d.]+) ([a-z]+)\b(?!-)", line)}
         if spills := re.search(r"(\d+):(\d+) spills", line):
-            return Cost(of["cycles"], int(spills[1]) + int(spills[2]), of["threads"] / 2)
+            spilled = int(spills[1]) + int(spills[2])
+            return Cost(of["cycles"], spilled, of["threads"] / 2, int(of["loops"]))
         # While one wave waits, the others work.
         cycles = of["inst"] + (of["sstall"] + of["systall"]) / of["waves"]
-        return Cost(cycles, int(of["stp"] + of["ldp"]), of["waves"] / 16)
+        return Cost(cycles, int(of["stp"] + of["ldp"]), of["waves"] / 16, int(of["loops"]))
 
 
 class Compiler:
@@ -63,7 +66,7 @@ class Compiler:
         else:
             settings |= {"FD_GPU_ID": gpu, "MESA_LOADER_DRIVER_OVERRIDE": "msm"}
             settings |= {"FD_MESA_DEBUG": "shaderdb"}
-        words = [f"-E{name}={value}" for name, value in settings.items()]
+        words = ["-E", ",".join(f"{name}={value}" for name, value in settings.items())]
         self.process = subprocess.Popen(
             ["qemu-aarch64", "-cpu", "cortex-a72", "-L", root, *words, root / "compile_shaders"],
             stdin=subprocess.PIPE,
@@ -93,14 +96,25 @@ class Compiler:
         return Cost.parse(path.read_text())
 
     def cost_of_config(self, config: Any) -> Cost:
-        cycles, spills, occupancy = 0.0, 0, 1.0
+        """Its `loops` are those whose turns aren't known, so that `cycles` is too low."""
+        cycles, spills, occupancy, loops = 0.0, 0, 1.0, 0
         for launch in config["launches"]:
             own = self.cost_of(launch["text"])
-            turns = re.search(r"#define PART_STEPS (\d+)", launch["text"])
-            cycles += own.cycles * launch["invocations"] * (int(turns[1]) if turns else 1)
+            ends = self.cost_of(re.sub("turn <=? end_step; [+]", "false; +", launch["text"]))
+            steps = re.search(r"#define PART_STEPS PARAMETER\((\d+)\)", launch["text"])
+            turns = launch["parameters"][int(steps[1])] if steps and ends.loops < own.loops else 1
+            cycles += (ends.cycles + turns * (own.cycles - ends.cycles)) * launch["invocations"]
+            loops += own.loops - (ends.loops < own.loops)
             spills += own.spills
             occupancy = min(occupancy, own.occupancy)
-        return Cost(cycles, spills, occupancy)
+        return Cost(cycles, spills, occupancy, loops)
+
+
+def is_compared(problem: str, config: str, gpu: str) -> bool:
+    """A tile that alone fills a Mali's 64 registers takes long to compile, and only spills."""
+    tile = math.prod(int(side) for side in re.findall(r"tile_\w+=(\d+)", config))
+    tile *= 4 if re.match("depthwise.*vector=4", config) and "nhwc" in problem else 1
+    return config.split()[0] in COMPARED and not (gpu in MALIS and tile >= 64)
 
 
 def output_of(*words: object, text: str = "") -> str:
@@ -153,9 +167,12 @@ def measure(given: argparse.Namespace, problems: list[str], gpu: str) -> tuple[s
         costs = {
             each["config"]: compiler.cost_of_config(each)
             for each in [default, *others]
-            if each["config"].split()[0] in COMPARED
+            if each is default or is_compared(problem, each["config"], gpu)
         }
-        best = min(costs, key=lambda config: costs[config].cycles)
+        if defaults[-1].loops > 0:
+            print(f"{gpu}: {problem}: {default['config']} is not unrolled", file=sys.stderr)
+            continue
+        best = min(costs, key=lambda config: (costs[config].loops, costs[config].cycles))
         ratios.append(defaults[-1].cycles / costs[best].cycles)
         if ratios[-1] > MOST_RATIO:
             print(f"{gpu}: {problem}: {ratios[-1]:.2f} times {best}", file=sys.stderr)

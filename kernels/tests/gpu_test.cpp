@@ -27,13 +27,18 @@ namespace fs = std::filesystem;
 
 namespace {
 
+DeviceInfo renamed(DeviceInfo info, const std::string& name) {
+  if (!name.empty()) info.name = name;
+  return info;
+}
+
 // A real device under lower limits, which it holds every dispatch to. A window is followed by the
 // rest of its buffer on OpenCL, so only GLES shows a read or write outside one.
 class NarrowDevice final : public gpu::GpuDevice {
  public:
   NarrowDevice(std::unique_ptr<Device> device, const gpu::Limits& limits,
-               const DeviceOptions& options = {})
-      : GpuDevice(device->info(), limits, options),
+               const DeviceOptions& options = {}, const std::string& name = "")
+      : GpuDevice(renamed(device->info(), name), limits, options),
         inner_(static_cast<GpuDevice*>(device.release())) {}
   ~NarrowDevice() override { forget_programs(); }
 
@@ -371,6 +376,40 @@ BOOST_AUTO_TEST_CASE(sums_more_terms_than_llvmpipe_loops) {
                                             {"gemm m=2 n=2 k=200000", "direct"},
                                             {"conv input=1x1x300x300 out=1 kernel=300"}}) {
     check_case(*device, each);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(knows_an_architecture_by_its_drivers_names) {
+  using enum gpu::Architecture;
+  for (const auto& [name, architecture] : {std::pair{"Mali-G52 r1 (Panfrost)", bifrost},
+                                           {"Mali-G71", bifrost},
+                                           {"Mali-G710 r0p0", valhall},
+                                           {"Mali-G310", valhall},
+                                           {"Immortalis-G720", valhall},
+                                           {"QUALCOMM Adreno(TM) 640", adreno},
+                                           {"FD660", adreno},
+                                           {"NVIDIA H200", other},
+                                           {"", other}}) {
+    BOOST_TEST((gpu::architecture_of(name) == architecture), name);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(gives_a_mobile_gpu_right_defaults_that_fit_its_registers) {
+  const Catalog catalog = builtin_variants();
+  const std::string dense = "conv input=1x64x28x28 out=64 kernel=3 stride=2 pad=1 layout=nhwc";
+  const std::string depthwise = "conv input=1x64x28x28 out=64 kernel=3 pad=1 groups=64 layout=nhwc";
+  for (const auto& [name, most] : {std::pair{"Mali-G610", 32}, {"Adreno (TM) 660", 64}}) {
+    NarrowDevice device(must(open_device(Backend::gles)), {.has_fast_shared_memory = true}, {},
+                        name);
+    const auto default_of = [&](const std::string& line) {
+      check_case(device, {line});
+      return must(Candidates::of(catalog, must(parse_problem(line)), device)).default_config();
+    };
+    const Config product = default_of(dense);
+    BOOST_TEST((product.variant == "image" || product.variant == "registers"), product.text());
+    BOOST_TEST(product.number("tile_rows") * product.number("tile_columns") <= most);
+    const Config windows = default_of(depthwise);
+    BOOST_TEST(4 * windows.number("tile_height") * windows.number("tile_width") <= most);
   }
 }
 

@@ -57,7 +57,9 @@ class Nightly(Terminal):
     def test_a_network_is_stored_with_its_figures_and_steps_and_held_to_its_limit(self):
         words = ["nightly", DEMO, "--db=a.db", "--name", AWKWARD, "--layout=nhwc", *QUICKLY]
         self.hone(*words, f"--limit={AWKWARD}=1h")
-        self.assertIn("over its limit", self.hone(*words, f"--limit={AWKWARD}=1us", status=3).stdout)
+        self.assertIn(
+            "over its limit", self.hone(*words, f"--limit={AWKWARD}=1us", status=3).stdout
+        )
         self.hone("compare", "--db=a.db", status=3)
         found = self.json("compare", "--db=a.db", f"--limit={AWKWARD}=1h", "--min-effect=999%")
         self.assertEqual((found["networks"][0]["name"], found["regressions"]), (AWKWARD, 0))
@@ -73,7 +75,9 @@ class Nightly(Terminal):
         )
         self.assertAlmostEqual(steps / whole, 1, places=4)
         self.assertGreater(least, 0)
-        self.assertTrue(any(json.loads(row[0]) for row in self.query("SELECT nodes FROM step_list")))
+        self.assertTrue(
+            any(json.loads(row[0]) for row in self.query("SELECT nodes FROM step_list"))
+        )
 
     def test_one_config_is_timed_once_and_more_only_while_it_is_slower_than_usual(self):
         query = """SELECT count(DISTINCT samples), max(json_array_length(samples))
@@ -85,7 +89,9 @@ class Nightly(Terminal):
             ((timings, samples),) = self.query(query, GEMM, label)
             self.assertEqual((timings, samples > 3), (1, label == "slow"))
         rows = self.json("nightly", GEMM, "--db=a.db", *QUICKLY, "--benchmark_filter=/tuned")
-        self.assertEqual({row["run_name"] for row in rows["benchmarks"]}, {f"cpu/{GEMM}/tuned/manual_time"})
+        self.assertEqual(
+            {row["run_name"] for row in rows["benchmarks"]}, {f"cpu/{GEMM}/tuned/manual_time"}
+        )
 
     def test_old_runs_are_pruned_or_thinned(self):
         self.hone("a.db", "70", "4", "1", "5", program=BUILD / "tests/invent_history")

@@ -71,10 +71,25 @@ class Doctor(Terminal):
         for number, (fixed, name, calm, hot) in enumerate(
             [
                 ({}, "bus/platform/devices/soc:firmware/get_throttled", "50000", "e0008"),
-                ({"class/hwmon/hwmon1/name": "rpi_volt"}, "class/hwmon/hwmon1/in0_lcrit_alarm", 0, 1),
-                ({f"{cpu}/cpufreq/scaling_max_freq": 2419200}, f"{cpu}/dcvsh_freq_limit", 2419200, 1804800),
+                (
+                    {"class/hwmon/hwmon1/name": "rpi_volt"},
+                    "class/hwmon/hwmon1/in0_lcrit_alarm",
+                    0,
+                    1,
+                ),
+                (
+                    {f"{cpu}/cpufreq/scaling_max_freq": 2419200},
+                    f"{cpu}/dcvsh_freq_limit",
+                    2419200,
+                    1804800,
+                ),
                 ({}, "class/kgsl/kgsl-3d0/thermal_pwrlevel", 0, 2),
-                ({"class/thermal/cooling_device3/type": "cpu-isolate4"}, "class/thermal/cooling_device3/cur_state", 0, 1),
+                (
+                    {"class/thermal/cooling_device3/type": "cpu-isolate4"},
+                    "class/thermal/cooling_device3/cur_state",
+                    0,
+                    1,
+                ),
             ]
         ):
             for value, start in [(calm, "no"), (hot, "yes")]:

@@ -86,7 +86,11 @@ class RealAdb(Terminal):
             subprocess.run(["mount", "--bind", "-r", f"/{folder}", root / folder], check=True)
             cls.addClassCleanup(subprocess.run, ["umount", "-l", root / folder], check=True)
         os.environ |= {"HOME": str(home), "ADB_MDNS": "0", "ADB_LIBUSB": "0"}
-        (adbd,) = [path for path in root.rglob("adbd") if path.is_file() and not path.is_symlink() and os.access(path, os.X_OK)]
+        (adbd,) = [
+            path
+            for path in root.rglob("adbd")
+            if path.is_file() and not path.is_symlink() and os.access(path, os.X_OK)
+        ]
         command = [shutil.which("chroot"), root, "/" + str(adbd.relative_to(root))]
         server = subprocess.Popen(command, env={"PATH": "/system/bin", "TMPDIR": "/data/local/tmp"})
         cls.addClassCleanup(server.wait)

@@ -98,7 +98,9 @@ class Databases(Release):
                  WHERE purpose = 'tuned' AND mode = ''"""
         unit, problem, label = self.query(sql, database="tuned.db")[0]
         words = ["--db=tuned.db", "--backend=cpu", "--unit", unit]
-        self.hone("nightly", problem, *words, ONE_THREAD, "--layout=nchw", "--benchmark_repetitions=2")
+        self.hone(
+            "nightly", problem, *words, ONE_THREAD, "--layout=nchw", "--benchmark_repetitions=2"
+        )
         self.assertEqual(self.query("PRAGMA user_version", database="tuned.db"), [(3,)])
         for baseline in [[], ["--baseline", label]]:
             found = self.json("compare", *words, *baseline, status=(0, 3))["benchmarks"]

@@ -82,6 +82,7 @@ Status print_programs(DescribedGpu& device) {
       for (const gpu::Launch& launch : plan(problem, config, device.limits()).launches) {
         launches.push_back(
             {{"text", launch.text(Backend::gles)},
+             {"parameters", launch.dispatch().parameters},
              {"invocations", launch.dispatch().groups * launch.dispatch().group_size}});
       }
       std::cout << nlohmann::json{{"problem", line},

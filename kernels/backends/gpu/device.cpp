@@ -49,6 +49,9 @@ GpuDevice::GpuDevice(DeviceInfo info, Limits limits, const DeviceOptions& option
     : info_(std::move(info)), limits_(limits), cache_(options.program_cache) {
   info_.max_workspace = options.max_workspace;
   info_.strict_math = options.strict_math;
+  limits_.architecture = architecture_of(info_.name);
+  // An Adreno says that it has some, but its caches serve tiles better.
+  if (limits_.is_mobile()) limits_.has_fast_shared_memory = false;
   info_.rates = rates_of(limits_);
   if (info_.has("arm_dot")) limits_.dot = Limits::Dot::arm;
   if (info_.has("dot")) limits_.dot = Limits::Dot::khronos;

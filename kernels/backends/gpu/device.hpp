@@ -10,6 +10,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "kernels/backends/gpu/architecture.hpp"
 #include "kernels/backends/gpu/program_cache.hpp"
 #include "kernels/core/device.hpp"
 #include "kernels/core/fork.hpp"
@@ -45,6 +46,9 @@ struct Limits {
 
   // The instruction for a dot product of four bytes, as narrow_arithmetic.cl numbers them.
   enum class Dot { none, khronos, arm, nvidia } dot = Dot::none;
+
+  Architecture architecture = Architecture::other;
+  bool is_mobile() const { return architecture != Architecture::other; }
 
   // Whether a window holds this many bytes wherever they start.
   Index usable_window() const { return window_bytes - 2 * kWindowAlignment; }

@@ -1,5 +1,7 @@
 // One channel in and one out for each group. It is bound by memory, so each invocation makes a tile
 // of outputs from one read of the inputs under them.
+#include <cmath>
+
 #include "kernels/backends/gpu/images.hpp"
 
 namespace hone::internal::conv {
@@ -9,6 +11,8 @@ using namespace gpu;
 
 constexpr Index kMostTaps = 81;
 constexpr Index kMostValues = 200;  // Sums and weights in registers.
+constexpr Index kMostUnrolled =
+    200;  // Products. Mesa leaves more, or more than two rows, as loops.
 constexpr Index kMostStride = 4;
 
 // In NHWC a vector is four channels. In NCHW it is four pixels of a row, on each side that allows.
@@ -45,6 +49,41 @@ Work work_of(const Convolution& c, const Config& config, Index bytes) {
       .chain = 1};
 }
 
+// The tile that costs a mobile GPU least for each output. An Adreno's compiler loads everything
+// first. A Mali's loads a row of inputs at a time, and its weights too if the tile has one row.
+Size2 mobile_tile(const Convolution& c, Index vector, Architecture architecture) {
+  Size2 best{1, 1};
+  double least = HUGE_VAL;
+  for (const Index height : {1, 2}) {
+    for (const Index width : {1, 2, 4, 8}) {
+      const Widths widths = widths_of(c, width, vector);
+      const bool wastes_vectors = vector > 1 && widths.source == 1 && widths.target == 1;
+      if (wastes_vectors || height * width * widths.weights * c.kernel.area() > kMostUnrolled)
+        continue;
+      const double across = (width - 1.0) * c.stride.width + c.kernel.width;
+      const double down = (height - 1.0) * c.stride.height + c.kernel.height;
+      const double loads = down * std::ceil(across * widths.weights / widths.source);
+      const double sums = 1.0 * height * width * widths.weights;
+      const double held = architecture == Architecture::adreno
+                              ? c.kernel.area() + down * across
+                              : c.kernel.area() / (height > 1 ? 1.0 : 4.0) + across;
+      const double others = c.layout == Layout::nhwc && c.dilation.area() == 1 ? 12 : 16;
+      const double cost =
+          cost_on(architecture, {.arithmetic = sums * c.kernel.area() + 6 * loads + 60,
+                                 .loads = loads + c.kernel.area() + 1,
+                                 .stores = sums / widths.target}) *
+          pressure_on(architecture, sums + held * widths.weights + others) *
+          spaced_tiles(c.output.height, height, c.dilation.height) *
+          spaced_tiles(c.output.width, width, c.dilation.width);
+      if (cost < least) {
+        least = cost;
+        best = {height, width};
+      }
+    }
+  }
+  return best;
+}
+
 Space space(const Problem& problem, const Limits& limits) {
   const Convolution c = Convolution::of(problem);
   if (!c.is_depthwise()) return Space::none("needs as many groups as channels and outputs");
@@ -62,10 +101,13 @@ Space space(const Problem& problem, const Limits& limits) {
   const Widths widest = widths_of(c, 4, 4);
   const bool has_vectors = widest.source > 1 || widest.target > 1;
   const Index width = is_planar ? (has_vectors ? 4 : 1) : (fills_device ? 2 : 1);
+  const Size2 tile = limits.is_mobile() ? mobile_tile(c, has_vectors ? 4 : 1, limits.architecture)
+                                        : Size2{fills_device ? 4 : 2, width};
   return Space{}
       .axis("tile_height", up_to(divide_up(c.output.height, c.dilation.height), {1, 2, 3, 4, 6, 8}),
-            fills_device ? 4 : 2)
-      .axis("tile_width", up_to(divide_up(c.output.width, c.dilation.width), {1, 2, 4, 8}), width)
+            tile.height)
+      .axis("tile_width", up_to(divide_up(c.output.width, c.dilation.width), {1, 2, 4, 8}),
+            tile.width)
       .axis("vector", {1, 4}, has_vectors ? 4 : 1)
       .launch_axis("group_size", group_sizes(outputs, limits), 128)
       .require("no side can be taken in vectors with this tile",
@@ -75,9 +117,9 @@ Space space(const Problem& problem, const Limits& limits) {
                })
       .require("the tile and the weights need too many registers",
                [c](const Config& config) {
-                 const Index tile = config.number("tile_height") * config.number("tile_width");
+                 const Index area = config.number("tile_height") * config.number("tile_width");
                  const Index lanes = widths_of(c, 1, config.number("vector")).weights;
-                 return tile <= 32 && (tile + c.kernel.area()) * lanes <= kMostValues;
+                 return area <= 32 && (area + c.kernel.area()) * lanes <= kMostValues;
                })
       .reads_residual()
       .estimate([c, limits, bytes = problem.bytes()](const Config& config) {

@@ -8,11 +8,6 @@ namespace {
 
 constexpr Index kFinishGroup = 64;
 
-// Adding a sum in legs doubles its registers, which only a very long one is worth.
-Index leg_steps(const Tiled& tiled) {
-  return tiled.part_steps() * tiled.tiling.depth > 16384 ? 1024 / tiled.tiling.depth : 0;
-}
-
 Index outputs_of(const Product& p) { return p.by_phase ? p.columns : p.columns / p.spread.area(); }
 
 // Whether an invocation can store four columns at once.
@@ -173,6 +168,11 @@ Index Tiled::shared_vectors() const {
                   tiling.slices > 1 ? round_rows() * tiling.group_size() : 0);
 }
 
+// Adding a sum in legs doubles its registers, which only a very long one is worth.
+Index Tiled::leg_steps() const {
+  return part_steps() * tiling.depth > 16384 ? 1024 / tiling.depth : 0;
+}
+
 Index Tiled::iterations() const {
   const Index rows = tiling.tile_rows + 2;
   const Index quads = tiling.tile_columns / 4;
@@ -247,7 +247,7 @@ void ProductPlanner::add(const Product& product, const Region& source, const Reg
       .define("BUFFERS", tiling_.buffers)
       .define("PITCH", tiled.pitch())
       .define("ROUND_ROWS", tiled.round_rows())
-      .define("LEG_STEPS", leg_steps(tiled))
+      .define("LEG_STEPS", tiled.leg_steps())
       .pass("PART_STEPS", tiled.part_steps())
       .share_vectors(tiled.shared_vectors())
       .bind(Role::source, source, tiled.source_width());

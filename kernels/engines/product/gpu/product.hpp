@@ -88,6 +88,7 @@ struct Tiled {
   Index pitch() const;
   Index round_rows() const;
   Index shared_vectors() const;
+  Index leg_steps() const;
   Index iterations() const;  // A bound for one invocation, if no loop is unrolled.
 };
 
