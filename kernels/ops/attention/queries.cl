@@ -38,7 +38,8 @@ FUNCTION void run(OPERANDS) {
     float4 score = ZEROS;
 #pragma unroll
     for (int quad_index = 0; quad_index < QUADS; ++quad_index) {
-      float4 own = read_second4((image_index * KEYS + key) * SECOND_PITCH + head * QUADS + quad_index);
+      float4 own =
+          read_second4((image_index * KEYS + key) * SECOND_PITCH + head * QUADS + quad_index);
 #pragma unroll
       for (int i = 0; i < 4; ++i) score += lane_of(own, i) * FEATURE(4 * quad_index + i);
     }

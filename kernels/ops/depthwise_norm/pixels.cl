@@ -39,7 +39,8 @@ FUNCTION void run(OPERANDS) {
   int left = modulo(tile, TILES_X) * TILE;
   int in_top = modulo(line, OUT_HEIGHT) * STRIDE_Y - PAD_TOP;
   int in_left = left * STRIDE_X - PAD_LEFT;
-  int corner = ((quotient(line, OUT_HEIGHT) * IN_HEIGHT + in_top) * IN_WIDTH + in_left) * QUADS + quad_index;
+  int corner =
+      ((quotient(line, OUT_HEIGHT) * IN_HEIGHT + in_top) * IN_WIDTH + in_left) * QUADS + quad_index;
 
   float4 bias = read_constants4(TAPS * QUADS + quad_index);
   float4 scales = read_constants4((TAPS + 1) * QUADS + quad_index);
@@ -76,7 +77,8 @@ FUNCTION void run(OPERANDS) {
   for (int i = 0; i < TILE; ++i) {
     float factor = 1.0f / sqrt(lane_of(variances, i) + as_float(to_uint(EPSILON_BITS)));
     if (own < TILES && left + i < OUT_WIDTH) {
-      write_output4((line * OUT_WIDTH + left + i) * QUADS + quad_index, sums[i] * factor * scales + shifts);
+      write_output4((line * OUT_WIDTH + left + i) * QUADS + quad_index,
+                    sums[i] * factor * scales + shifts);
     }
   }
 }

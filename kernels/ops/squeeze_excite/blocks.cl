@@ -45,7 +45,8 @@ FUNCTION float4 read_quad(OPERANDS, bool exists, int image_index, int pixel, int
   float values[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    values[i] = read_source_if(exists && quad_index * 4 + i < CHANNELS, first + element_of(0, 0, i));
+    values[i] =
+        read_source_if(exists && quad_index * 4 + i < CHANNELS, first + element_of(0, 0, i));
   }
   return make_float4(values[0], values[1], values[2], values[3]);
 #endif
@@ -62,7 +63,9 @@ FUNCTION void write_quad(OPERANDS, int image_index, int pixel, int quad_index, f
 #else
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    if (quad_index * 4 + i < CHANNELS) write_target(first + element_of(0, 0, i), lane_of(values, i));
+    if (quad_index * 4 + i < CHANNELS) {
+      write_target(first + element_of(0, 0, i), lane_of(values, i));
+    }
   }
 #endif
 }
@@ -157,7 +160,9 @@ FUNCTION void run(OPERANDS) {
 #pragma unroll
     for (int i = 0; i < BATCH; ++i) {
       int pixel = first_pixel + (turn * BATCH + i) * SLICES + slice;
-      if (pixel < end_pixel) write_quad(operands, image_index, pixel, quad_index, values[i] * gates);
+      if (pixel < end_pixel) {
+        write_quad(operands, image_index, pixel, quad_index, values[i] * gates);
+      }
     }
   }
 #endif

@@ -216,7 +216,8 @@ FUNCTION void run(OPERANDS) {
 #if IS_ASYMMETRIC
       int quad_index = packed_quad(first_quad + j * GROUP_X + x);
       total -= row_sums[i] *
-               load_constants(OWN_CONSTANTS + layer * LAYER_CONSTANTS + 3 * PACKED_QUADS + quad_index);
+               load_constants(OWN_CONSTANTS + layer * LAYER_CONSTANTS + 3 * PACKED_QUADS +
+                              quad_index);
 #endif
       sums[i * TILE_QUADS + j] = total;
     }

@@ -79,7 +79,8 @@ FUNCTION float4 decode_term(uint4 bits) { return decode_four(bits, SOURCE_ELEMEN
 
 // Columns past the last repeat it. Their sums are dropped.
 FUNCTION int clamped_quad(int quad_index) {
-  return COLUMN_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad_index : min(quad_index, COLUMN_QUADS - 1);
+  return COLUMN_QUADS % (GROUP_X * TILE_QUADS) == 0 ? quad_index
+                                                    : min(quad_index, COLUMN_QUADS - 1);
 }
 
 #ifdef WEIGHT_COLUMN
