@@ -167,8 +167,11 @@ class PageData {
     course.changes = change_points(levels);
     // A new model is marked where it came, in place of any shift that was found close by.
     for (std::size_t at = 1; at < levels.size(); ++at) {
-      if (structure_in(*course.measured[at - 1]->subject) == structure_in(*course.measured[at]->subject)) continue;
-      std::erase_if(course.changes, [at](std::size_t each) { return each + 2 >= at && each <= at + 2; });
+      if (structure_in(*course.measured[at - 1]->subject) ==
+          structure_in(*course.measured[at]->subject))
+        continue;
+      std::erase_if(course.changes,
+                    [at](std::size_t each) { return each + 2 >= at && each <= at + 2; });
       course.changes.insert(std::ranges::lower_bound(course.changes, at), at);
     }
     return course;

@@ -146,7 +146,8 @@ std::string bench_command_for(const std::string& problem, Backend backend,
 
 void Comparison::sort() {
   std::ranges::stable_sort(findings, {}, [](const Finding& each) {
-    return std::tuple(each.verdict, each.is_accepted, each.is_layer(), !each.is_layer() && each.purpose != Purpose::tuned,
+    return std::tuple(each.verdict, each.is_accepted, each.is_layer(),
+                      !each.is_layer() && each.purpose != Purpose::tuned,
                       -std::abs(std::log(each.ratio.ratio)));
   });
 }
