@@ -5,7 +5,7 @@ import unittest
 
 from terminal import BUILD, GEMM, SOURCE, Terminal
 
-CONV = "conv input=1x16x20x20 out=32 kernel=3 pad=1 layout=nhwc"
+CONV = "conv input=1x32x40x40 out=64 kernel=3 pad=1 layout=nhwc"  # Its groups are past 32.
 OPENCL = "--backend=opencl"
 
 
