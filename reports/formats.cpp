@@ -218,6 +218,7 @@ Json as_json(const Comparison& comparison) {
   std::vector<Json> units;
   std::vector<Json> networks;
   std::vector<Json> benchmarks;
+  units.reserve(comparison.units.size());
   for (const UnitState& unit : comparison.units) units.push_back(as_json(unit));
   for (const Finding& finding : comparison.findings) {
     if (!finding.is_layer()) networks.push_back(network_as_json(finding));

@@ -144,6 +144,7 @@ class PageData {
     for (const Finding& each : comparison.findings)
       counts[static_cast<int>(each.verdict)] += each.is_total() ? 0 : 1;
     std::vector<Json::Field> fields;
+    fields.reserve(counts.size());
     for (int i = 0; const Index count : counts)
       fields.emplace_back(to_string(static_cast<Verdict>(i++)), count);
     return Json::object(fields);

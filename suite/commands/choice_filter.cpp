@@ -67,6 +67,7 @@ Result<ChoiceFilter::Condition> ChoiceFilter::Condition::parse(const std::string
       kRelations, [&](std::string_view each) { return text.substr(at).starts_with(each); });
   if (field == kChoiceFields.end() || relation == kRelations.end()) {
     std::vector<std::string> names;
+    names.reserve(kChoiceFields.size());
     for (const ChoiceField& each : kChoiceFields) names.emplace_back(each.name);
     return bad_input(
         "{} is not a field, one of = != ~ !~ < <= > >=, and a value; the fields are {}",

@@ -214,6 +214,7 @@ class ListCommand final : public Command {
 
   static void print_json(const std::map<Key, Entry>& entries) {
     std::vector<Json> items;
+    items.reserve(entries.size());
     for (const auto& [key, entry] : entries) items.push_back(Json::object(json_fields(entry)));
     Json::list(items).print();
   }

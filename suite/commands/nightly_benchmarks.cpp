@@ -233,6 +233,7 @@ void NightlyBenchmarks::add_records(Device& device) {
     for (const WorkloadTotal& total : WorkloadTotal::of(workload)) {
       for (const Purpose purpose : {Purpose::tuned, Purpose::untuned}) {
         std::vector<const Measurement*> measured;
+        measured.reserve(total.layers.size());
         for (const Layer* layer : total.layers)
           measured.push_back(layers[{layer->problem.key(), purpose}]);
         if (std::ranges::count(measured, nullptr) > 0) continue;  // A filter left some out.
@@ -265,6 +266,7 @@ Status NightlyBenchmarks::measure(BenchmarkOptions options, double lock_timeout,
   HONE_ASSIGN(const History history, store_.history({.units = {run_.unit}}));
   Settling settling(history, run_, settle_seconds);
   std::vector<const Measurement*> firsts;
+  firsts.reserve(timed_.size());
   for (const Timed& timed : timed_) firsts.push_back(timed.measurements[0]);
   const Index repetitions = benchmark_flags().repetitions;
   const Index selected = std::ranges::count_if(cases_, &BenchmarkCase::is_selected);

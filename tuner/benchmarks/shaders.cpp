@@ -97,7 +97,7 @@ Status print_programs(DescribedGpu& device) {
 }  // namespace
 }  // namespace hone::internal
 
-int main(int count, char** words) {
+int main(int count, char** words) try {
   if (count != 4)
     return std::cerr << "usage: shaders_benchmark RENDERER GROUP_SIZE SHARED_BYTES\n", 2;
   hone::internal::DescribedGpu device(
@@ -105,4 +105,7 @@ int main(int count, char** words) {
   const hone::Status status = hone::internal::print_programs(device);
   if (!status.ok()) std::cerr << status.message() << '\n';
   return static_cast<int>(status.code());
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

@@ -152,10 +152,10 @@ std::optional<Selection> own_choice(std::span<const Choices> layers, const Devic
 }
 
 Status fall_back(Selection& selection, const Candidates& candidates) {
-  const Status failed = candidates.try_launch(selection.config);
+  Status failed = candidates.try_launch(selection.config);
   if (failed.code() != Code::failure) return failed;
   for (const Config& next : candidates.successors(selection.config)) {
-    const Status status = candidates.try_launch(next);
+    Status status = candidates.try_launch(next);
     if (status.code() == Code::unavailable) return status;
     if (!status) continue;
     selection = {next, ChoiceSource::fallback,
