@@ -1,7 +1,8 @@
 """Checks the inner loops of the matrix microkernels in some AArch64 object files.
 
 Each full tile must keep its sums in registers, and reach 85% of the rate of its bare multiplications
-in llvm-mca's model of an out-of-order core. That is a model, not a timing.
+in llvm-mca's model of an out-of-order core. In-order cores have lower floors of their own. These are
+models, not timings.
 """
 
 import re
@@ -11,25 +12,27 @@ from typing import NamedTuple
 
 CORES = ["neoverse-n1", "neoverse-n2", "neoverse-v1"]
 LEAST_SHARE = 0.85
+IN_ORDER_CORES = ["cortex-a55", "cortex-a510"]
 
 
 class Tile(NamedTuple):
     function: str
     multiplication: str  # With {} for the sum's register.
     count: int  # In one turn of the loop.
+    in_order: tuple[float, ...] = ()  # The least share on each of those.
     cores: list[str] = CORES
 
 
 FMLA = "fmla v{}.4s, v30.4s, v31.s[0]"
 INTEGER = "multiply_integer_tiles<(hone::internal::cpu::Dot)"
 TILES = [
-    Tile("multiply_tiles<8, 2>", FMLA, 64),
-    Tile("multiply_tiles<7, 3>", FMLA, 84),
-    Tile("multiply_tiles<5, 4>", FMLA, 80),
+    Tile("multiply_tiles<8, 2>", FMLA, 64, (0.62, 0.8)),
+    Tile("multiply_tiles<7, 3>", FMLA, 84, (0.67, 0.85)),
+    Tile("multiply_tiles<5, 4>", FMLA, 80, (0.67, 0.85)),
     Tile("add_half_leg<5, 4>", "fmla v{}.8h, v30.8h, v15.h[0]", 160),
-    Tile(INTEGER + "0, 5, 4>", "smlal v{}.4s, v30.4h, v15.h[0]", 160),
-    Tile(INTEGER + "2, 5, 4>", "sdot v{}.4s, v30.16b, v31.4b[0]", 80),
-    Tile(INTEGER + "3, 6, 4>", "smmla v{}.4s, v30.16b, v31.16b", 48, CORES[1:]),
+    Tile(INTEGER + "0, 5, 4>", "smlal v{}.4s, v30.4h, v15.h[0]", 160, (0.85, 0.85)),
+    Tile(INTEGER + "2, 5, 4>", "sdot v{}.4s, v30.16b, v31.4b[0]", 80, (0.73, 0.57)),
+    Tile(INTEGER + "3, 6, 4>", "smmla v{}.4s, v30.16b, v31.16b", 48, cores=CORES[1:]),
 ]
 
 
@@ -40,6 +43,7 @@ def output_of(command: list[str], text: str = "") -> str:
 def multiplications(code: list[str], tile: Tile) -> int:
     """Those of the tile's kind: the same instruction on the same lanes."""
     kind = re.sub(r"v(\d+|{})|\d+\]|\s", "", tile.multiplication)
+    code = [re.sub(r"smlal2(.*)8h", r"smlal\g<1>4h", line) for line in code]
     return sum(re.sub(r"v\d+|\d+\]|\s", "", line) == kind for line in code)
 
 
@@ -71,11 +75,12 @@ def main(object_files: list[str]) -> int:
         loop = inner_loop(listing, tile)
         if any(re.match(r"st|dup", line) or "[sp" in line for line in loop):
             faults.append(f"{name} spills or broadcasts")
-        for core in tile.cores:
+        floors = dict.fromkeys(tile.cores, LEAST_SHARE) | dict(zip(IN_ORDER_CORES, tile.in_order))
+        for core, floor in floors.items():
             rate = multiplications_per_cycle(loop, tile, core)
             share = rate / multiplications_per_cycle(bare, tile, core)
             print(f"{name} on {core}: {len(loop)} instructions, {share:.0%} of the bare rate")
-            if share < LEAST_SHARE:
+            if share < floor:
                 faults.append(f"{name} is too slow on {core}")
     print("\n".join(faults))
     return 1 if faults else 0

@@ -30,6 +30,16 @@ HWY_INLINE Vector splat(float value) { return hn::Set(Floats{}, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats{}, from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats{}, to); }
 
+#if HWY_TARGET == HWY_NEON
+// Keeps a load ahead of the `asm volatile` that follows. An in-order core stalls on a value that is
+// used as soon as it is loaded, which is where the compiler would put the load.
+template <typename Raw>
+HWY_INLINE Raw early(Raw loaded) {
+  asm volatile("" : "+w"(loaded));
+  return loaded;
+}
+#endif
+
 // These two touch only the first `count` floats.
 HWY_INLINE Vector load_first(const float* from, Index count) {
   if (count >= kLanes) return load(from);

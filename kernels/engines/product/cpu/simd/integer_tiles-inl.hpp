@@ -47,28 +47,38 @@ HWY_INLINE void add_dot(WordVector& sum, WordVector inputs, WordVector weights) 
 
 #if HWY_TARGET == HWY_NEON
 
-// One load of each row serves all the steps of depth in its lanes.
+// One load of each row serves all the steps of depth in its lanes. Each vector of `weights` is
+// loaded while the one before it is multiplied. For smlal, one holds two columns of 16 bits.
 template <Dot kDot, int kLane, int kRows, int kVectors>
-HWY_INLINE void add_lane(WordVector (&sums)[kRows][kVectors], const uint8x16_t (&a)[kRows],
-                         const std::uint8_t* b) {
+HWY_INLINE void add_lanes(WordVector (&sums)[kRows][kVectors], const uint8x16_t (&a)[kRows],
+                          uint8x16_t weights, uint8x16_t next, const std::uint8_t* b) {
+  constexpr int kColumns = kDot == Dot::widening ? 2 : 1;
   HONE_UNROLL
   for (int v = 0; v < kVectors; ++v) {
-    const Index place = kLane * kVectors + v;
+    const int place = kLane * kVectors + v;
+    const int load = place / kColumns + 1;
+    if (place % kColumns == 0 && load < 4 * kVectors) next = early(vld1q_u8(b + 16 * load));
     HONE_UNROLL
     for (int r = 0; r < kRows; ++r) {
       int32x4_t sum = sums[r][v].raw;
-      if constexpr (kDot == Dot::widening) {
-        asm("smlal %0.4s, %1.4h, %2.h[%3]"
-            : "+w"(sum)
-            : "w"(vld1_u8(b + 8 * place)), "x"(a[r]), "i"(kLane));
+      if constexpr (kDot != Dot::widening) {
+        asm volatile(HONE_ARM_EXTENSIONS "sdot %0.4s, %1.16b, %2.4b[%3]"
+                     : "+w"(sum)
+                     : "w"(weights), "w"(a[r]), "i"(kLane));
+      } else if (place % 2 == 0) {
+        asm volatile("smlal %0.4s, %1.4h, %2.h[%3]"
+                     : "+w"(sum)
+                     : "w"(weights), "x"(a[r]), "i"(kLane));
       } else {
-        asm(HONE_ARM_EXTENSIONS "sdot %0.4s, %1.16b, %2.4b[%3]"
-            : "+w"(sum)
-            : "w"(vld1q_u8(b + 16 * place)), "w"(a[r]), "i"(kLane));
+        asm volatile("smlal2 %0.4s, %1.8h, %2.h[%3]"
+                     : "+w"(sum)
+                     : "w"(weights), "x"(a[r]), "i"(kLane));
       }
       sums[r][v] = WordVector(sum);
     }
+    if (place % kColumns == kColumns - 1) weights = next;
   }
+  if constexpr (kLane + 1 < 4 * kColumns) add_lanes<kDot, kLane + 1>(sums, a, weights, next, b);
 }
 
 // The halves of two vectors, as a matrix, transposed.
@@ -115,19 +125,11 @@ HWY_INLINE void add_steps(WordVector (&sums)[kRows][kVectors],
   if constexpr (kDot == Dot::i8mm) {
     add_blocks(sums, a, k, b);
   } else {
+    const uint8x16_t weights = early(vld1q_u8(b));
     uint8x16_t rows[kRows];
     HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) rows[r] = vld1q_u8(a[r] + k);
-    add_lane<kDot, 0>(sums, rows, b);
-    add_lane<kDot, 1>(sums, rows, b);
-    add_lane<kDot, 2>(sums, rows, b);
-    add_lane<kDot, 3>(sums, rows, b);
-    if constexpr (kDot == Dot::widening) {
-      add_lane<kDot, 4>(sums, rows, b);
-      add_lane<kDot, 5>(sums, rows, b);
-      add_lane<kDot, 6>(sums, rows, b);
-      add_lane<kDot, 7>(sums, rows, b);
-    }
+    for (int r = 0; r < kRows; ++r) rows[r] = early(vld1q_u8(a[r] + k));
+    add_lanes<kDot, 0>(sums, rows, weights, weights, b);
   }
 #else
   constexpr DotShape kShape = shape_of(kIsa, kDot);

@@ -27,19 +27,22 @@ struct Prefetcher {
 };
 
 #if HWY_TARGET == HWY_NEON
-// NEON multiplies by one lane of a register, so one load of A serves four steps of depth.
+// NEON multiplies by one lane of a register, so one load of A serves four steps of depth. Each
+// `column` of B is loaded while the one before it is multiplied.
 template <int kLane, int kRows, int kVectors>
-HWY_INLINE void add_lane(Vector (&sums)[kRows][kVectors], const Vector (&a)[kRows],
-                         const float* b) {
+HWY_INLINE void add_lane(Vector (&sums)[kRows][kVectors], const float32x4_t (&a)[kRows],
+                         float32x4_t& column, const float* b, Index b_stride) {
   HONE_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    const Vector column = load(b + v * kLanes);
+  for (int v = 1; v <= kVectors; ++v) {
+    const float32x4_t own = column;
+    if (v < kVectors) column = early(vld1q_f32(b + kLane * b_stride + v * kLanes));
+    if (v == kVectors && kLane < 3) column = early(vld1q_f32(b + (kLane + 1) * b_stride));
     HONE_UNROLL
     for (int r = 0; r < kRows; ++r) {
       // With the intrinsic, GCC 12 moves sums between registers inside the loop.
-      float32x4_t sum = sums[r][v].raw;
-      asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(column.raw), "w"(a[r].raw), "i"(kLane));
-      sums[r][v] = Vector(sum);
+      float32x4_t sum = sums[r][v - 1].raw;
+      asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(own), "w"(a[r]), "i"(kLane));
+      sums[r][v - 1] = Vector(sum);
     }
   }
 }
@@ -66,13 +69,14 @@ HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const 
 #if HWY_TARGET == HWY_NEON
   for (const Index whole = end - (end - k) % 4; k != whole; k += 4, b += 4 * b_stride) {
     prefetch(4);
-    Vector four[kRows];
+    float32x4_t column = early(vld1q_f32(b));
+    float32x4_t four[kRows];
     HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) four[r] = load(a[r] + k);
-    add_lane<0>(sums, four, b);
-    add_lane<1>(sums, four, b + b_stride);
-    add_lane<2>(sums, four, b + 2 * b_stride);
-    add_lane<3>(sums, four, b + 3 * b_stride);
+    for (int r = 0; r < kRows; ++r) four[r] = early(vld1q_f32(a[r] + k));
+    add_lane<0>(sums, four, column, b, b_stride);
+    add_lane<1>(sums, four, column, b, b_stride);
+    add_lane<2>(sums, four, column, b, b_stride);
+    add_lane<3>(sums, four, column, b, b_stride);
   }
 #elif HWY_TARGET == HWY_AVX2
   // Its steps are short, so two of them share the loop's own instructions. A short segment
