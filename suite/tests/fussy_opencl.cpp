@@ -34,6 +34,11 @@ cl_int device_info(cl_device_id id, cl_device_info name, std::size_t room, void*
                    std::size_t* size) {
   constexpr cl_device_type kType = CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_TYPE) return answer(&kType, sizeof(kType), room, to, size);
+  // As NVIDIA's does, it reports a kernel's limit and then launches past it.
+  constexpr cl_uint kNvidia = 0x10de;
+  if (name == CL_DEVICE_VENDOR_ID && setting("FUSS") == "understate") {
+    return answer(&kNvidia, sizeof(kNvidia), room, to, size);
+  }
   const std::string text = name == CL_DEVICE_NAME ? "QUALCOMM Adreno(TM)"
                            : name == CL_DEVICE_VERSION
                                ? "OpenCL 2.0 Adreno(TM) " + setting("ADRENO")
@@ -44,7 +49,7 @@ cl_int device_info(cl_device_id id, cl_device_info name, std::size_t room, void*
 
 cl_int group_info(cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info name,
                   std::size_t room, void* to, std::size_t* size) {
-  return setting("FUSS") == "limit"
+  return setting("FUSS") == "limit" || setting("FUSS") == "understate"
              ? answer(&kMostGroupSize, sizeof(kMostGroupSize), room, to, size)
              : REAL(clGetKernelWorkGroupInfo)(kernel, id, name, room, to, size);
 }

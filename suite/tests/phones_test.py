@@ -24,6 +24,11 @@ class Drivers(Terminal):
                 self.assertIn("fallback: ", self.hone(*words, FUSS=fuss).stdout)
                 self.hone(*words, "--config", first["config"], FUSS=fuss, status=1)
 
+    def test_a_limit_that_nvidia_understates_refuses_nothing(self):
+        (first,) = self.json("verify", CONV, OPENCL)
+        (second,) = self.json("verify", CONV, OPENCL, FUSS="understate")
+        self.assertEqual(second["config"], first["config"])
+
     def test_libhone_falls_back_too(self):
         self.hone("pack", SOURCE / "suite/workloads/demo.onnx", "-o", "demo.hone")
         for name, words in [("minimal", []), ("network", ["demo.hone"])]:

@@ -7,6 +7,9 @@ namespace hone::internal::opencl {
 ClProgram::ClProgram(const Library& library, cl_device_id id, Handle<cl_program> built,
                      Handle<cl_kernel> entry)
     : cl(library), device(id), program(std::move(built)), kernel(std::move(entry)) {
+  // NVIDIA's driver says 256 of kernels that it runs in larger groups, so there a launch tells.
+  constexpr cl_uint kNvidia = 0x10de;
+  if (value_of<cl_uint>(cl.clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID) == kNvidia) return;
   const auto most = value_of<std::size_t>(cl.clGetKernelWorkGroupInfo, kernel.get(), device,
                                           CL_KERNEL_WORK_GROUP_SIZE);
   if (most > 0) most_group_size = static_cast<Index>(most);
