@@ -62,6 +62,7 @@ struct Finding {
   std::vector<StepChange> steps;  // Those that account for a change, the greatest first.
 
   bool is_layer() const { return !is_network_or_total(problem); }
+  bool has_changed() const { return verdict == Verdict::slower || verdict == Verdict::faster; }
   bool is_total() const { return problem.starts_with(kTotalPrefix); }
   std::string_view network_name() const {
     return std::string_view(problem).substr(problem.find('/') + 1);

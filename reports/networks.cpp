@@ -15,10 +15,6 @@ constexpr double kLeastShare = 0.1;
 
 using Records = std::span<const std::optional<NetworkRecord>>;
 
-bool has_changed(const Finding& finding) {
-  return finding.verdict == Verdict::slower || finding.verdict == Verdict::faster;
-}
-
 // Each step of the last record, with its median time over those that have the same steps.
 std::vector<StepChange> steps_before(Records baseline) {
   std::vector<StepChange> steps;
@@ -145,7 +141,7 @@ Status describe_networks(Store& store, std::span<const TimeLimit> limits, Compar
     if (finding.is_layer() || finding.verdict == Verdict::vanished) continue;
     networks.push_back(&finding);
     points.emplace_back(finding.series, finding.point);
-    if (!has_changed(finding)) continue;
+    if (!finding.has_changed()) continue;
     for (const Point* point : finding.baseline) points.emplace_back(finding.series, point);
   }
   HONE_ASSIGN(const auto records, store.network_records(points));
@@ -156,7 +152,7 @@ Status describe_networks(Store& store, std::span<const TimeLimit> limits, Compar
     if (finding->network && limit > 0 && finding->purpose == Purpose::tuned) {
       finding->network->limit_seconds = limit;
     }
-    const std::size_t nights = has_changed(*finding) ? finding->baseline.size() : 0;
+    const std::size_t nights = finding->has_changed() ? finding->baseline.size() : 0;
     account_for_change(rest.subspan(1, nights), *finding);
     rest = rest.subspan(1 + nights);
   }

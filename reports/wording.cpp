@@ -74,7 +74,7 @@ Cells network_cells(const Finding& finding) {
 
 std::string story_of(const Finding& finding) {
   Cells parts;
-  if (finding.verdict == Verdict::slower || finding.verdict == Verdict::faster) {
+  if (finding.has_changed()) {
     parts.push_back(fmt::format("{}{}{}{}", change_in_words(finding.ratio.ratio),
                                 finding.since.empty() ? "" : " since " + finding.since,
                                 finding.detail.empty() ? "" : ": ", finding.detail));

@@ -67,6 +67,7 @@ GpuDevice::GpuDevice(DeviceInfo info, Limits limits, const DeviceOptions& option
 }
 
 void GpuDevice::warn_if_software(const std::string& refusal) {
+  if (!info_.is_software) return;
   std::string reason = refusal.empty() ? "" : "a GPU failed to open: " + refusal;
   for (const char* node :
        {"/dev/dri/renderD128", "/dev/mali0", "/dev/kgsl-3d0", "/dev/nvidiactl"}) {
@@ -75,7 +76,7 @@ void GpuDevice::warn_if_software(const std::string& refusal) {
         "the GPU at {} {}", node,
         access(node, R_OK | W_OK) != 0 ? "may not be opened by this user" : "has no driver for it");
   }
-  if (!info_.is_software || reason.empty()) return;
+  if (reason.empty()) return;
   info_.warning = fmt::format("{} runs on the CPU, in {}, since {}", to_string(info_.backend),
                               info_.name, reason);
 }

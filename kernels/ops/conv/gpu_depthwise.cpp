@@ -11,8 +11,8 @@ using namespace gpu;
 
 constexpr Index kMostTaps = 81;
 constexpr Index kMostValues = 200;  // Sums and weights in registers.
-constexpr Index kMostUnrolled =
-    200;  // Products. Mesa leaves more, or more than two rows, as loops.
+// Products. Mesa leaves more, or more than two rows, as loops.
+constexpr Index kMostUnrolled = 200;
 constexpr Index kMostStride = 4;
 
 // In NHWC a vector is four channels. In NCHW it is four pixels of a row, on each side that allows.
@@ -20,6 +20,8 @@ struct Widths {
   Index source = 1;
   Index weights = 1;
   Index target = 1;
+
+  bool has_vectors() const { return source > 1 || target > 1; }
 };
 
 Widths widths_of(const Convolution& c, Index tile_width, Index vector) {
@@ -57,7 +59,7 @@ Size2 mobile_tile(const Convolution& c, Index vector, Architecture architecture)
   for (const Index height : {1, 2}) {
     for (const Index width : {1, 2, 4, 8}) {
       const Widths widths = widths_of(c, width, vector);
-      const bool wastes_vectors = vector > 1 && widths.source == 1 && widths.target == 1;
+      const bool wastes_vectors = vector > 1 && !widths.has_vectors();
       if (wastes_vectors || height * width * widths.weights * c.kernel.area() > kMostUnrolled)
         continue;
       const double across = (width - 1.0) * c.stride.width + c.kernel.width;
@@ -98,8 +100,7 @@ Space space(const Problem& problem, const Limits& limits) {
   const Index outputs = element_count(problem.output().shape);
   const bool fills_device = outputs > limits.compute_units * 16384;
   const bool is_planar = c.layout == Layout::nchw;
-  const Widths widest = widths_of(c, 4, 4);
-  const bool has_vectors = widest.source > 1 || widest.target > 1;
+  const bool has_vectors = widths_of(c, 4, 4).has_vectors();
   const Index width = is_planar ? (has_vectors ? 4 : 1) : (fills_device ? 2 : 1);
   const Size2 tile = limits.is_mobile() ? mobile_tile(c, has_vectors ? 4 : 1, limits.architecture)
                                         : Size2{fills_device ? 4 : 2, width};
@@ -113,7 +114,7 @@ Space space(const Problem& problem, const Limits& limits) {
       .require("no side can be taken in vectors with this tile",
                [c](const Config& config) {
                  const Widths widths = widths_of(c, config.number("tile_width"), 4);
-                 return config.number("vector") == 1 || widths.source > 1 || widths.target > 1;
+                 return config.number("vector") == 1 || widths.has_vectors();
                })
       .require("the tile and the weights need too many registers",
                [c](const Config& config) {
