@@ -109,11 +109,9 @@ Conflict conflict_between(SQLite::Database& database, Id problem, Id setup, cons
   row.executeStep();
   const auto text = [&](int column) { return row.getColumn(column).getString(); };
   const Result<Backend> backend = parse_backend(text(1));
-  Conflict conflict{{backend ? *backend : Backend::cpu, text(2), text(3), text(4),
-                     row.getColumn(5).getInt(), text(6)},
-                    winner.choice,
-                    loser.choice,
-                    loser.why_it_lost_to(winner)};
+  Conflict conflict{Setup::from_row({backend ? *backend : Backend::cpu, text(2), text(3), text(4),
+                                     row.getColumn(5).getInt(), text(6)}),
+                    winner.choice, loser.choice, loser.why_it_lost_to(winner)};
   conflict.kept.problem = conflict.lost.problem = text(0);
   return conflict;
 }

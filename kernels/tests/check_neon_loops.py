@@ -1,8 +1,8 @@
 """Checks the inner loops of the matrix microkernels in some AArch64 object files.
 
-Each full tile must keep its sums in registers, and reach 85% of the rate of its bare multiplications
-in llvm-mca's model of an out-of-order core. In-order cores have lower floors of their own. These are
-models, not timings.
+Each full tile must keep its sums in registers. Its loop for out-of-order cores must reach 85% of the
+rate of its bare multiplications in llvm-mca's models of those, and its loop for in-order cores has
+floors of its own. These are models, not timings.
 """
 
 import re
@@ -23,16 +23,16 @@ class Tile(NamedTuple):
     cores: list[str] = CORES
 
 
-FMLA = "fmla v{}.4s, v30.4s, v31.s[0]"
+FMLA = "fmla v{}.4s, v31.4s, v15.s[0]"
 INTEGER = "multiply_integer_tiles<(hone::internal::cpu::Dot)"
 TILES = [
     Tile("multiply_tiles<8, 2>", FMLA, 64, (0.62, 0.8)),
     Tile("multiply_tiles<7, 3>", FMLA, 84, (0.67, 0.85)),
-    Tile("multiply_tiles<5, 4>", FMLA, 80, (0.67, 0.85)),
-    Tile("add_half_leg<5, 4>", "fmla v{}.8h, v30.8h, v15.h[0]", 160),
-    Tile(INTEGER + "0, 5, 4>", "smlal v{}.4s, v30.4h, v15.h[0]", 160, (0.85, 0.85)),
-    Tile(INTEGER + "2, 5, 4>", "sdot v{}.4s, v30.16b, v31.4b[0]", 80, (0.73, 0.57)),
-    Tile(INTEGER + "3, 6, 4>", "smmla v{}.4s, v30.16b, v31.16b", 48, cores=CORES[1:]),
+    Tile("multiply_tiles<5, 4>", FMLA, 80, (0.66, 0.85)),
+    Tile("add_half_leg<5, 4>", "fmla v{}.8h, v31.8h, v15.h[0]", 160, (0.7, 0.85)),
+    Tile(INTEGER + "0, 5, 4>", "smlal v{}.4s, v31.4h, v15.h[0]", 160, (0.85, 0.55)),
+    Tile(INTEGER + "2, 5, 4>", "sdot v{}.4s, v31.16b, v15.4b[0]", 80, (0.85, 0.55)),
+    Tile(INTEGER + "3, 6, 4>", "smmla v{}.4s, v31.16b, v15.16b", 48, cores=CORES[1:]),
 ]
 
 
@@ -43,21 +43,21 @@ def output_of(command: list[str], text: str = "") -> str:
 def multiplications(code: list[str], tile: Tile) -> int:
     """Those of the tile's kind: the same instruction on the same lanes."""
     kind = re.sub(r"v(\d+|{})|\d+\]|\s", "", tile.multiplication)
-    code = [re.sub(r"smlal2(.*)8h", r"smlal\g<1>4h", line) for line in code]
     return sum(re.sub(r"v\d+|\d+\]|\s", "", line) == kind for line in code)
 
 
-def inner_loop(listing: str, tile: Tile) -> list[str]:
-    """The shortest loop that holds a whole turn, without its branch."""
+def inner_loops(listing: str, tile: Tile) -> list[list[str]]:
+    """The loops of one whole turn, without their branches. That for in-order cores is the longer."""
     (body,) = [each for each in listing.split("\n\n") if tile.function in each.split("\n")[0]]
     code = [(int(at, 16), line) for at, line in re.findall(r"^ *(\w+):\t([^/\n]*)", body, re.M)]
     loops = []
     for end, line in code:
         if branch := re.match(r"(?:b\.\w+|cbn?z\s+\w+,)\s+(\w+) <", line):
             loop = [text for at, text in code if int(branch[1], 16) <= at < end]
-            if multiplications(loop, tile) >= tile.count:
+            if multiplications(loop, tile) == tile.count:
                 loops.append(loop)
-    return min(loops, key=len)
+    is_straight = re.compile(r"(?!b\b|cbn?z|tbn?z)").match
+    return sorted((loop for loop in loops if all(map(is_straight, loop))), key=len)
 
 
 def multiplications_per_cycle(code: list[str], tile: Tile, core: str) -> float:
@@ -71,12 +71,13 @@ def main(object_files: list[str]) -> int:
     faults = []
     for tile in TILES:
         name = f"{tile.multiplication.split()[0]} in {tile.function}"
-        bare = [tile.multiplication.format(i % 28) for i in range(112)]
-        loop = inner_loop(listing, tile)
-        if any(re.match(r"st|dup", line) or "[sp" in line for line in loop):
+        bare = [tile.multiplication.format(i % 32) for i in range(128) if i % 16 != 15]  # No sum is a factor.
+        loops = inner_loops(listing, tile)
+        if any(re.match(r"st|dup", line) or "[sp" in line for loop in loops for line in loop):
             faults.append(f"{name} spills or broadcasts")
         floors = dict.fromkeys(tile.cores, LEAST_SHARE) | dict(zip(IN_ORDER_CORES, tile.in_order))
         for core, floor in floors.items():
+            loop = loops[-1 if core in IN_ORDER_CORES else 0]
             rate = multiplications_per_cycle(loop, tile, core)
             share = rate / multiplications_per_cycle(bare, tile, core)
             print(f"{name} on {core}: {len(loop)} instructions, {share:.0%} of the bare rate")

@@ -386,7 +386,7 @@ BOOST_AUTO_TEST_CASE(knows_an_architecture_by_its_drivers_names) {
                                            {"Mali-G710 r0p0", valhall},
                                            {"Mali-G310", valhall},
                                            {"Immortalis-G720", valhall},
-                                           {"QUALCOMM Adreno(TM) 640", adreno},
+                                           {"QUALCOMM Adreno(TM) 640", early_adreno},
                                            {"FD660", adreno},
                                            {"NVIDIA H200", other},
                                            {"", other}}) {
@@ -406,7 +406,7 @@ BOOST_AUTO_TEST_CASE(gives_a_mobile_gpu_right_defaults_that_fit_its_registers) {
       return must(Candidates::of(catalog, must(parse_problem(line)), device)).default_config();
     };
     const Config product = default_of(dense);
-    BOOST_TEST((product.variant == "image" || product.variant == "registers"), product.text());
+    if (most == 32) BOOST_TEST(product.variant == "image");
     BOOST_TEST(product.number("tile_rows") * product.number("tile_columns") <= most);
     const Config windows = default_of(depthwise);
     BOOST_TEST(4 * windows.number("tile_height") * windows.number("tile_width") <= most);

@@ -152,8 +152,8 @@ BenchmarkCase layer_case(std::string name, const Candidates& candidates, Device&
     };
     Selection used{config};
     Result<PreparedCase> first = make(config);
-    const bool falls_back =
-        !first && may_fall_back && fall_back(used, candidates) && used.config != config;
+    const Result<bool> changed = !first && may_fall_back ? fall_back(used, candidates) : false;
+    const bool falls_back = changed && *changed;
     HONE_ASSIGN(PreparedCase made, falls_back ? make(used.config) : std::move(first));
     const auto kept = std::make_shared<PreparedCase>(std::move(made));
     return Runnable{[kept] { return kept->run(); },

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 #include "tuner/runtime/lookup_distance.hpp"
 #include "tuner/search/described_device.hpp"
@@ -37,36 +36,15 @@ std::vector<StoredDevice> StoredDevice::all_in(const Catalog& catalog,
 
 std::optional<Selection> StoredDevice::own(const std::string& key) const {
   const Result<Problem> problem = parse_problem(key);
-  std::optional<Selection> stale;
-  for (const Choices& layer : std::views::reverse(layers_)) {
-    const bool later_layer_has_stale = stale.has_value();
-    for (const Choices::Row& row : layer.rows_of(key)) {
-      const Setup& setup = layer.setup_of(row);
-      if (!setup.has_class_of(info_) || !setup.has_limits_of(info_)) continue;
-      const Result<Config> config = Config::parse(row.choice.config);
-      Selection found{config ? *config : Config(), ChoiceSource::exact, "tuned on this device",
-                      &row.choice};
-      const auto is_its_source = [&](const Variant& variant) {
-        return variant.backend == setup.backend && variant.serves(*problem) &&
-               variant.name == found.config.variant &&
-               variant.source_hash == row.choice.source_hash;
-      };
-      if (setup.driver != setup_.driver) {
-        found.reason = fmt::format("tuned under driver {}, not {}", setup.driver, setup_.driver);
-      } else if (problem && std::ranges::none_of(*catalog_, is_its_source)) {
-        found.reason =
-            fmt::format("the source of {} has changed since it was tuned", found.config.variant);
-      } else {
-        return found;
-      }
-      found.source = ChoiceSource::stale;
-      if (!stale ||
-          (!later_layer_has_stale && stale->choice->confirmed_at < row.choice.confirmed_at)) {
-        stale = std::move(found);
-      }
-    }
-  }
-  return stale;
+  return own_choice(layers_, info_, key, [&](const Choice& choice) {
+    const Result<Config> config = Config::parse(choice.config);
+    StoredConfig stored{config ? *config : Config()};
+    stored.is_current = !problem || std::ranges::any_of(*catalog_, [&](const Variant& variant) {
+      return variant.backend == setup_.backend && variant.serves(*problem) &&
+             variant.name == stored.config.variant && variant.source_hash == choice.source_hash;
+    });
+    return std::optional(stored);
+  });
 }
 
 Selection StoredDevice::select(const Problem& problem) const {

@@ -150,8 +150,7 @@ class VerifyCommand final : public DeviceCommand {
   // If nothing can be launched, preparing it will say why.
   Config config_of_an_app(const Candidates& candidates) const {
     Selection selection = lookup(choices_, candidates.device().info(), candidates);
-    const Config first = selection.config;
-    if (fall_back(selection, candidates) && selection.config != first) {
+    if (const Result<bool> changed = fall_back(selection, candidates); changed && *changed) {
       note(fmt::format("warning: {}: {} {}", candidates.problem().key(), selection.config.text(),
                        selection.reason));
     }

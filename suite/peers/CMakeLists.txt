@@ -28,3 +28,7 @@ if(HONE_ONEDNN)
   
   target_link_libraries(hone-onednn PRIVATE hone_sampler hone_verify dnnl)
 endif()
+
+# scripts/count_arm_instructions.py builds this, and the rest of its folder.
+add_executable(count_hone EXCLUDE_FROM_ALL arm/count_hone.cpp)
+target_link_libraries(count_hone PRIVATE hone_verify)

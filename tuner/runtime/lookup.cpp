@@ -32,38 +32,16 @@ Result<Config> legal_config(const Choice& choice, const Candidates& candidates) 
 // This problem's own choice. Without one, `refusal` says why a stored one can't be used.
 std::optional<Selection> find_own(std::span<const Choices> layers, const DeviceInfo& device,
                                   const Candidates& candidates, std::string& refusal) {
-  std::optional<Selection> stale;
-  for (const Choices& layer : std::views::reverse(layers)) {
-    std::optional<Selection> exact;  // Setups that differ only in idle cores may each have one.
-    const bool later_layer_has_stale = stale.has_value();
-    for (const Choices::Row& row : layer.rows_of(candidates.problem().key())) {
-      const Setup& setup = layer.setup_of(row);
-      const Choice& choice = row.choice;
-      if (!setup.has_class_of(device) || !setup.has_limits_of(device)) continue;
-      Result<Config> config = legal_config(choice, candidates);
-      if (!config) {
-        refusal = fmt::format("; its own choice is not legal here ({})", config.status().message());
-        continue;
-      }
-      const Variant& variant = *candidates.find(config->variant)->variant;
-      if (setup.driver == device.driver && choice.source_hash == variant.source_hash) {
-        if (exact && exact->choice->confirmed_at > choice.confirmed_at) continue;
-        exact = Selection{*std::move(config), ChoiceSource::exact, "tuned on this device", &choice};
-        continue;
-      }
-      if (later_layer_has_stale || (stale && stale->choice->confirmed_at > choice.confirmed_at)) {
-        continue;
-      }
-      stale = Selection{
-          *std::move(config), ChoiceSource::stale,
-          setup.driver == device.driver
-              ? fmt::format("the source of {} has changed since it was tuned", variant.name)
-              : fmt::format("tuned under driver {}, not {}", setup.driver, device.driver),
-          &choice};
+  const auto judge = [&](const Choice& choice) -> std::optional<StoredConfig> {
+    Result<Config> config = legal_config(choice, candidates);
+    if (!config) {
+      refusal = fmt::format("; its own choice is not legal here ({})", config.status().message());
+      return std::nullopt;
     }
-    if (exact) return exact;
-  }
-  return stale;
+    const Variant& variant = *candidates.find(config->variant)->variant;
+    return StoredConfig{*std::move(config), choice.source_hash == variant.source_hash};
+  };
+  return own_choice(layers, device, candidates.problem().key(), judge);
 }
 
 // Nearest first, and among equals the later layer.
@@ -151,8 +129,43 @@ std::optional<Selection> own_choice(std::span<const Choices> layers, const Devic
   return find_own(layers, device, candidates, refusal);
 }
 
-Status fall_back(Selection& selection, const Candidates& candidates) {
+std::optional<Selection> own_choice(
+    std::span<const Choices> layers, const DeviceInfo& device, std::string_view key,
+    const std::function<std::optional<StoredConfig>(const Choice&)>& judge) {
+  std::optional<Selection> stale;
+  for (const Choices& layer : std::views::reverse(layers)) {
+    std::optional<Selection> exact;  // Setups that differ only in idle cores may each have one.
+    const bool later_layer_has_stale = stale.has_value();
+    for (const Choices::Row& row : layer.rows_of(key)) {
+      const Setup& setup = layer.setup_of(row);
+      const Choice& choice = row.choice;
+      if (!setup.has_class_of(device) || !setup.has_limits_of(device)) continue;
+      const std::optional<StoredConfig> stored = judge(choice);
+      if (!stored) continue;
+      if (setup.driver == device.driver && stored->is_current) {
+        if (exact && exact->choice->confirmed_at > choice.confirmed_at) continue;
+        exact = Selection{stored->config, ChoiceSource::exact, "tuned on this device", &choice};
+        continue;
+      }
+      if (later_layer_has_stale || (stale && stale->choice->confirmed_at > choice.confirmed_at)) {
+        continue;
+      }
+      stale =
+          Selection{stored->config, ChoiceSource::stale,
+                    setup.driver == device.driver
+                        ? fmt::format("the source of {} has changed since it was tuned",
+                                      stored->config.variant)
+                        : fmt::format("tuned under driver {}, not {}", setup.driver, device.driver),
+                    &choice};
+    }
+    if (exact) return exact;
+  }
+  return stale;
+}
+
+Result<bool> fall_back(Selection& selection, const Candidates& candidates) {
   Status failed = candidates.try_launch(selection.config);
+  if (failed.ok()) return false;
   if (failed.code() != Code::failure) return failed;
   for (const Config& next : candidates.successors(selection.config)) {
     Status status = candidates.try_launch(next);
@@ -160,7 +173,7 @@ Status fall_back(Selection& selection, const Candidates& candidates) {
     if (!status) continue;
     selection = {next, ChoiceSource::fallback,
                  fmt::format("in place of {}, as {}", selection.config.text(), failed.message())};
-    return {};
+    return true;
   }
   return failed;
 }
@@ -169,8 +182,9 @@ Result<Prepared> prepare_selected(Selection& selection, const Candidates& candid
                                   const Constants& constants) {
   Result<Prepared> prepared = candidates.prepare(selection.config, constants);
   if (prepared.status().code() != Code::failure) return prepared;
-  const Config first = selection.config;
-  if (!fall_back(selection, candidates) || selection.config == first) return prepared;
+  if (const Result<bool> changed = fall_back(selection, candidates); !changed || !*changed) {
+    return prepared;
+  }
   return candidates.prepare(selection.config, constants);
 }
 

@@ -42,8 +42,19 @@ Selection lookup(std::span<const Choices> layers, const DeviceInfo& device,
 std::optional<Selection> own_choice(std::span<const Choices> layers, const DeviceInfo& device,
                                     const Candidates& candidates);
 
-// If the device can't build or launch the selection's config, makes it the next that it can.
-Status fall_back(Selection& selection, const Candidates& candidates);
+// What own_choice() is made of. `judge` gives a stored choice's config, or nothing if that can't be
+// used, and whether it is of today's source.
+struct StoredConfig {
+  Config config;
+  bool is_current = true;
+};
+std::optional<Selection> own_choice(
+    std::span<const Choices> layers, const DeviceInfo& device, std::string_view key,
+    const std::function<std::optional<StoredConfig>(const Choice&)>& judge);
+
+// If the device can't build or launch the selection's config, makes it the next that it can. Gives
+// whether it did.
+Result<bool> fall_back(Selection& selection, const Candidates& candidates);
 
 // Falls back if it has to.
 Result<Prepared> prepare_selected(Selection& selection, const Candidates& candidates,

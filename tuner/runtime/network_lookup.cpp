@@ -143,9 +143,9 @@ Result<ChosenNetwork> prepare_planned(Result<PlannedGraph> planned, CandidateCac
   if (prepared.status().code() == Code::failure) {
     bool has_changed = false;
     for (auto& [layer, selection] : planned->chosen.steps) {
-      const Config first = selection.config;
-      if (!fall_back(selection, **candidates.of(layer.problem))) return prepared.status();
-      has_changed = has_changed || selection.config != first;
+      const Result<bool> changed = fall_back(selection, **candidates.of(layer.problem));
+      if (!changed) return prepared.status();
+      has_changed = has_changed || *changed;
     }
     if (has_changed) prepared = prepare();
   }

@@ -74,6 +74,7 @@ Result<std::unique_ptr<CpuDevice>> CpuDevice::open(const DeviceOptions& options,
     designs.push_back(kind.name);
     counts.push_back(std::to_string(allowed.size() - before));
     if (allowed.size() == before) continue;
+    device->has_in_order_cores_ |= is_in_order(kind.name);
     // Where Linux rates none, an in-order core is about a third as fast as the others.
     const double speed =
         kind.capacity > 0 ? static_cast<double>(kind.capacity) : (is_in_order(kind.name) ? 1 : 3);

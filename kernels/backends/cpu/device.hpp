@@ -36,6 +36,7 @@ class CpuDevice final : public Device {
   Result<std::unique_ptr<Sequence>> make_sequence(std::span<const KernelCall> calls) override;
 
   Isa isa() const { return isa_; }
+  Core core() const { return {isa_, has_in_order_cores_}; }
   double clock() const { return clock_; }
   const std::vector<CoreSet>& core_sets() const { return core_sets_; }
 
@@ -48,6 +49,7 @@ class CpuDevice final : public Device {
 
   DeviceInfo info_;
   Isa isa_ = Isa::scalar;
+  bool has_in_order_cores_ = false;
   double clock_ = 0;  // In hertz.
   std::vector<CoreSet> core_sets_;
   Executor* app_executor_ = nullptr;

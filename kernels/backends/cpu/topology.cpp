@@ -69,14 +69,21 @@ std::vector<Topology::Extension> usable_extensions() {
 }
 
 // For each core, the number of its design as it reports that itself. On Arm, cpuinfo takes the
-// cores of one DynamIQ cluster for alike, so there Linux is asked.
-std::map<int, std::string> own_designs([[maybe_unused]] bool has_cpuinfo) {
+// cores of one DynamIQ cluster for alike, so there Linux is asked, and only where it has no files
+// to tell are all taken to be like the caller's.
+std::map<int, std::string> own_designs([[maybe_unused]] bool has_cpuinfo,
+                                       [[maybe_unused]] const std::vector<int>& cores) {
   std::map<int, std::string> designs;
 #if defined(__x86_64__)
   for (std::uint32_t i = 0; has_cpuinfo && i < cpuinfo_get_processors_count(); ++i) {
     const cpuinfo_processor& processor = *cpuinfo_get_processor(i);
     designs[processor.linux_id] = fmt::format("cpuid-{:08x}", processor.core->cpuid);
   }
+#elif defined(__aarch64__)
+  if ((getauxval(AT_HWCAP) & HWCAP_CPUID) == 0) return designs;
+  std::uint64_t midr = 0;
+  asm volatile("mrs %0, midr_el1" : "=r"(midr));
+  for (const int core : cores) designs[core] = fmt::format("midr-{:08x}", midr & 0xffffffff);
 #endif
   return designs;
 }
@@ -104,7 +111,7 @@ Result<Topology> Topology::detect() {
   for (int core = 0; core < CPU_SETSIZE; ++core) {
     if (CPU_ISSET(core, &allowed)) cores.push_back(core);
   }
-  topology.kinds = kinds_of_cores("", cores, own_designs(known));
+  topology.kinds = kinds_of_cores("", cores, own_designs(known, cores));
   if (const std::vector<int>& fastest = topology.kinds[0].cores; !fastest.empty()) {
     if (const double clock = top_clock("", fastest[0]); clock > 0) topology.clock = clock;
   }

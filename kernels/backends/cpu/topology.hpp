@@ -20,6 +20,12 @@ constexpr int lanes_of(Isa isa) {
   return isa == Isa::avx512 ? 16 : (isa == Isa::avx2 ? 8 : (isa == Isa::neon ? 4 : 1));
 }
 
+// What a microkernel is picked for.
+struct Core {
+  Isa isa = Isa::scalar;
+  bool is_in_order = false;  // Any of the device's is. What suits those costs the others little.
+};
+
 struct Topology {
   struct Kind {
     std::string name;        // Of the core's design, not of how many there are.

@@ -2,18 +2,34 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
+#include <string>
 
 namespace hone::internal::gpu {
 namespace {
 
-constexpr double kMaliRegisters = 64;
-constexpr double kBifrostRegisters = 60;  // It has 64 too, but spills sooner.
-constexpr double kMaliLoad = 64;
-constexpr double kMaliTexel = 16;
+// What each part of an InvocationWork costs, and the floats that registers hold.
+struct Costs {
+  double arithmetic;
+  double load;
+  double texel;
+  double shared;
+  double registers;
+};
 
-constexpr double kAdrenoRegisters = 120;  // Of 192. Addresses take the rest.
-constexpr double kAdrenoLoad = 14;
-constexpr double kAdrenoTexel = 6;
+// An Adreno has 192 registers, of which addresses take the rest.
+Costs costs_of(Architecture architecture) {
+  switch (architecture) {
+    case Architecture::bifrost:
+      return {3.5, 64, 32, 64, 60};
+    case Architecture::valhall:
+      return {1, 64, 16, 64, 64};
+    case Architecture::early_adreno:
+      return {1.1, 15, 3, 2, 110};
+    default:
+      return {1.1, 4, 3, 2, 124};
+  }
+}
 
 constexpr double kSpilling = 4;
 
@@ -29,25 +45,26 @@ Architecture architecture_of(std::string_view name) {
   if (has("Mali") || has("Immortalis")) return Architecture::valhall;
   // Mesa calls an Adreno 660 "FD660".
   const bool is_freedreno = name.size() > 2 && name.starts_with("FD") && std::isdigit(name[2]) != 0;
-  return has("Adreno") || is_freedreno ? Architecture::adreno : Architecture::other;
+  if (!has("Adreno") && !is_freedreno) return Architecture::other;
+  const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());
+  const int model = std::atoi(std::string(name.substr(digits)).c_str());
+  return model >= 100 && model < 660 ? Architecture::early_adreno : Architecture::adreno;
 }
 
 // A Mali's units work side by side, so the busiest counts, and the others a little.
 double cost_on(Architecture architecture, const InvocationWork& work) {
-  const auto [arithmetic, loads, texels, stores] = work;
-  if (architecture == Architecture::adreno) {
-    return arithmetic + kAdrenoLoad * (loads + stores) + kAdrenoTexel * texels;
-  }
-  const double memory = kMaliLoad * (loads + 2 * stores);
-  return std::max({arithmetic, memory, kMaliTexel * texels}) + 0.25 * (arithmetic + memory);
+  const Costs costs = costs_of(architecture);
+  const double arithmetic = costs.arithmetic * work.arithmetic;
+  const double memory = costs.load * (work.loads + work.stores) + costs.shared * work.shared;
+  const double texels = costs.texel * work.texels;
+  const double all = arithmetic + memory + texels;
+  return is_adreno(architecture) ? all : std::max({arithmetic, memory, texels}) + 0.05 * all;
 }
 
 double pressure_on(Architecture architecture, double registers) {
-  const bool is_mali = architecture != Architecture::adreno;
-  const double malis = architecture == Architecture::bifrost ? kBifrostRegisters : kMaliRegisters;
-  const double share = registers / (is_mali ? malis : kAdrenoRegisters);
+  const double share = registers / costs_of(architecture).registers;
   if (share > 1) return kSpilling * share * share;
-  return is_mali ? 1 : 1 + 0.25 * share;  // Fewer waves hide less of a load's wait.
+  return is_adreno(architecture) ? 1 + 0.1 * share : 1;  // Fewer waves hide less of a load's wait.
 }
 
 }  // namespace hone::internal::gpu

@@ -7,11 +7,16 @@
 namespace hone::internal::gpu {
 
 enum class Architecture {
-  other,    // Taken to be like NVIDIA's.
-  bifrost,  // Older Malis.
-  valhall,  // A Mali has 64 registers, and a load costs it as much as 64 multiplications.
+  other,         // Taken to be like NVIDIA's.
+  bifrost,       // Older Malis, whose arithmetic is slower.
+  valhall,       // A Mali has 64 registers, and a load costs it as much as 64 multiplications.
+  early_adreno,  // Before the 660, a load from a buffer costs several of one from an image.
   adreno,  // Many registers, but each costs waves in flight. Loads cost little but their addresses.
 };
+
+constexpr bool is_adreno(Architecture architecture) {
+  return architecture >= Architecture::early_adreno;
+}
 
 // From the name that the driver gives.
 Architecture architecture_of(std::string_view name);
@@ -22,9 +27,10 @@ struct InvocationWork {
   double loads = 0;       // From buffers.
   double texels = 0;
   double stores = 0;
+  double shared = 0;  // Loads and stores of shared memory.
 };
 
-// In instructions.
+// In a multiplication's time.
 double cost_on(Architecture architecture, const InvocationWork& work);
 
 // How many times longer it takes for holding this many floats in registers.

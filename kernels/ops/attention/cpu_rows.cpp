@@ -43,7 +43,7 @@ class Rows final : public Kernel, QueryBlocks {
  public:
   Rows(const Problem& problem, const Config& config, CpuDevice& device)
       : QueryBlocks(Heads(problem.attributes()), config, device.isa()),
-        multiply_(multiply_for(device.isa())),
+        multiply_(multiply_for(device.core())),
         moves_(moves_for(device.isa())),
         sweeps_(sweeps_for(device.isa(), true)),
         query_rows_(strided_rows(rows, pitches[queries])),

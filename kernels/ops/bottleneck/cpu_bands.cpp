@@ -81,7 +81,7 @@ class Bands final : public NhwcKernel, Blocking {
   Bands(const Blocking& blocking, const Config& config, CpuDevice& device, Weights weights)
       : Blocking(blocking),
         weights_(std::move(weights)),
-        multiply_(multiply_for(device.isa())),
+        multiply_(multiply_for(device.core())),
         input_rows_(strided_rows(ring_rows * whole.input.width, whole.channels)),
         ring_offsets_(strided_rows(ring_rows * whole.input.width, tile.columns)),
         filtered_rows_(strided_rows(band * whole.output.width, filtered_pitch)),

@@ -70,12 +70,12 @@ class IntegerDepthwise final : public Kernel, DepthwiseBands {
       for (Index tap = 0; tap < conv.kernel.area(); ++tap) {
         const std::byte weight = given[channel * conv.kernel.area() + tap];
         const Index at = (tap / shape.group * vector + place) * shape.group + tap % shape.group;
-        pack_weight(weight, zero_point, shape.element, first + at * shape.element);
+        pack_weight(weight, zero_point, shape.element, first + 4 * vector + at * shape.element);
         start -= static_cast<std::int8_t>(weight) - zero_point;
       }
       if (padding) start *= layer_.taken(*padding);
       std::uint8_t* const words = first + taps * shape.element * vector + 4 * place;
-      std::memcpy(words, &start, 4);
+      std::memcpy(first + 4 * place, &start, 4);
       if (q.factors.empty()) continue;
       std::memcpy(words + 4 * vector, &q.factors[channel], 4);
       std::memcpy(words + 8 * vector, &q.offsets[channel], 4);
@@ -103,6 +103,7 @@ class IntegerDepthwise final : public Kernel, DepthwiseBands {
     padded.fill(place, bytes_of(arguments.inputs[0]), padding, layer_.flip(),
                 layer_.kernels().copy_bytes, scratch);
     DepthwiseRun run{.taps = offsets_,
+                     .own_taps = conv.kernel.area(),
                      .constants = bytes_of({constants_.get()}),
                      .period = period,
                      .start_factor = layer_.fixed_padding() ? 1 : layer_.taken(padding),

@@ -31,7 +31,7 @@ class Taps final : public NhwcKernel {
       : conv_(conv),
         tile_(Tile::of(config)),
         blocks_(pixel_blocks(conv, config)),
-        multiply_(multiply_for(device.isa())),
+        multiply_(multiply_for(device.core())),
         panels_(std::move(panels)),
         output_rows_(strided_rows(kMostPixels, conv.output_pitch())),
         schedule_(device, config, blocks_ * panels_.panels()) {}

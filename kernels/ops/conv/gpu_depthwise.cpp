@@ -11,8 +11,9 @@ using namespace gpu;
 
 constexpr Index kMostTaps = 81;
 constexpr Index kMostValues = 200;  // Sums and weights in registers.
-// Products. Mesa leaves more, or more than two rows, as loops.
+// Products. Mesa leaves more, or more than two rows, as loops, but for one short row.
 constexpr Index kMostUnrolled = 200;
+constexpr Index kMostUnrolledInRow = 300;
 constexpr Index kMostStride = 4;
 
 // In NHWC a vector is four channels. In NCHW it is four pixels of a row, on each side that allows.
@@ -51,8 +52,8 @@ Work work_of(const Convolution& c, const Config& config, Index bytes) {
       .chain = 1};
 }
 
-// The tile that costs a mobile GPU least for each output. An Adreno's compiler loads everything
-// first. A Mali's loads a row of inputs at a time, and its weights too if the tile has one row.
+// The tile that costs a mobile GPU least for each output. An early Adreno loads everything
+// first. Any other loads a row of inputs at a time, and its weights too if the tile has one row.
 Size2 mobile_tile(const Convolution& c, Index vector, Architecture architecture) {
   Size2 best{1, 1};
   double least = HUGE_VAL;
@@ -60,13 +61,14 @@ Size2 mobile_tile(const Convolution& c, Index vector, Architecture architecture)
     for (const Index width : {1, 2, 4, 8}) {
       const Widths widths = widths_of(c, width, vector);
       const bool wastes_vectors = vector > 1 && !widths.has_vectors();
-      if (wastes_vectors || height * width * widths.weights * c.kernel.area() > kMostUnrolled)
-        continue;
+      const bool is_short = height == 1 && (c.stride.width == 1 || width >= c.output.width);
+      const Index most = is_short ? kMostUnrolledInRow : kMostUnrolled;
+      if (wastes_vectors || height * width * widths.weights * c.kernel.area() > most) continue;
       const double across = (width - 1.0) * c.stride.width + c.kernel.width;
       const double down = (height - 1.0) * c.stride.height + c.kernel.height;
       const double loads = down * std::ceil(across * widths.weights / widths.source);
       const double sums = 1.0 * height * width * widths.weights;
-      const double held = architecture == Architecture::adreno
+      const double held = architecture == Architecture::early_adreno
                               ? c.kernel.area() + down * across
                               : c.kernel.area() / (height > 1 ? 1.0 : 4.0) + across;
       const double others = c.layout == Layout::nhwc && c.dilation.area() == 1 ? 12 : 16;

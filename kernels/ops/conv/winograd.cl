@@ -89,8 +89,11 @@ FUNCTION void run(OPERANDS) {
 #if IS_INPUT
   Square points = transformed_square(operands, corner, index);
 #pragma unroll
-  for (int i = 0; i < SPAN * SPAN; ++i) {
-    write_target(i * (TILES * CHANNELS) + index, points.at[i % SPAN].at[i / SPAN]);
+  for (int y = 0; y < SPAN; ++y) {
+#pragma unroll
+    for (int x = 0; x < SPAN; ++x) {
+      write_target((y * SPAN + x) * (TILES * CHANNELS) + index, points.at[x].at[y]);
+    }
   }
 #else
   // Every load comes before the branches of the stores, so that they overlap.

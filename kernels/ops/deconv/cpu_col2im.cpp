@@ -66,7 +66,7 @@ class Col2im final : public Kernel {
         in_place_(PixelView::is_plain(conv, conv.input_shape())),
         input_(conv, conv.input_shape(), device.isa()),
         output_(conv, conv.output_shape(), device.isa()),
-        multiply_(multiply_for(device.isa())),
+        multiply_(multiply_for(device.core())),
         kernels_(direct_kernels(device.isa())),
         interpreter_(interpreter_for(device.isa())),
         panels_(std::move(panels)),

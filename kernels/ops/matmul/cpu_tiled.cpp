@@ -57,7 +57,7 @@ class Tiled final : public Kernel {
       : c_(c),
         b_(c, config, device.isa()),
         isa_(device.isa()),
-        multiply_(multiply_for(isa_)),
+        multiply_(multiply_for(device.core())),
         moves_(moves_for(isa_)),
         a_rows_(strided_rows(b_.rows, b_.is_half ? b_.depth : b_.k)),
         c_rows_(strided_rows(b_.rows, b_.is_half ? b_.tile.columns : b_.n)),

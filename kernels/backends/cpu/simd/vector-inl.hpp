@@ -30,15 +30,55 @@ HWY_INLINE Vector splat(float value) { return hn::Set(Floats{}, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats{}, from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats{}, to); }
 
+// Four vectors that follow each other, which NEON moves in one instruction.
+template <typename Lanes>
+HWY_INLINE void load_four(const void* from, Lanes (&vectors)[4]) {
 #if HWY_TARGET == HWY_NEON
-// Keeps a load ahead of the `asm volatile` that follows. An in-order core stalls on a value that is
-// used as soon as it is loaded, which is where the compiler would put the load.
-template <typename Raw>
-HWY_INLINE Raw early(Raw loaded) {
-  asm volatile("" : "+w"(loaded));
-  return loaded;
-}
+  const uint8x16x4_t four = vld1q_u8_x4(static_cast<const std::uint8_t*>(from));
+  HONE_UNROLL
+  for (int v = 0; v < 4; ++v) vectors[v].raw = (decltype(Lanes::raw))four.val[v];
+#else
+  HONE_UNROLL
+  for (int v = 0; v < 4; ++v) {
+    __builtin_memcpy(&vectors[v].raw, static_cast<const char*>(from) + v * sizeof(Lanes),
+                     sizeof(Lanes));
+  }
 #endif
+}
+
+// The same for vectors that are then added to, which GCC would copy out of that instruction's.
+template <typename Lanes, int kCount>
+HWY_INLINE void load_sums(const void* from, Lanes (&sums)[kCount]) {
+  HONE_UNROLL
+  for (int v = 0; v < kCount; ++v) {
+    const auto* const own = static_cast<const Lanes*>(from) + v;
+#if HWY_TARGET == HWY_NEON
+    if (v % 2 == 0 && v + 1 < kCount) {
+      asm volatile("ldp %q0, %q1, [%2, %3]"
+                   : "=w"(sums[v].raw), "=w"(sums[v + 1].raw)
+                   : "r"(from), "i"(16 * v), "m"(*own), "m"(own[1]));
+    }
+    if (v < kCount / 2 * 2) continue;
+#endif
+    __builtin_memcpy(&sums[v].raw, own, sizeof(Lanes));
+  }
+}
+
+// Moves `from` on by `step` floats, which costs NEON nothing.
+HWY_INLINE Vector load_and_step(const float*& from, Index step) {
+#if HWY_TARGET == HWY_NEON
+  float32x4_t raw;
+  asm volatile("ld1 {%0.4s}, [%1], %2" : "=w"(raw), "+r"(from) : "r"(4 * step) : "memory");
+  return Vector(raw);
+#else
+  Vector value = load(from);
+#if HWY_TARGET != HWY_SCALAR
+  asm("" : "+v"(value.raw), "+r"(from));  // Else GCC loads it again for each use.
+#endif
+  from += step;
+  return value;
+#endif
+}
 
 // These two touch only the first `count` floats.
 HWY_INLINE Vector load_first(const float* from, Index count) {

@@ -144,7 +144,8 @@ Work work_of(const Convolution& conv, const Config& config, Isa isa) {
   const double taps = 1.0 * conv.kernel.area() / (conv.transposed ? conv.stride.area() : 1);
   const double loads = config.word("method") == "slide" ? conv.kernel.height : taps;
   const bool is_far = conv.channels * conv.dilation.width >= 512;
-  return {vectors * (taps + loads + (is_far ? 5.0 * conv.kernel.height : 0))};
+  const double moves = isa == Isa::neon ? conv.kernel.height : 0;  // Of its loads' addresses.
+  return {vectors * (taps + loads + moves + (is_far ? 5.0 * conv.kernel.height : 0))};
 }
 
 Space space(const Problem& problem, const CpuDevice& device) {

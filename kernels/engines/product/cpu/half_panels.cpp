@@ -14,13 +14,14 @@ Index HalfPanels::bytes(Isa isa, const Panels::Sizes& sizes, Tile tile) {
 }
 
 Result<HalfPanels> HalfPanels::from(const Panels& panels, const Panels::Sizes& sizes, Tile tile,
-                                    Isa isa, bool multiplies_halves) {
+                                    Core core, bool multiplies_halves) {
   // Widened weights get their scale back, which then only keeps them well within f16's range.
   constexpr double kWidenedMagnitude = 0x1p-14;
   HalfPanels halves;
   halves.sizes_ = sizes;
   halves.tile_ = tile;
-  halves.isa_ = isa;
+  const Isa isa = core.isa;
+  halves.core_ = core;
   halves.multiplies_halves_ = multiplies_halves;
   halves.width_ = multiplies_halves ? round_up(sizes.columns, 8)
                                     : Panels::bytes(isa, {1, 0, sizes.columns}, tile) / 4;
@@ -71,13 +72,13 @@ void HalfPanels::multiply(const Product& product, std::span<Segment> segments,
                           float* scratch) const {
   const HalfPanel panel{reinterpret_cast<const std::uint16_t*>(product.bias + 2 * product.b_stride),
                         product.bias + product.b_stride};
-  if (multiplies_halves_) return multiply_in_halves(product, panel);
-  widen_panel_for(isa_)(product, panel, scratch);
+  if (multiplies_halves_) return multiply_in_halves(product, panel, core_.is_in_order);
+  widen_panel_for(core_.isa)(product, panel, scratch);
   for (Index row = 0; Segment & segment : segments)
     segment.b = std::exchange(row, row + segment.length);
   Product widened = product;
   widened.b = scratch;
-  multiply_for(isa_)(widened, tile_.rows);
+  multiply_for(core_)(widened, tile_.rows);
 }
 
 }  // namespace hone::internal::cpu

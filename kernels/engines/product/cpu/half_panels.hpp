@@ -14,7 +14,7 @@ class HalfPanels {
 
   // With `multiplies_halves`, the tile is that of multiply_in_halves().
   static Result<HalfPanels> from(const Panels& panels, const Panels::Sizes& sizes, Tile tile,
-                                 Isa isa, bool multiplies_halves);
+                                 Core core, bool multiplies_halves);
 
   // As those of Panels.
   Index panels() const { return divide_up(sizes_.columns, tile_.columns); }
@@ -35,7 +35,7 @@ class HalfPanels {
 
   Panels::Sizes sizes_;
   Tile tile_;
-  Isa isa_ = Isa::scalar;
+  Core core_;
   bool multiplies_halves_ = false;
   Index width_ = 0;  // Of all a matrix's panels.
   std::unique_ptr<HostBuffer> data_;

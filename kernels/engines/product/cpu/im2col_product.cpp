@@ -90,7 +90,7 @@ class Im2colProduct final : public Kernel {
         by_pixels_(config.word("split") == "pixels"),
         in_place_(config.word("pack") == "no"),
         isa_(device.isa()),
-        multiply_(multiply_for(isa_)),
+        multiply_(multiply_for(device.core())),
         moves_(moves_for(isa_)),
         panels_(std::move(panels)),
         rows_(std::move(rows)),

@@ -51,7 +51,7 @@ class Indirect final : public NhwcKernel {
         scratch_floats_(kKeepsHalves ? widening_floats(config) : 0),
         block_depth_(config.number("block_depth")),
         by_pixels_(config.word("split") == "pixels"),
-        multiply_(multiply_for(device.isa())),
+        multiply_(multiply_for(device.core())),
         panels_(std::move(panels)),
         columns_(conv.groups * panels_.panels()),
         row_runs_(row_runs(conv)),
@@ -339,7 +339,7 @@ Algorithm half_weights_algorithm() {
         HONE_ASSIGN(const Panels panels,
                     pack_panels(problem, conv, constants, device, config, tile_of(config)));
         HONE_ASSIGN(HalfPanels halves, HalfPanels::from(panels, panel_sizes(conv), tile_of(config),
-                                                        device.isa(), multiplies_halves(config)));
+                                                        device.core(), multiplies_halves(config)));
         return with_staging(
             conv, config, device,
             std::make_unique<Indirect<HalfPanels>>(conv, config, device, std::move(halves)));

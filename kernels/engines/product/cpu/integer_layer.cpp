@@ -34,7 +34,7 @@ Dot dot_of(const Config& config) {
 
 IntegerLayer::IntegerLayer(const Problem& problem, const Quantisation& q, const CpuDevice& device,
                            Dot dot)
-    : kernels_(integer_kernels_for(device.isa(), dot)),
+    : kernels_(integer_kernels_for(device.core(), dot)),
       epilogue_(problem, q, device.info()),
       interpreter_(interpreter_for(device.isa())),
       is_signed_(shape_of(device.isa(), dot).is_signed),

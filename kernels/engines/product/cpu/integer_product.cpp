@@ -10,6 +10,8 @@
 namespace hone::internal::cpu {
 namespace {
 
+constexpr Index kMostStarts = 16;  // A panel of NEON.
+
 class IntegerBlocks final : public Kernel, IntegerTiling {
  public:
   IntegerBlocks(const IntegerTiling& tiling, const Problem& problem, const Config& config,
@@ -39,7 +41,7 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
   Status pack(std::span<const std::byte> given, const Quantisation& q, const Schedule& outputs) {
     HONE_ASSIGN(weights_, HostBuffer::allocate(weight_bytes() + 1));
     std::memset(weights_->data(), 0, weight_bytes());
-    weight_sums_.resize(parts.size() * conv.out_channels + lanes);
+    weight_sums_.resize(parts.size() * conv.out_channels + std::max(lanes, kMostStarts));
     for (Index i = 0; const Part& part : parts) {
       outputs.run([&](Piece piece) {
         for (Index output = piece.begin; output < piece.end; ++output) {
@@ -148,6 +150,19 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
     job.input = job.scratch + input_at();
   }
 
+  const std::int32_t* weight_sums_of(Index part, Index channel) const {
+    return &weight_sums_[part * conv.out_channels + channel];
+  }
+
+  // What the input's zero point adds to a panel's sums, negated. Like those it may wrap around.
+  void find_starts(const Job& job, Index part, Index panel,
+                   std::array<std::int32_t, kMostStarts>& starts) const {
+    const std::int32_t* const sums =
+        weight_sums_of(part, job.group * conv.group_outputs() + panel * width);
+    const std::uint32_t factor = -layer_.taken(layer_.padding(job.arguments));
+    for (Index i = 0; i < kMostStarts; ++i) starts[i] = static_cast<std::int32_t>(sums[i] * factor);
+  }
+
   void compute(const Job& job, Index index, Index first_panel, Index end_panel) const {
     const Part& part = parts[index];
     const Size2 size{std::min(job.place.size.height, part.rows->count - job.place.y),
@@ -169,6 +184,8 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
       const std::uint8_t* next = b + width_of(panel) * part.depth;
       const std::uint8_t* const end = next + std::min<Index>(width * part.depth, ones - next);
       const Index share = divide_up(end - next, divide_up(rows, chunk));
+      std::array<std::int32_t, kMostStarts> starts;
+      if (shape.takes_starts) find_starts(job, index, panel, starts);
       for (Index row = 0; row < rows; row += chunk) {
         product.a_rows = places + row;
         product.rows = std::min(chunk, rows - row);
@@ -179,9 +196,11 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
           layer_.kernels().multiply(product);
         };
         product.next = {};
+        product.starts = nullptr;
         if (!weight_zero_points_.empty()) multiply(ones, 1, row_sums_at());
         product.next = {next, next + std::min<Index>(share, end - next)};
         next += product.next.size();
+        product.starts = starts.data();
         multiply(b, width_of(panel) / lanes, 0);
         finish(job, index, panel, {row, row + product.rows}, size.width);
       }
@@ -195,7 +214,7 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
     const Index channel = job.group * conv.group_outputs() + panel * width;
     const bool has_row_sums = !weight_zero_points_.empty();
     Finishing f{.columns = std::min(width, conv.group_outputs() - panel * width),
-                .weight_sums = &weight_sums_[index * conv.out_channels + channel],
+                .weight_sums = shape.takes_starts ? nullptr : weight_sums_of(index, channel),
                 .weight_zero_points = has_row_sums ? &weight_zero_points_[channel] : nullptr};
     const Index pitch = row_pitch(block_width);
     for_each_stretch(rows, pitch, [&](Index y, Index x, Index end) {

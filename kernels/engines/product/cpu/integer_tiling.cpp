@@ -60,7 +60,8 @@ IntegerTiling::IntegerTiling(const Convolution& convolution, std::shared_ptr<con
       width(settings.vectors * lanes),
       panels(divide_up(conv.group_outputs(), width)),
       columns(round_up(conv.group_outputs(), lanes)),
-      chunk(dot == Dot::amx ? 32 * (4 / settings.vectors) : 8 * shape.rows),
+      chunk(dot == Dot::amx ? 32 * (4 / settings.vectors)
+                            : (isa == Isa::neon ? 24 : 8) * shape.rows),
       grid(phases->grid(), settings.block_pixels, shape.rows),
       padded(conv, *phases, grid.block, conv.group_channels(), shape.element,
              conv.group_channels() >= kSplitChannels || conv.stride.width > conv.kernel.width) {

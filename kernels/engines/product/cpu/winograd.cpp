@@ -72,7 +72,7 @@ class Winograd final : public NhwcKernel {
            std::vector<float> bias)
       : b_(blocking),
         transforms_(winograd_transforms(device.isa(), b_.plan.m, b_.plan.r)),
-        multiply_(multiply_for(device.isa())),
+        multiply_(multiply_for(device.core())),
         weights_(std::move(weights)),
         bias_(std::move(bias)),
         zeros_(b_.plan.conv.channels),

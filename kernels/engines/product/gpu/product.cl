@@ -180,6 +180,12 @@ FUNCTION void run(OPERANDS) {
     }
 
     if (turn > first_step) {
+      // Mesa unrolls a loop of any size if it runs along the whole of an array.
+      int places[SLICE_TERMS];
+#pragma unroll
+      for (int term = 0; term < SLICE_TERMS; ++term) {
+        places[term] = stage + own_factors + term * PITCH;
+      }
 #pragma unroll
       for (int term = 0; term < SLICE_TERMS; ++term) {
         float4 weights[LINES];
@@ -189,13 +195,13 @@ FUNCTION void run(OPERANDS) {
           int place = line * BLOCK_QUADS + k % TILE_QUADS * GROUP_X;
           weights[k] = SHARED(stage + own_weights + place);
         }
+        float4 factors[TILE_ROWS];
 #pragma unroll
         for (int i = 0; i < TILE_ROWS; ++i) {
-          int place = term * PITCH + slot_of(row_in_block(0, i));
-          float4 factors = SHARED(stage + own_factors + place);
+          factors[i] = SHARED(places[term] + slot_of(row_in_block(0, i)));
 #pragma unroll
           for (int k = 0; k < LINES; ++k) {
-            sums[i * TILE_QUADS + k % TILE_QUADS] += lane_of(factors, k / TILE_QUADS) * weights[k];
+            sums[i * TILE_QUADS + k % TILE_QUADS] += lane_of(factors[i], k / TILE_QUADS) * weights[k];
           }
         }
       }
@@ -209,28 +215,40 @@ FUNCTION void run(OPERANDS) {
   for (int i = 0; i < TILE_ROWS; ++i) {
     windows[i] = window_of(layer, first_row + row_in_block(y, i), down, across);
   }
+#if STEP == 1
+  Term term = term_of(layer, first_step, 0, down, across);
+  term.exists = true;
+#endif
 #pragma unroll 1
   for (int turn = first_step; turn < end_step; ++turn) {
 #pragma unroll
     for (int offset = 0; offset < SLICE_TERMS; ++offset) {
+#if STEP > 1
       Term term = term_of(layer, turn, offset * SLICES + slice, down, across);
+#endif
       float4 factors[TILE_ROWS];
 #pragma unroll
       for (int i = 0; i < TILE_ROWS; ++i) {
         factors[i] = decode_term(load_term(operands, windows[i], term));
       }
+      int places[LINES];
 #pragma unroll
       for (int line = 0; line < LINES; ++line) {
-        int lane = line / TILE_QUADS;
-        int j = line % TILE_QUADS;
-        int quad_index = clamped_quad(first_quad + j * GROUP_X + x);
-        float4 weights = decode_weights(
-            load_weights(operands, term.exists, (term.weights + lane) * COLUMN_QUADS + quad_index));
+        int quad_index = clamped_quad(first_quad + line % TILE_QUADS * GROUP_X + x);
+        places[line] = term.weights + quad_index + line / TILE_QUADS * COLUMN_QUADS;
+      }
+#pragma unroll
+      for (int line = 0; line < LINES; ++line) {
+        float4 weights = decode_weights(load_weights(operands, term.exists, places[line]));
 #pragma unroll
         for (int i = 0; i < TILE_ROWS; ++i) {
-          sums[i * TILE_QUADS + j] += lane_of(factors[i], lane) * weights;
+          sums[i * TILE_QUADS + line % TILE_QUADS] +=
+              lane_of(factors[i], line / TILE_QUADS) * weights;
         }
       }
+#if STEP == 1
+      term = term_after(term, across);
+#endif
     }
 #endif
 #if LEG_STEPS > 0

@@ -10,17 +10,23 @@
 #define LANES 4
 #endif
 #define QUAD_STRIDE (4 * SOURCE_CHANNEL / SOURCE_WIDTH)
+#define PIXEL_STRIDE (SOURCE_PIXEL / SOURCE_WIDTH)
+#define TERM_WEIGHTS (LANES * COLUMN_QUADS)
 
 // Whether every step lies in one tap, and has all its channels.
 #define IS_ALIGNED (CHANNELS % (4 * STEP) == 0)
 
-// A term's place in a window and among the channels, and its first row of weights.
-STRUCT(Term, bool exists; int y; int x; int quad_index; int weights;);
+// A term's place in a window, among the channels and in the source, and its first quad of weights.
+STRUCT(Term, bool exists; int y; int x; int quad_index; int index; int weights;);
 
 // The term at `offset` within a step of STEP terms.
 FUNCTION Term term_of(int layer, int step_index, int offset, Taps down, Taps across) {
   Term term;
-#if IS_ALIGNED
+#if KERNEL_HEIGHT * KERNEL_WIDTH == 1 && !BY_PHASE
+  int tap = 0;
+  term.quad_index = step_index * STEP + offset;
+  term.exists = IS_ALIGNED || term.quad_index < CHANNEL_QUADS;
+#elif IS_ALIGNED
   int tap = quotient(step_index, CHANNEL_QUADS / STEP);
   term.quad_index = modulo(step_index, CHANNEL_QUADS / STEP) * STEP + offset;
   term.exists = true;
@@ -41,7 +47,31 @@ FUNCTION Term term_of(int layer, int step_index, int offset, Taps down, Taps acr
   term.x = tap_x * DILATION_X;
   int weight_tap = (quotient(layer, PHASES) * KERNEL_HEIGHT + down.first + tap_y * TAP_STEP_Y) *
                        KERNEL_WIDTH + across.first + tap_x * TAP_STEP_X;
-  term.weights = (weight_tap * CHANNEL_QUADS + term.quad_index) * LANES;
+  term.index = (term.y * IN_WIDTH + term.x) * PIXEL_STRIDE + term.quad_index * QUAD_STRIDE;
+  term.weights = (weight_tap * CHANNEL_QUADS + term.quad_index) * TERM_WEIGHTS;
+  return term;
+}
+
+// By additions alone: an Adreno takes three instructions to multiply, and dozens to divide.
+FUNCTION Term term_after(Term term, Taps across) {
+  term.quad_index += 1;
+  term.index += QUAD_STRIDE;
+  term.weights += TERM_WEIGHTS;
+#if KERNEL_HEIGHT * KERNEL_WIDTH > 1
+  if (CHANNEL_QUADS == 1 || term.quad_index == CHANNEL_QUADS) {
+    term.quad_index = 0;
+    term.x += DILATION_X;
+    term.index += DILATION_X * PIXEL_STRIDE - CHANNEL_QUADS * QUAD_STRIDE;
+    term.weights += (TAP_STEP_X - 1) * CHANNEL_QUADS * TERM_WEIGHTS;
+  }
+  if (term.x == across.count * DILATION_X) {
+    term.x = 0;
+    term.y += DILATION_Y;
+    term.index += (DILATION_Y * IN_WIDTH - across.count * DILATION_X) * PIXEL_STRIDE;
+    term.weights +=
+        (TAP_STEP_Y * KERNEL_WIDTH - across.count * TAP_STEP_X) * CHANNEL_QUADS * TERM_WEIGHTS;
+  }
+#endif
   return term;
 }
 
@@ -52,8 +82,10 @@ FUNCTION uint4 load_term(OPERANDS, Window window, Term term) {
   exists = exists && is_within(window.y + term.y, IN_HEIGHT) &&
            is_within(window.x + term.x, IN_WIDTH);
 #endif
-  int index = window.index + (term.y * IN_WIDTH + term.x) * (SOURCE_PIXEL / SOURCE_WIDTH) +
-              term.quad_index * QUAD_STRIDE;
+  int index = window.index + term.index;
+#if BUFFERS == 0 && SOURCE_WIDTH == 4
+  return load_source_if(exists, index);
+#else
   uint4 bits = NO_BITS;
   if (exists) {
 #if SOURCE_WIDTH == 4
@@ -67,6 +99,7 @@ FUNCTION uint4 load_term(OPERANDS, Window window, Term term) {
 #endif
   }
   return bits;
+#endif
 }
 
 // Of four elements that were loaded `width` at a time.
@@ -142,11 +175,11 @@ FUNCTION uint4 load_line(OPERANDS, int layer, int step_index, int own_line, int 
   return load_weights(operands, lines % (STEP * LANES) == 0 || row + own_line < lines,
                       own_index + (layer * lines + row) * COLUMN_QUADS);
 #elif IS_ALIGNED
-  int row = term_of(layer, step_index, 0, down, across).weights + line;
-  return load_weights(operands, true, own_index + row * COLUMN_QUADS);
+  int first = term_of(layer, step_index, 0, down, across).weights;
+  return load_weights(operands, true, own_index + first + line * COLUMN_QUADS);
 #else
   Term term = term_of(layer, step_index, quotient(own_line + line, LANES), down, across);
-  int row = term.weights + modulo(own_line + line, LANES) - own_line;
-  return load_weights(operands, term.exists, own_index + row * COLUMN_QUADS);
+  int row = modulo(own_line + line, LANES) - own_line;
+  return load_weights(operands, term.exists, own_index + term.weights + row * COLUMN_QUADS);
 #endif
 }

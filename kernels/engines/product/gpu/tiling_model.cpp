@@ -24,9 +24,6 @@ constexpr double kTurn = 20;
 // In bytes a cycle, for one unit.
 constexpr double kCacheRate = 26;
 
-constexpr double kMostUnrolled = 32;    // Mesa leaves a larger tile as loops over its registers.
-constexpr double kMobileThreads = 128;  // That a unit needs to be busy.
-
 constexpr double kTexelAddressing = 1.05;
 constexpr double kEmulatedStaging = 1.75 * kEmulatedSharing;  // It has a barrier at every step.
 
@@ -44,58 +41,15 @@ double caution(const Tiling& tiling, const Limits& limits) {
 // The fit is of staged tilings on a GPU that has shared memory. There, a tile that loads its own
 // factors takes longer than modelled; elsewhere staging does.
 double mismatch(const Tiling& tiling, const Limits& limits) {
-  if (limits.is_mobile()) {
-    // Their compilers load a whole step's factors before they multiply.
-    const double sums = tiling.tile_rows * tiling.tile_columns;
-    return kEmulatedStaging *
-           pressure_on(limits.architecture, 20 + sums * (1 + tiling.depth / 8.0));
-  }
   if (tiling.buffers > 0) return limits.has_fast_shared_memory ? 1 : kEmulatedStaging;
   const bool could_stage = limits.has_fast_shared_memory && tiling.slices == 1;
   return (could_stage ? 2 : 1) * (tiling.uses_image ? kTexelAddressing : 1);
 }
 
-// Of a tiling that stages nothing.
-double mobile_cycles(const Tiled& tiled, const Limits& limits) {
-  const Product& p = tiled.product;
-  const Tiling& t = tiled.tiling;
-  const double rows = t.tile_rows;
-  const double sums = rows * t.tile_columns;
-  const double terms = t.depth / 4.0;
-  const double inputs = terms * rows * (tiled.source_width() == 1 ? p.lanes() : 1);
-  const double weights = terms * p.lanes() * t.tile_columns / 4;
-  const InvocationWork turn{
-      .arithmetic = terms * (sums * p.lanes() + rows * (p.is_padded() ? 10 : 3)) + kTurn,
-      .loads = inputs + (t.uses_image ? 0 : weights),
-      .texels = t.uses_image ? weights : 0};
-  const InvocationWork ends{.arithmetic = 30 * rows + 2 * sums,
-                            .loads = t.tile_columns / 4.0,
-                            .stores = sums / tiled.target_width()};
-
-  // Beside its sums it holds each row's inputs and where its window is.
-  const double registers = sums * (tiled.leg_steps() > 0 ? 2 : 1) + rows * (p.is_padded() ? 7 : 5) +
-                           (p.by_phase ? 20 : 14);
-
-  const double steps = tiled.part_steps() * p.mean_terms() / p.terms();
-  const double invocations = 1.0 * tiled.blocks() * t.split * t.group_size();
-  const double idle = std::sqrt(std::max(kMobileThreads * limits.compute_units / invocations, 1.0));
-  const double instructions = invocations * (steps * cost_on(limits.architecture, turn) +
-                                             cost_on(limits.architecture, ends));
-
-  // Of equal tiles, a group of the usual size with a square block shares most in the cache.
-  const double usual = limits.architecture == Architecture::adreno ? 128 : 64;
-  const double shape = 1 + 0.02 * std::abs(std::log2(t.group_size() / usual)) +
-                       0.01 * std::abs(std::log2(4.0 * t.block_quads() / t.block_rows()));
-  const double cycles = instructions / (kWarp * kIssueRate * limits.compute_units) * idle * shape *
-                        pressure_on(limits.architecture, registers) *
-                        (sums > kMostUnrolled ? 4 : 1) * (t.slices > 1 ? kEmulatedSharing : 1);
-  return kLaunch + cycles + (t.split > 1 ? pass_cycles(8.0 * tiled.partial_sums(), limits) : 0);
-}
-
 }  // namespace
 
 double modelled_cycles(const Tiled& tiled, const Limits& limits) {
-  if (limits.is_mobile() && tiled.tiling.buffers == 0) return mobile_cycles(tiled, limits);
+  if (limits.is_mobile()) return mobile_cycles(tiled, limits);
   const Product& p = tiled.product;
   const Tiling& t = tiled.tiling;
   const bool is_staged = t.buffers > 0;

@@ -8,4 +8,7 @@ namespace hone::internal::gpu {
 // The whole of a tiled product, launches included.
 double modelled_cycles(const Tiled& tiled, const Limits& limits);
 
+// The same, on a Mali or an Adreno.
+double mobile_cycles(const Tiled& tiled, const Limits& limits);
+
 }  // namespace hone::internal::gpu

@@ -206,7 +206,10 @@ HWY_INLINE WordVector in_plain_order(WordVector bytes) {
 class Rounder {
  public:
   HWY_INLINE explicit Rounder(const Rounding& rounding)
-      : high_(splat(rounding.high)),
+      : high_(kIsa == Isa::neon
+                  ? hn::BitCast(Floats{}, repeated_byte(static_cast<int>(rounding.high) +
+                                                        rounding.zero_point))
+                  : splat(rounding.high)),
         zero_points_(hn::Set(Words{}, rounding.zero_point * 0x00010001)),
         low_(repeated_byte(static_cast<int>(rounding.low) + rounding.zero_point)) {}
 
@@ -217,12 +220,13 @@ class Rounder {
       return std::max<long>(std::lrint(bounded) + (zero_points_.raw & 255), 0);
     });
 #elif HWY_TARGET == HWY_NEON
-    const auto whole = [&](int i) { return vcvtnq_s32_f32(vminnmq_f32(steps[i].raw, high_.raw)); };
+    const auto whole = [&](int i) { return vcvtnq_s32_f32(steps[i].raw); };
     const auto half = [&](int i) {
       return vqaddq_s16(vqmovn_high_s32(vqmovn_s32(whole(i)), whole(i + 1)),
                         vreinterpretq_s16_s32(zero_points_.raw));
     };
-    const WordVector bytes(vreinterpretq_s32_u8(vqmovun_high_s16(vqmovun_s16(half(0)), half(2))));
+    const WordVector bytes(vreinterpretq_s32_u8(vminq_u8(
+        vqmovun_high_s16(vqmovun_s16(half(0)), half(2)), vreinterpretq_u8_f32(high_.raw))));
 #elif HWY_TARGET == HWY_AVX3
     const auto whole = [&](int i) HWY_ATTR {
       return _mm512_maskz_cvtps_epi32(0xffff, hn::Min(steps[i], high_).raw);
@@ -243,7 +247,7 @@ class Rounder {
   }
 
  private:
-  Vector high_;
+  Vector high_;  // On NEON, whose conversion saturates, it is bytes like the lower bound.
   WordVector zero_points_;  // Of 16 bits each.
   WordVector low_;
 };
@@ -255,6 +259,11 @@ class ByteStore {
       : ByteStore(epilogue, epilogue.sum.value_or(ByteSum{})) {}
 
   HWY_INLINE WordVector round(const Vector (&steps)[4]) const { return round_(steps); }
+
+  // A whole vector, for an epilogue that is_plain().
+  HWY_INLINE void plainly(WordVector bytes, std::uint8_t* to) const {
+    store_words(hn::Xor(bytes, flip_), to);
+  }
 
   // The residual is read only if there is a sum.
   HWY_INLINE void operator()(WordVector bytes, const FirstBytes& part, const std::uint8_t* residual,

@@ -25,6 +25,8 @@ struct ByteTable {
 struct ByteEpilogue {
   ByteEpilogue(const Problem& problem, const Quantisation& q, const DeviceInfo& device);
 
+  bool is_plain() const { return !table && !sum; }
+
   DataType to;
   std::uint8_t residual_flip;
   Rounding rounding;

@@ -14,30 +14,56 @@ namespace {
 
 constexpr int kTilePixels = depthwise_tile_pixels(kIsa);
 
+// `each(n)` for n from `count` - 1 down to 0, or until it gives false. That is one jump into
+// the unrolled calls, where counting up would take a test before each.
+template <int kMost>
+HWY_INLINE void count_down(int count, const auto& each) {
+  static_assert(kMost <= 33);
+#define HONE_CASE(n)                                       \
+  case (n) + 1:                                            \
+    if constexpr ((n) < kMost) {                           \
+      if (!each(std::integral_constant<int, n>{})) return; \
+    }                                                      \
+    [[fallthrough]];
+#define HONE_FOUR_CASES(n) HONE_CASE((n) + 3) HONE_CASE((n) + 2) HONE_CASE((n) + 1) HONE_CASE(n)
+  if (count < 0 || count > kMost) __builtin_unreachable();
+  switch (count) {
+    HONE_CASE(32)
+    HONE_FOUR_CASES(28)
+    HONE_FOUR_CASES(24)
+    HONE_FOUR_CASES(20)
+    HONE_FOUR_CASES(16)
+    HONE_FOUR_CASES(12)
+    HONE_FOUR_CASES(8)
+    HONE_FOUR_CASES(4)
+    HONE_FOUR_CASES(0)
+    default:
+      break;
+  }
+#undef HONE_FOUR_CASES
+#undef HONE_CASE
+}
+
 // Of the columns under a tile, those from `first` up to `end` are in the input, and `from` is the
-// first of them. The branches go the same way for every row and channel.
+// last of them. The branches go the same way for every row and channel.
 template <int kTaps, int kStride>
 HWY_INLINE void add_kernel_row(Vector (&sums)[kTilePixels], const float* from, Index pitch,
                                int first, int end, const float* weights) {
   Vector taps[kTaps];
   HONE_UNROLL
   for (int x = 0; x < kTaps; ++x) taps[x] = load(weights + x * kLanes);
-#pragma GCC unroll 40
-  for (int column = 0; column < (kTilePixels - 1) * kStride + kTaps; ++column) {
-    if (column < kTaps - 1 && column < first) continue;
-    if (column >= end) return;
-    Vector value = load(from);
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR
-    asm("" : "+v"(value.raw), "+r"(from));  // Else GCC loads it again for each tap.
-#endif
-    from += pitch;
+  const auto add_column = [&](auto column) HWY_ATTR __attribute__((always_inline)) {
+    if (column < kTaps - 1 && column < first) return false;
+    const Vector value = load_and_step(from, -pitch);
     HONE_UNROLL
     for (int x = 0; x < kTaps; ++x) {
       const int pixel = (column - x) / kStride;
       if (column < x || (column - x) % kStride != 0 || pixel >= kTilePixels) continue;
       sums[pixel] = hn::MulAdd(taps[x], value, sums[pixel]);
     }
-  }
+    return true;
+  };
+  count_down<(kTilePixels - 1) * kStride + kTaps>(end, add_column);
 }
 
 template <int kTaps, int kStride>
@@ -51,7 +77,7 @@ void convolve_row(const DepthwiseRow& given, const Epilogue& activation) {
     const auto first = static_cast<int>(std::max<Index>(-left, 0));
     const auto end =
         static_cast<int>(std::clamp<Index>(row.width - left, 0, (count - 1) * kStride + kTaps));
-    const Index offset = row.input_offset + (end > first ? left + first : 0) * row.input_pitch;
+    const Index offset = row.input_offset + (end > first ? left + end - 1 : 0) * row.input_pitch;
     float* const output = row.output + pixel * row.output_pitch;
     for (Index next = 0, packed = 0; next < row.channels;
          next += kLanes, packed += row.weight_pitch) {
@@ -65,13 +91,12 @@ void convolve_row(const DepthwiseRow& given, const Epilogue& activation) {
       }
       const Index lanes = row.channels - channel;
       float rest[kTilePixels][kLanes];
-      float* to = lanes >= kLanes ? output + channel : rest[0];
       const Index step = lanes >= kLanes ? row.output_pitch : kLanes;
-      HONE_UNROLL
-      for (int i = 0; i < kTilePixels; ++i, to += step) {
-        if (i >= count) break;
-        store(clamp(sums[i]), to);
-      }
+      float* to = (lanes >= kLanes ? output + channel : rest[0]) + count * step;
+      count_down<kTilePixels>(count, [&](auto i) HWY_ATTR __attribute__((always_inline)) {
+        store(clamp(sums[i]), to -= step);
+        return true;
+      });
       for (int i = 0; lanes < kLanes && i < count; ++i) {
         store_first(load(rest[i]), output + channel + i * row.output_pitch, lanes);
       }

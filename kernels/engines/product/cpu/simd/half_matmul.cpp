@@ -2,6 +2,10 @@
 
 #include "kernels/backends/cpu/simd/targets.hpp"
 
+#if defined(__aarch64__)
+#include "kernels/engines/product/cpu/simd/neon_turns.hpp"
+#endif
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/engines/product/cpu/simd/half_matmul.cpp"
 #include <hwy/foreach_target.h>
@@ -60,24 +64,12 @@ struct Leg {
   Stretch stretches[kHalfLegTerms];
   Index size = 0;
   Index terms = 0;
+  bool in_order = false;
 };
 
-template <int kLane, int kRows, int kVectors>
-HWY_INLINE void add_half_lane(float16x8_t (&sums)[kRows][kVectors], const float16x8_t (&a)[kRows],
-                              const std::uint16_t* b) {
-  HONE_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    const uint16x8_t column = vld1q_u16(b + 8 * v);
-    HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      float16x8_t sum = sums[r][v];
-      asm(HONE_ARM_EXTENSIONS "fmla %0.8h, %1.8h, %2.h[%3]"
-          : "+w"(sum)
-          : "w"(column), "x"(a[r]), "i"(kLane));
-      sums[r][v] = sum;
-    }
-  }
-}
+struct HalfSums {
+  float16x8_t raw;
+};
 
 // One pass: up to kVectors vectors of a panel's `width` columns, from `column`.
 template <int kRows, int kVectors = kPassVectors>
@@ -87,22 +79,29 @@ HWY_NOINLINE void add_half_leg(const Leg<kRows>& leg, Index column, Index width,
     if (width - column < Index{8} * kVectors)
       return add_half_leg<kRows, kVectors - 1>(leg, column, width, totals);
   }
-  float16x8_t sums[kRows][kVectors] = {};
-  float16x8_t rows[kRows];
+  constexpr auto kKind = neon::Multiplication::f16;
+  neon::begin_turns();
+  HalfSums sums[kRows][kVectors] = {};
+  const float16_t* a[kRows];
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) a[r] = leg.a[r];
   for (Index k = 0; const auto& stretch : std::span(leg.stretches, leg.size)) {
     const std::uint16_t* b = stretch.b + column;
     const Index end = k + stretch.count;
-    for (; k + 8 <= end; k += 8) {
-      HONE_UNROLL
-      for (int r = 0; r < kRows; ++r) rows[r] = vld1q_f16(leg.a[r] + k);
-      [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
-        ((add_half_lane<kLane>(sums, rows, b), b += width), ...);
-      }(std::make_integer_sequence<int, 8>{});
+    if (const Index whole = end - stretch.count % 8; k != whole) {
+      b = static_cast<const std::uint16_t*>(
+          neon::add_turns<kKind>(sums, a, 2 * k, 2 * whole, b, 2 * width, leg.in_order, [] {}));
+      k = whole;
     }
     for (; k < end; ++k, b += width) {
       HONE_UNROLL
-      for (int r = 0; r < kRows; ++r) rows[r] = vld1q_dup_f16(leg.a[r] + k);
-      add_half_lane<0>(sums, rows, b);
+      for (int r = 0; r < kRows; ++r) {
+        const uint8x16_t element = vreinterpretq_u8_f16(vld1q_dup_f16(a[r] + k));
+        HONE_UNROLL
+        for (int v = 0; v < kVectors; ++v) {
+          neon::multiply<kKind, 0>(sums[r][v], vreinterpretq_u8_u16(vld1q_u16(b + 8 * v)), element);
+        }
+      }
     }
   }
   HONE_UNROLL
@@ -110,17 +109,18 @@ HWY_NOINLINE void add_half_leg(const Leg<kRows>& leg, Index column, Index width,
     HONE_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       float* const total = &totals[r][column + 8 * v];
-      vst1q_f32(total, vld1q_f32(total) + vcvt_f32_f16(vget_low_f16(sums[r][v])));
-      vst1q_f32(total + 4, vld1q_f32(total + 4) + vcvt_high_f32_f16(sums[r][v]));
+      vst1q_f32(total, vld1q_f32(total) + vcvt_f32_f16(vget_low_f16(sums[r][v].raw)));
+      vst1q_f32(total + 4, vld1q_f32(total + 4) + vcvt_high_f32_f16(sums[r][v].raw));
     }
   }
 }
 
 template <int kRows>
-void multiply_half_tile(const Product& p, const HalfPanel& panel, Index row) {
+void multiply_half_tile(const Product& p, const HalfPanel& panel, Index row, bool in_order) {
   const Index width = p.b_stride;
   float totals[kRows][kHalfTileColumns] = {};
   Leg<kRows> leg;
+  leg.in_order = in_order;
   const auto finish_leg = [&] {
     for (Index column = 0; column < width && leg.size > 0; column += Index{8} * kPassVectors)
       add_half_leg(leg, column, width, totals);
@@ -148,13 +148,13 @@ void multiply_half_tile(const Product& p, const HalfPanel& panel, Index row) {
   if (!p.activation.is_clamp()) activate_runs(starts, starts, kRows, p.columns, p.activation);
 }
 
-void multiply_half_rows(const Product& p, const HalfPanel& panel) {
+void multiply_half_rows(const Product& p, const HalfPanel& panel, bool in_order) {
   Index row = 0;
   for (; row + kHalfTileRows <= p.rows; row += kHalfTileRows) {
-    multiply_half_tile<kHalfTileRows>(p, panel, row);
+    multiply_half_tile<kHalfTileRows>(p, panel, row, in_order);
   }
-  for (; row + 2 <= p.rows; row += 2) multiply_half_tile<2>(p, panel, row);
-  if (row < p.rows) multiply_half_tile<1>(p, panel, row);
+  for (; row + 2 <= p.rows; row += 2) multiply_half_tile<2>(p, panel, row, in_order);
+  if (row < p.rows) multiply_half_tile<1>(p, panel, row, in_order);
 }
 
 }  // namespace
@@ -169,9 +169,9 @@ namespace hone::internal::cpu {
 WidenPanel widen_panel_for(Isa isa) { return HONE_FOR_ISA(isa, widen_panel); }
 
 void multiply_in_halves([[maybe_unused]] const Product& product,
-                        [[maybe_unused]] const HalfPanel& panel) {
+                        [[maybe_unused]] const HalfPanel& panel, [[maybe_unused]] bool in_order) {
 #if defined(__aarch64__)
-  HWY_STATIC_DISPATCH(multiply_half_rows)(product, panel);
+  HWY_STATIC_DISPATCH(multiply_half_rows)(product, panel, in_order);
 #endif
 }
 

@@ -22,6 +22,6 @@ WidenPanel widen_panel_for(Isa isa);
 inline constexpr Index kHalfLegTerms = 64;
 inline constexpr Index kHalfTileRows = 5;
 inline constexpr Index kHalfTileColumns = 64;
-void multiply_in_halves(const Product& product, const HalfPanel& panel);
+void multiply_in_halves(const Product& product, const HalfPanel& panel, bool in_order);
 
 }  // namespace hone::internal::cpu

@@ -20,15 +20,17 @@ struct DotShape {
   Index rows = 6;          // Of a full tile,
   Index vectors = 4;       // and its width.
   bool is_signed = false;  // The inputs are, like the weights.
+  bool takes_starts = false;
 };
 
 constexpr DotShape shape_of(Isa isa, Dot dot) {
   const Index vectors = isa == Isa::avx512 || isa == Isa::neon ? 4 : 2;
   if (dot == Dot::vnni) return {.vectors = vectors};
   if (dot == Dot::amx) return {.step = 64, .rows = 16};
-  if (dot == Dot::dotprod) return {.step = 16, .rows = 5, .is_signed = true};
-  if (dot == Dot::i8mm) return {.group = 8, .step = 16, .is_signed = true};
-  if (isa == Isa::neon) return {.element = 2, .group = 1, .step = 8, .rows = 5};
+  if (dot == Dot::dotprod) return {.step = 16, .rows = 5, .is_signed = true, .takes_starts = true};
+  if (dot == Dot::i8mm) return {.group = 8, .step = 16, .is_signed = true, .takes_starts = true};
+  if (isa == Isa::neon)
+    return {.element = 2, .group = 1, .step = 8, .rows = 5, .takes_starts = true};
   return {.element = 2, .group = 2, .vectors = vectors};
 }
 
@@ -64,6 +66,9 @@ struct IntegerProduct {
 
   // What the next product will read of b, which is fetched a little at each step of this one.
   std::span<const std::uint8_t> next;
+
+  // Where DotShape::takes_starts, what each column's sums start at. Null for zero.
+  const std::int32_t* starts = nullptr;
 };
 
 // Rows of sums on their way to the output, up to four vectors wide. The arrays have an entry for
@@ -73,7 +78,8 @@ struct Finishing {
   Index rows = 0;
   Index columns = 0;
 
-  // The sums are of the inputs as they are, so the zero point times these is taken off.
+  // The sums are of the inputs as they are, so the zero point times these is taken off. There are
+  // none if the sums started from that.
   const std::int32_t* weight_sums = nullptr;
   std::int32_t zero_point = 0;
 
@@ -93,11 +99,12 @@ struct Finishing {
 // run of bytes, which is readable to the end of a vector.
 //
 // The constants are for a vector of bytes each, and recur after `period` of them. One has the
-// weights of DotShape::group taps at a time, and then words: the sums' starts, the factors and the
+// sums' starts, the weights of DotShape::group taps at a time, the factors and the
 // offsets. Each channel is at its spread_place().
 struct DepthwiseRun {
   const std::uint8_t* input = nullptr;
-  std::span<const Index> taps;  // A multiple of the group.
+  std::span<const Index> taps;  // A multiple of the group,
+  Index own_taps = 0;           // of which the first so many have weights.
   const std::uint8_t* constants = nullptr;
   Index period = 1;
   std::int32_t start_factor = 1;
@@ -118,6 +125,6 @@ struct IntegerKernels {
   void (*leave)() = [] {};
 };
 
-IntegerKernels integer_kernels_for(Isa isa, Dot dot);
+IntegerKernels integer_kernels_for(Core core, Dot dot);
 
 }  // namespace hone::internal::cpu

@@ -47,40 +47,6 @@ HWY_INLINE void add_dot(WordVector& sum, WordVector inputs, WordVector weights) 
 
 #if HWY_TARGET == HWY_NEON
 
-// One load of each row serves all the steps of depth in its lanes. Each vector of `weights` is
-// loaded while the one before it is multiplied. For smlal, one holds two columns of 16 bits.
-template <Dot kDot, int kLane, int kRows, int kVectors>
-HWY_INLINE void add_lanes(WordVector (&sums)[kRows][kVectors], const uint8x16_t (&a)[kRows],
-                          uint8x16_t weights, uint8x16_t next, const std::uint8_t* b) {
-  constexpr int kColumns = kDot == Dot::widening ? 2 : 1;
-  HONE_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    const int place = kLane * kVectors + v;
-    const int load = place / kColumns + 1;
-    if (place % kColumns == 0 && load < 4 * kVectors) next = early(vld1q_u8(b + 16 * load));
-    HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      int32x4_t sum = sums[r][v].raw;
-      if constexpr (kDot != Dot::widening) {
-        asm volatile(HONE_ARM_EXTENSIONS "sdot %0.4s, %1.16b, %2.4b[%3]"
-                     : "+w"(sum)
-                     : "w"(weights), "w"(a[r]), "i"(kLane));
-      } else if (place % 2 == 0) {
-        asm volatile("smlal %0.4s, %1.4h, %2.h[%3]"
-                     : "+w"(sum)
-                     : "w"(weights), "x"(a[r]), "i"(kLane));
-      } else {
-        asm volatile("smlal2 %0.4s, %1.8h, %2.h[%3]"
-                     : "+w"(sum)
-                     : "w"(weights), "x"(a[r]), "i"(kLane));
-      }
-      sums[r][v] = WordVector(sum);
-    }
-    if (place % kColumns == kColumns - 1) weights = next;
-  }
-  if constexpr (kLane + 1 < 4 * kColumns) add_lanes<kDot, kLane + 1>(sums, a, weights, next, b);
-}
-
 // The halves of two vectors, as a matrix, transposed.
 HWY_INLINE void exchange_halves(WordVector& first, WordVector& second) {
   const WordVector lower = hn::ConcatLowerLower(Words{}, second, first);
@@ -100,15 +66,21 @@ HWY_INLINE void add_blocks(WordVector (&sums)[kRows][kVectors],
   for (int r = 0; r < kRows; r += 2) exchange_halves(pairs[r], pairs[r + 1]);
   HONE_UNROLL
   for (int half = 0; half < 2; ++half) {
+    WordVector pair[2];
     HONE_UNROLL
     for (int block = 0; block < 2 * kVectors; ++block) {
-      const uint8x16_t columns = vld1q_u8(b + 16 * (half * 2 * kVectors + block));
+      if (block % 2 == 0) {
+        asm volatile("ldp %q0, %q1, [%2, %3]"
+                     : "=w"(pair[0].raw), "=w"(pair[1].raw)
+                     : "r"(b), "i"(16 * (half * 2 * kVectors + block)));
+      }
+      const int32x4_t columns = pair[block % 2].raw;
       HONE_UNROLL
       for (int r = 0; r < kRows / 2; ++r) {
         int32x4_t sum = sums[2 * r + block % 2][block / 2].raw;
-        asm(HONE_ARM_EXTENSIONS "smmla %0.4s, %1.16b, %2.16b"
-            : "+w"(sum)
-            : "w"(pairs[2 * r + half].raw), "w"(columns));
+        asm volatile(HONE_ARM_EXTENSIONS "smmla %0.4s, %1.16b, %2.16b"
+                     : "+w"(sum)
+                     : "w"(pairs[2 * r + half].raw), "w"(columns));
         sums[2 * r + block % 2][block / 2] = WordVector(sum);
       }
     }
@@ -117,20 +89,12 @@ HWY_INLINE void add_blocks(WordVector (&sums)[kRows][kVectors],
 
 #endif
 
-// Adds DotShape::step steps of depth, from byte `k` of each row.
+// Adds DotShape::step steps of depth, from byte `k` of each row. On NEON this is for smmla alone.
 template <Dot kDot, int kRows, int kVectors>
 HWY_INLINE void add_steps(WordVector (&sums)[kRows][kVectors],
                           const std::uint8_t* const (&a)[kRows], Index k, const std::uint8_t* b) {
 #if HWY_TARGET == HWY_NEON
-  if constexpr (kDot == Dot::i8mm) {
-    add_blocks(sums, a, k, b);
-  } else {
-    const uint8x16_t weights = early(vld1q_u8(b));
-    uint8x16_t rows[kRows];
-    HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) rows[r] = early(vld1q_u8(a[r] + k));
-    add_lanes<kDot, 0>(sums, rows, weights, weights, b);
-  }
+  add_blocks(sums, a, k, b);
 #else
   constexpr DotShape kShape = shape_of(kIsa, kDot);
   HONE_UNROLL
@@ -153,11 +117,13 @@ HWY_INLINE void add_steps(WordVector (&sums)[kRows][kVectors],
 #endif
 }
 
-// Adds DotShape::group taps of a depthwise layer to the spread sums of a vector of bytes.
-template <Dot kDot>
+// Adds DotShape::group taps of a depthwise layer to the spread sums of a vector of bytes. Those
+// after the first kCount have weights of zero.
+template <Dot kDot, int kCount = 4>
 HWY_INLINE void add_taps(WordVector (&sums)[4], const std::uint8_t* input, const Index* taps,
                          const std::uint8_t* weights) {
-  const auto tap = [&](int i) HWY_ATTR { return load_words(input + taps[i]); };
+  const auto tap = [&](int i)
+                       HWY_ATTR { return load_words(input + taps[std::min(i, kCount - 1)]); };
 #if HWY_TARGET == HWY_NEON
   if constexpr (kDot == Dot::widening) {
     const WordPair wide = interleave<std::uint8_t>(tap(0), hn::Zero(Words{}));
@@ -179,10 +145,11 @@ HWY_INLINE void add_taps(WordVector (&sums)[4], const std::uint8_t* input, const
     joined[0] = interleave<std::uint16_t>(first.lower, second.lower);
     joined[1] = interleave<std::uint16_t>(first.upper, second.upper);
   }
+  WordVector factors[4];
+  load_four(weights, factors);
   HONE_UNROLL
   for (int v = 0; v < 4; ++v) {
-    add_dot<kDot>(sums[v], v % 2 == 0 ? joined[v / 2].lower : joined[v / 2].upper,
-                  load_words(weights + v * kVectorBytes));
+    add_dot<kDot>(sums[v], v % 2 == 0 ? joined[v / 2].lower : joined[v / 2].upper, factors[v]);
   }
 }
 

@@ -5,6 +5,10 @@
 
 #include "kernels/backends/cpu/simd/targets.hpp"
 
+#if defined(__aarch64__)
+#include "kernels/engines/product/cpu/simd/neon_turns.hpp"
+#endif
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/engines/product/cpu/simd/matmul.cpp"
 #include <hwy/foreach_target.h>
@@ -26,28 +30,6 @@ struct Prefetcher {
   }
 };
 
-#if HWY_TARGET == HWY_NEON
-// NEON multiplies by one lane of a register, so one load of A serves four steps of depth. Each
-// `column` of B is loaded while the one before it is multiplied.
-template <int kLane, int kRows, int kVectors>
-HWY_INLINE void add_lane(Vector (&sums)[kRows][kVectors], const float32x4_t (&a)[kRows],
-                         float32x4_t& column, const float* b, Index b_stride) {
-  HONE_UNROLL
-  for (int v = 1; v <= kVectors; ++v) {
-    const float32x4_t own = column;
-    if (v < kVectors) column = early(vld1q_f32(b + kLane * b_stride + v * kLanes));
-    if (v == kVectors && kLane < 3) column = early(vld1q_f32(b + (kLane + 1) * b_stride));
-    HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      // With the intrinsic, GCC 12 moves sums between registers inside the loop.
-      float32x4_t sum = sums[r][v - 1].raw;
-      asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(own), "w"(a[r]), "i"(kLane));
-      sums[r][v - 1] = Vector(sum);
-    }
-  }
-}
-#endif
-
 template <int kRows, int kVectors>
 HWY_INLINE void add_step(Vector (&sums)[kRows][kVectors], const float* const (&a)[kRows], Index k,
                          const float* b) {
@@ -65,18 +47,12 @@ HWY_INLINE void add_step(Vector (&sums)[kRows][kVectors], const float* const (&a
 template <int kRows, int kVectors>
 HWY_INLINE void add_segment(Vector (&sums)[kRows][kVectors], const float* const (&a)[kRows],
                             Index k, Index end, const float* b, Index b_stride,
-                            Prefetcher& prefetch) {
+                            [[maybe_unused]] bool in_order, Prefetcher& prefetch) {
 #if HWY_TARGET == HWY_NEON
-  for (const Index whole = end - (end - k) % 4; k != whole; k += 4, b += 4 * b_stride) {
-    prefetch(4);
-    float32x4_t column = early(vld1q_f32(b));
-    float32x4_t four[kRows];
-    HONE_UNROLL
-    for (int r = 0; r < kRows; ++r) four[r] = early(vld1q_f32(a[r] + k));
-    add_lane<0>(sums, four, column, b, b_stride);
-    add_lane<1>(sums, four, column, b, b_stride);
-    add_lane<2>(sums, four, column, b, b_stride);
-    add_lane<3>(sums, four, column, b, b_stride);
+  if (const Index whole = end - (end - k) % 4; HWY_LIKELY(k != whole)) {
+    b = static_cast<const float*>(neon::add_turns<neon::Multiplication::f32>(
+        sums, a, 4 * k, 4 * whole, b, 4 * b_stride, in_order, [&] { prefetch(4); }));
+    k = whole;
   }
 #elif HWY_TARGET == HWY_AVX2
   // Its steps are short, so two of them share the loop's own instructions. A short segment
@@ -101,7 +77,7 @@ HWY_INLINE bool fits_registers(const Epilogue& activation) {
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers,
+HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers, bool in_order,
                               Prefetcher& prefetch) {
   using Start = Product::Start;
   Vector sums[kRows][kVectors];
@@ -125,7 +101,7 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers,
   for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
   for (const Segment& segment : p.segments) {
     add_segment(sums, a, segment.a, segment.a + segment.length, p.b + segment.b * p.b_stride,
-                p.b_stride, prefetch);
+                p.b_stride, in_order, prefetch);
   }
 
   const bool accumulate = p.start == Start::accumulate;
@@ -147,7 +123,9 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers,
         return hn::Add(sums[r][v], load_own(p.activation.residual_of(p.c), r, v));
       };
       if (p.activation.residual == Epilogue::Residual::before) start_from(add_residual);
-      if (p.activation.kind != Epilogue::Kind::none) {
+      if (kIsa == Isa::neon && p.activation.kind == Epilogue::Kind::relu) {
+        start_from([&](int r, int v) HWY_ATTR { return at_least(sums[r][v], splat(0)); });
+      } else if (p.activation.kind != Epilogue::Kind::none) {
         const Clamp clamp(p.activation.low, p.activation.high);
         start_from([&](int r, int v) HWY_ATTR { return clamp(sums[r][v]); });
       }
@@ -180,7 +158,7 @@ HWY_INLINE void multiply_tile(const Product& p, Index row, bool in_registers,
   }
 }
 
-HWY_NOINLINE void fetch_outputs(const Product& p, Index first, Index rows) {
+HWY_NOINLINE void fetch_rows(const Product& p, Index first, Index rows) {
   for (Index row = first; row < first + rows; ++row) {
     const float* const c = p.c + p.c_rows[row];
     for (Index i = 0; i < p.columns; i += 16) {
@@ -189,6 +167,15 @@ HWY_NOINLINE void fetch_outputs(const Product& p, Index first, Index rows) {
     }
   }
   asm volatile("");  // Else GCC takes a function of prefetches for one that does nothing.
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void fetch_outputs(const Product& p, Index first) {
+  if (kIsa != Isa::neon || kVectors > 4 || p.activation.has_residual()) {
+    return fetch_rows(p, first, kRows);
+  }
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) __builtin_prefetch(p.c + p.c_rows[first + r], 1);
 }
 
 // Rows are activated some tiles at a time, while they are still in the first cache.
@@ -206,13 +193,17 @@ HWY_NOINLINE void activate_tiles(const Product& p, Index first, Index last) {
 }
 
 template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_tiles(const Product& p, Index first, Index last, Prefetcher& walk) {
+HWY_NOINLINE void multiply_tiles(const Product& p, Index first, Index last, bool in_order,
+                                 Prefetcher& walk) {
+#if HWY_TARGET == HWY_NEON
+  neon::begin_turns();
+#endif
   Prefetcher prefetch = walk;
   const bool in_registers = kHasMasks || p.columns == kVectors * kLanes;
   const bool is_finished = in_registers ? fits_registers(p.activation) : p.activation.is_clamp();
   for (Index row = first, waiting = first; row < last; row += kRows) {
-    if (p.is_far) fetch_outputs(p, row, kRows);
-    multiply_tile<kRows, kVectors>(p, row, in_registers, prefetch);
+    if (p.is_far) fetch_outputs<kRows, kVectors>(p, row);
+    multiply_tile<kRows, kVectors>(p, row, in_registers, in_order, prefetch);
     const Index end = row + kRows;
     if (is_finished || (end < last && (end + kRows - waiting) * kVectors <= kMostWaitingRows))
       continue;
@@ -222,7 +213,7 @@ HWY_NOINLINE void multiply_tiles(const Product& p, Index first, Index last, Pref
   walk = prefetch;
 }
 
-using Tiles = std::array<void (*)(const Product&, Index, Index, Prefetcher&), 8>;
+using Tiles = std::array<void (*)(const Product&, Index, Index, bool, Prefetcher&), 8>;
 
 template <int kVectors>
 constexpr Tiles tiles_of_width() {
@@ -234,8 +225,7 @@ constexpr Tiles tiles_of_width() {
 constexpr std::array kTiles{tiles_of_width<1>(), tiles_of_width<2>(), tiles_of_width<3>(),
                             tiles_of_width<4>(), tiles_of_width<8>()};
 
-}  // namespace
-
+template <bool kInOrder>
 void multiply(const Product& p, Index tile_rows) {
   const Tiles& tiles = kTiles[std::min<Index>((p.columns - 1) / kLanes, 4)];
   const auto rows = static_cast<unsigned>(p.rows);  // Narrow divisions are several times faster.
@@ -251,8 +241,14 @@ void multiply(const Product& p, Index tile_rows) {
     prefetch = {reinterpret_cast<const char*>(p.next.data()),
                 static_cast<Index>(std::min(step + 0.5F, kMostStep))};
   }
-  if (in_taller_tiles > 0) tiles[height](p, 0, in_taller_tiles, prefetch);
-  tiles[height - 1](p, in_taller_tiles, rows, prefetch);
+  if (in_taller_tiles > 0) tiles[height](p, 0, in_taller_tiles, kInOrder, prefetch);
+  tiles[height - 1](p, in_taller_tiles, rows, kInOrder, prefetch);
+}
+
+}  // namespace
+
+Multiply multiply_on(bool in_order) {
+  return in_order ? multiply < kIsa == Isa::neon > : multiply<false>;
 }
 
 }  // namespace hone::internal::cpu::HWY_NAMESPACE
@@ -261,7 +257,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace hone::internal::cpu {
 
-Multiply multiply_for(Isa isa) { return HONE_FOR_ISA(isa, multiply); }
+Multiply multiply_for(Core core) { return HONE_FOR_ISA(core.isa, multiply_on)(core.is_in_order); }
 
 }  // namespace hone::internal::cpu
 #endif

@@ -67,6 +67,6 @@ constexpr Index panel_width(Isa isa, Index columns) {
 
 // Does all the rows, in even tiles of at most `tile_rows`.
 using Multiply = void (*)(const Product& product, Index tile_rows);
-Multiply multiply_for(Isa isa);
+Multiply multiply_for(Core core);
 
 }  // namespace hone::internal::cpu
