@@ -47,20 +47,24 @@ HWY_INLINE void load_four(const void* from, Lanes (&vectors)[4]) {
 }
 
 // The same for vectors that are then added to, which GCC would copy out of that instruction's.
+// Like load_and_step(), it is for memory that the calling function doesn't write.
 template <typename Lanes, int kCount>
 HWY_INLINE void load_sums(const void* from, Lanes (&sums)[kCount]) {
   HONE_UNROLL
   for (int v = 0; v < kCount; ++v) {
-    const auto* const own = static_cast<const Lanes*>(from) + v;
+    const char* const own = static_cast<const char*>(from) + v * sizeof(Lanes);
+    decltype(Lanes::raw) first;
 #if HWY_TARGET == HWY_NEON
     if (v % 2 == 0 && v + 1 < kCount) {
-      asm volatile("ldp %q0, %q1, [%2, %3]"
-                   : "=w"(sums[v].raw), "=w"(sums[v + 1].raw)
-                   : "r"(from), "i"(16 * v), "m"(*own), "m"(own[1]));
+      decltype(Lanes::raw) second;
+      asm volatile("ldp %q0, %q1, [%2, %3]" : "=w"(first), "=w"(second) : "r"(from), "i"(16 * v));
+      sums[v] = Lanes(first);
+      sums[v + 1] = Lanes(second);
     }
     if (v < kCount / 2 * 2) continue;
 #endif
-    __builtin_memcpy(&sums[v].raw, own, sizeof(Lanes));
+    __builtin_memcpy(&first, own, sizeof(first));
+    sums[v].raw = first;
   }
 }
 
@@ -68,7 +72,7 @@ HWY_INLINE void load_sums(const void* from, Lanes (&sums)[kCount]) {
 HWY_INLINE Vector load_and_step(const float*& from, Index step) {
 #if HWY_TARGET == HWY_NEON
   float32x4_t raw;
-  asm volatile("ld1 {%0.4s}, [%1], %2" : "=w"(raw), "+r"(from) : "r"(4 * step) : "memory");
+  asm volatile("ld1 {%0.4s}, [%1], %2" : "=w"(raw), "+r"(from) : "r"(4 * step));
   return Vector(raw);
 #else
   Vector value = load(from);

@@ -284,7 +284,8 @@ HWY_NOINLINE const std::uint8_t* multiply_nine_taps(DepthwiseRun& r, const ByteE
   constexpr Index kWeightBytes = divide_up(9, kShape.group) * kGroupBytes;
   const ByteStore store_bytes(epilogue);
   Index taps[9];
-  std::copy_n(r.taps.begin(), 9, taps);
+  HONE_UNROLL
+  for (int tap = 0; tap < 9; ++tap) taps[tap] = r.taps[tap];
   const std::uint8_t* const first = r.constants;
   const std::uint8_t* const last = first + r.period * (kWeightBytes + 12 * kVectorBytes);
   const std::uint8_t* at = first;
