@@ -14,8 +14,8 @@
 
 BUILD_PACKAGES := g++ cmake ninja-build pkgconf libbenchmark-dev libboost-dev libboost-test-dev \
   libcli11-dev libcpuinfo-dev libepoxy-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev \
-  libsqlite3-dev libsqlitecpp-dev libstb-dev libxxhash-dev libjs-chart.js nlohmann-json3-dev \
-  ocl-icd-opencl-dev python3
+  libsqlite3-dev libsqlitecpp-dev libstb-dev libtomlplusplus-dev libxxhash-dev libjs-chart.js \
+  nlohmann-json3-dev ocl-icd-opencl-dev python3
 # PoCL and Mesa's llvmpipe serve where there is no GPU.
 DRIVER_PACKAGES := pocl-opencl-icd libegl1 libegl-mesa0 libgles2 libopengl0 libgl1-mesa-dri
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libbenchmark-dev:arm64 libboost-test1.74-dev:arm64 \

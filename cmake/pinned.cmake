@@ -90,6 +90,9 @@ if(HONE_SUITE)
   hone_fetch_git(nlohmann_json nlohmann/json v3.11.2)
   hone_library(nlohmann_json::nlohmann_json ${root}/include)
 
+  hone_fetch_git(tomlplusplus marzer/tomlplusplus v3.3.0)
+  set(TOML_INCLUDE_DIR ${root}/include CACHE PATH "")
+
   hone_fetch_git(SQLiteCpp SRombauts/SQLiteCpp 3.2.1)
   file(GLOB sources ${root}/src/*.cpp)
   hone_library(SQLiteCpp ${root}/include ${sources})

@@ -1,6 +1,6 @@
 # Operators and variants are listed nowhere: cmake/generate_catalog.cmake finds them in ops/.
 file(GLOB_RECURSE hashed CONFIGURE_DEPENDS geometry/* backends/* engines/* ops/*)
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp graph/*.cpp graph/*/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp custom/*.cpp graph/*.cpp graph/*/*.cpp)
 list(APPEND sources ${hashed})
 list(FILTER sources INCLUDE REGEX "\\.cpp$")
 list(FILTER sources EXCLUDE REGEX "/backends/(opencl|gles)/[^/]*$")
@@ -27,10 +27,12 @@ add_custom_command(
 find_path(CPUINFO_INCLUDE_DIR cpuinfo.h REQUIRED)
 find_library(CPUINFO_LIBRARY NAMES cpuinfo libcpuinfo.so.0 REQUIRED)
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED) # Only Highway's headers are used.
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED) # Likewise.
 
 add_library(hone_kernels STATIC ${sources} catalog.cpp)
-target_link_libraries(hone_kernels PUBLIC hone_settings PRIVATE ${CPUINFO_LIBRARY})
-target_include_directories(hone_kernels SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR} ${CPUINFO_INCLUDE_DIR})
+target_link_libraries(hone_kernels PUBLIC hone_settings PRIVATE ${CPUINFO_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(hone_kernels SYSTEM PRIVATE
+  ${HIGHWAY_INCLUDE_DIR} ${CPUINFO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 
 target_compile_definitions(hone_kernels PUBLIC
   HONE_OPENCL=$<BOOL:${HONE_OPENCL}> HONE_GLES=$<BOOL:${HONE_GLES}>)

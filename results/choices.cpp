@@ -76,6 +76,10 @@ Result<Choices> Choices::read(sqlite3* connection) {
 std::vector<Choices::Match> Choices::nearest(const Problem& problem,
                                              std::span<const std::optional<double>> setup_distances,
                                              std::size_t count) const {
+  // An index refers to its operator, and a user's may not last.
+  if (problem.user() != nullptr) {
+    return ProblemIndex(problem.op(), rows_).nearest(problem.key(), setup_distances, count);
+  }
   std::unique_lock lock(indexes_->mutex);
   std::shared_ptr<const ProblemIndex>& index =
       indexes_->by_operator[std::string(problem.op().name)];

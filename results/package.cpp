@@ -82,6 +82,7 @@ class PackageReader {
       package_.notes.push_back(row.text(0));
       return Status{};
     }));
+    HONE_TRY(read_kernels());
     HONE_TRY(for_each_row(connection_, "SELECT id FROM networks", [&](Columns row) {
       package_.networks.emplace_back();
       return as_damage(check_next("network", row.integer(0), package_.networks.size() - 1));
@@ -122,6 +123,18 @@ class PackageReader {
     return {};
   }
 
+  Status read_kernels() {
+    HONE_ASSIGN(
+        const std::string tables,
+        first_text(connection_, "SELECT count(*) FROM sqlite_schema WHERE name = 'kernels'"));
+    if (tables == "0") return {};
+    return for_each_row(connection_, "SELECT declaration FROM kernels", [&](Columns row) {
+      const Result<std::shared_ptr<const UserKernel>> kernel = UserKernel::parse(row.text(0));
+      if (kernel) package_.kernels.push_back(*kernel);
+      return as_damage(kernel.status());
+    });
+  }
+
   // The first column of each table names the network, and its rows come in the order of its key.
   Status read_table(std::string_view table,
                     const std::function<Status(SizedGraph&, Columns)>& add) {
@@ -158,7 +171,8 @@ class PackageReader {
     HONE_TRY(check_next("step", row.integer(1), network.graph.steps.size()));
     const std::string line = row.text(2);
     if (!problems_.contains(line)) {
-      HONE_ASSIGN(std::vector<Layer> layers, parse_sweep(line, {}, 1));
+      HONE_ASSIGN(std::vector<Layer> layers,
+                  parse_sweep(line, with_operators(package_.kernels), 1));
       problems_.emplace(line, std::move(layers[0].problem));
     }
     Step step{problems_.at(line)};
@@ -231,6 +245,15 @@ Result<Package> Package::open(const std::string& path) {
 Result<Package> Package::from_memory(SharedBytes bytes) {
   return read_package("the package in memory", connect_to_memory(bytes.bytes),
                       std::move(bytes.owner));
+}
+
+Result<UserKernels> Package::usable_kernels(bool allows_code, std::string_view how) const {
+  if (allows_code) return kernels;
+  for (const auto& kernel : kernels) {
+    if (kernel->competes) continue;
+    return bad_input("the package holds code, the kernel {}; to run it, {}", kernel->name, how);
+  }
+  return UserKernels{};
 }
 
 Result<std::size_t> Package::place_of(std::span<const Shape> input_shapes) const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/custom/user_kernel.hpp"
 #include "kernels/graph/graph.hpp"
 #include "results/choices.hpp"
 
@@ -23,6 +24,11 @@ struct Package {
   std::vector<SizedGraph> networks;  // At least one.
   Choices choices;
   std::vector<std::string> notes;  // The importer's.
+  UserKernels kernels;             // They are code, which reading a package doesn't run.
+
+  // All of them, or none. A package can't do without those that are its steps' own operators, so
+  // then `how` completes the message "to run it, ...".
+  Result<UserKernels> usable_kernels(bool allows_code, std::string_view how) const;
 
   // The file is untrusted: any fault gives Code::bad_input, and the graphs have passed check().
   // Their loaders keep the file or the bytes, and read and check a weight each time.

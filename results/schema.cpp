@@ -167,6 +167,9 @@ CREATE TABLE ports (
 CREATE TABLE weights (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
 )sql";
 
+const char* const kKernelTable =
+    "CREATE TABLE kernels (id INTEGER PRIMARY KEY, declaration TEXT NOT NULL)";
+
 std::span<const char* const> schema_steps() { return kSteps; }
 
 }  // namespace hone::internal

@@ -15,6 +15,7 @@ std::span<const char* const> schema_steps();
 
 // What a package has beside those, in kPackageFormat. Its first table never changes.
 extern const char* const kPackageTables;
+extern const char* const kKernelTable;  // Only in one that holds code.
 
 // Takes the steps that the file lacks, all or none. Throws what SQLiteCpp throws.
 void migrate(SQLite::Database& database, std::span<const char* const> steps = schema_steps());

@@ -161,6 +161,13 @@ Result<std::string> Store::pack(const Package& package) {
     for (const std::string& note : package.notes) {
       execute(memory, "INSERT INTO notes (text) VALUES (?)", note);
     }
+    if (!package.kernels.empty()) memory.exec(kKernelTable);
+    for (const auto& kernel : package.kernels) {
+      custom::Declaration declaration = kernel->declaration;
+      std::erase_if(declaration.statements, [](const auto& each) { return each.kind == "array"; });
+      declaration.file = std::filesystem::path(declaration.file).filename();
+      execute(memory, "INSERT INTO kernels (declaration) VALUES (?)", declaration.text());
+    }
     for (Index id = 0; const SizedGraph& network : package.networks) {
       insert_network(memory, id++, network, checksums);
     }

@@ -2,6 +2,7 @@ find_package(benchmark REQUIRED)
 find_package(Boost REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED) # Only the headers of toml++ are used.
 
 file(GLOB builtin_files CONFIGURE_DEPENDS workloads/builtin/*.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${builtin_files})
@@ -18,6 +19,7 @@ add_library(hone_suite STATIC ${sources} builtin.cpp)
 target_link_libraries(hone_suite
   PUBLIC hone_reports hone_search hone_verify
   PRIVATE benchmark::benchmark Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_include_directories(hone_suite SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 set_source_files_properties(cli/command.cpp PROPERTIES
   COMPILE_DEFINITIONS HONE_VERSION="${PROJECT_VERSION}")
 

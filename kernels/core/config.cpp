@@ -1,17 +1,21 @@
 #include "kernels/core/config.hpp"
 
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
 
 namespace hone::internal {
+
+Value Value::of(const std::string& text) {
+  const std::optional<Index> number = parse_integer(text);
+  return number ? Value(*number) : Value(lower_case(text));
+}
 
 Result<Config> Config::parse(std::string_view line) {
   Result<Phrase> phrase = parse_phrase(line);
   if (!phrase) return phrase.status().at("config");
   Config config{.variant = phrase->head};
-  for (const auto& [name, text] : phrase->settings) {
-    const std::optional<Index> number = parse_integer(text);
-    config.parameters.push_back({name, number ? Value(*number) : Value(text)});
-  }
+  for (const auto& [name, text] : phrase->settings)
+    config.parameters.push_back({name, Value::of(text)});
   return config;
 }
 

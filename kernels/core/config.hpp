@@ -20,6 +20,9 @@ struct Value {
   Value(const char* text) : word(text) {}
   Value(std::string text) : word(std::move(text)) {}
 
+  // As a config spells it, in lower case.
+  static Value of(const std::string& text);
+
   bool is_number() const { return word.empty(); }
   std::string text() const { return is_number() ? std::to_string(number) : word; }
   bool operator==(const Value&) const = default;

@@ -55,9 +55,10 @@ struct DeviceInfo {
   int threads = 0;                      // CPU: the most that a config may use.
   std::string cores;  // CPU: how many cores of each kind are allowed, fastest first: "4+4".
 
-  Index memory = 0;      // In bytes, like those below.
-  Index max_buffer = 0;  // The largest single allocation.
-  Index alignment = 1;   // A view's offset is a multiple of this, and of its element's size.
+  Index memory = 0;            // In bytes, like those below.
+  Index max_buffer = 0;        // The largest single allocation.
+  Index alignment = 1;         // A view's offset is a multiple of this, and of its element's size.
+  Index buffer_alignment = 1;  // At any other offset, a user's OpenCL kernel gets a copy.
   Index max_workspace = kDefaultMaxWorkspace;
   bool strict_math = false;
   Rates rates;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ namespace hone::internal {
 
 class Problem;
 struct StridedCopy;
+struct UserKernel;
 
 struct Signature {
   std::vector<Operand> operands;  // The inputs, then the constants, then the outputs.
@@ -71,7 +73,7 @@ struct Operator {
 
   // Checks what the attributes' declarations can't, respells them canonically (a negative axis,
   // say), and gives the shapes. Sizes are at most kMaxElements; their products may be anything.
-  Result<Signature> (*signature)(Attributes& attributes, Storage storage) = nullptr;
+  std::function<Result<Signature>(Attributes& attributes, Storage storage)> signature;
 
   // The reference: one of these two.
   Arithmetic (*arithmetic)(const Problem& problem) = nullptr;
@@ -88,6 +90,10 @@ struct Operator {
 
   // It takes u8 and i8 too, as quantisation.hpp describes. The reference needs nothing for that.
   bool takes_quantised = false;
+
+  // The user's kernel whose own operator this is. It then has no reference, and only one backend.
+  std::weak_ptr<const UserKernel> user;
+  std::optional<Backend> backend;
 
   bool moves_data() const { return gather != nullptr; }
 };

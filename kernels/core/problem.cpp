@@ -93,20 +93,21 @@ Result<Problem> Problem::make(const Operator& op, Attributes attributes, Layout 
 Problem::Problem(const Operator& op, Attributes attributes, Signature signature, Layout layout,
                  DataType dtype)
     : op_(&op),
+      user_(op.user.lock()),
       attributes_(std::move(attributes)),
       activation_(Activation::of(attributes_)),
       signature_(std::move(signature)),
       layout_(has_layout() ? layout : Layout::nchw),
-      dtype_(dtype),
+      dtype_(user_ == nullptr ? dtype : DataType::f32),
       key_(std::string(op.name) + attributes_.canonical()) {
   if (layout_ != Layout::nchw) key_ += fmt::format(" layout={}", to_string(layout_));
   if (dtype_ != DataType::f32) key_ += fmt::format(" dtype={}", to_string(dtype_));
 }
 
 bool Problem::has_layout() const {
-  return std::ranges::any_of(operands(), [](const Operand& each) {
-    return each.role != Operand::Role::constant && each.shape.size() == 4;
-  });
+  return user_ == nullptr && std::ranges::any_of(operands(), [](const Operand& each) {
+           return each.role != Operand::Role::constant && each.shape.size() == 4;
+         });
 }
 
 bool Problem::is_dense() const {

@@ -18,6 +18,8 @@ class Problem {
                               DataType dtype);
 
   const Operator& op() const { return *op_; }
+  const UserKernel* user() const { return user_.get(); }  // Null for one of hone's operators.
+  bool is_for(Backend backend) const { return op_->backend.value_or(backend) == backend; }
   const Attributes& attributes() const { return attributes_; }
   const Activation& activation() const { return activation_; }
 
@@ -57,6 +59,7 @@ class Problem {
   std::span<const Operand> with_role(Operand::Role role) const;
 
   const Operator* op_;
+  std::shared_ptr<const UserKernel> user_;
   Attributes attributes_;
   Activation activation_;
   Signature signature_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <random>
+#include <set>
 
 #include "kernels/core/text.hpp"
 
@@ -130,26 +132,63 @@ std::optional<Config> Space::closest(const Config& config) const {
   Config trial = preferred_config(config.variant);
   std::optional<Config> best;
   double best_cost = std::numeric_limits<double>::infinity();
+  double visits = 0;
   const std::function<void(std::size_t, double)> descend = [&](std::size_t depth, double cost) {
     if (depth == axes_.size()) {
+      ++visits;
       if (broken_by(trial) != nullptr) return;
       best = trial;
       best_cost = cost;
       return;
     }
     for (const auto& [step, value] : options[depth]) {
-      if (cost + step >= best_cost) break;
+      if (cost + step >= best_cost || visits >= kMostListed) break;
       trial.parameters[depth].value = *value;
       descend(depth + 1, cost + step);
     }
   };
   descend(0, 0);
+  if (best || !is_sampled()) return best;
+  for (Config& each : sample(config.variant)) {
+    double cost = 0;
+    for (std::size_t i = 0; i < axes_.size(); ++i) {
+      const auto is_own = [&](const auto& option) {
+        return *option.second == each.parameters[i].value;
+      };
+      cost += std::ranges::find_if(options[i], is_own)->first;
+    }
+    if (cost >= best_cost) continue;
+    best = std::move(each);
+    best_cost = cost;
+  }
   return best;
+}
+
+double Space::combinations() const {
+  double count = 1;
+  for (const Axis& axis : axes_) count *= static_cast<double>(axis.values.size());
+  return count;
+}
+
+std::vector<Config> Space::sample(const std::string& variant) const {
+  constexpr Index kMostDraws = 2'000'000;
+  std::mt19937_64 random(1);
+  std::vector<Config> legal;
+  std::set<std::string> known;
+  Config trial = preferred_config(variant);
+  for (Index draw = 0; draw < kMostDraws && legal.size() < kSampleSize; ++draw) {
+    for (std::size_t i = 0; i < axes_.size(); ++i) {
+      trial.parameters[i].value = axes_[i].values[random() % axes_[i].values.size()];
+    }
+    if (broken_by(trial) == nullptr && known.insert(trial.text()).second) legal.push_back(trial);
+  }
+  return legal;
 }
 
 std::vector<Config> Space::configs(const std::string& variant) const {
   std::vector<Config> legal;
   if (refusal_) return legal;
+  if (is_sampled()) return sample(variant);
   Config trial = preferred_config(variant);
   const std::function<void(std::size_t)> descend = [&](std::size_t depth) {
     if (depth == axes_.size()) {

@@ -79,7 +79,15 @@ class Space {
   // device. Missing parameters aim at their defaults.
   std::optional<Config> closest(const Config& config) const;
 
+  // Each legal one. Of a space that is_sampled(), the same fair sample each time.
   std::vector<Config> configs(const std::string& variant) const;
+
+  // The ways to take a value from each axis, legal or not.
+  double combinations() const;
+  bool is_sampled() const { return combinations() > kMostListed; }
+
+  static constexpr double kMostListed = 1e6;
+  static constexpr std::size_t kSampleSize = 10'000;
 
  private:
   struct Constraint {
@@ -88,6 +96,7 @@ class Space {
   };
 
   Config preferred_config(const std::string& variant) const;
+  std::vector<Config> sample(const std::string& variant) const;
   const Constraint* broken_by(const Config& config) const;
 
   std::optional<std::string> refusal_;

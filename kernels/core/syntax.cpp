@@ -14,7 +14,10 @@ struct Sweep {
   std::vector<std::string_view> values;
 };
 
-Result<const Operator*> find_operator(std::string_view name) {
+Result<const Operator*> find_operator(std::string_view name, const LineDefaults& defaults) {
+  for (const Operator* op : defaults.operators) {
+    if (op->name == name) return op;
+  }
   std::vector<std::string> names;
   for (const Operator& op : operators()) {
     if (op.name == name) return &op;
@@ -128,7 +131,7 @@ Result<std::vector<Layer>> parse_sweep(std::string_view line, const LineDefaults
                                        Index room) {
   const FloatMode mode;  // Numbers are rounded as they are read.
   HONE_ASSIGN(const Phrase phrase, parse_phrase(line));
-  HONE_ASSIGN(const Operator* op, find_operator(phrase.head));
+  HONE_ASSIGN(const Operator* op, find_operator(phrase.head, defaults));
   Result<std::vector<Layer>> layers = expand(*op, phrase, defaults, room);
   if (!layers) return layers.status().at(phrase.head);
   return layers;

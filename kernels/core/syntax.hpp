@@ -14,7 +14,8 @@ inline constexpr Index kMaxProblems = 100'000;  // In a workload, after sweeping
 struct LineDefaults {
   std::vector<Layout> layouts{Layout::nchw};
   DataType dtype = DataType::f32;
-  DataType math = DataType::f32;  // For products of floats.
+  DataType math = DataType::f32;           // For products of floats.
+  std::vector<const Operator*> operators;  // Users' own, which it may name beside hone's.
 };
 
 struct Layer {

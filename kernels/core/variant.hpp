@@ -71,6 +71,7 @@ struct Variant {
   std::string name;
   std::string source_hash;  // Of its source, the engines that it uses, and the build options.
   Algorithm algorithm;
+  std::shared_ptr<const UserKernel> user;  // Null for one of hone's.
 
   // The algorithm's, unless the problem has a residual or an operand that it can't take.
   Space space(const Problem& problem, const Device& device) const;

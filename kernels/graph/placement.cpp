@@ -78,7 +78,8 @@ Placement Placement::of(const Graph& graph, const DeviceInfo& device,
     for (const Port& each : *ports) tensors[each.tensor] = {Location::Kind::port, port++};
   }
 
-  const Index alignment = std::lcm(device.alignment, cpu::kCacheLine);
+  const Index alignment =
+      std::lcm(std::lcm(device.alignment, device.buffer_alignment), cpu::kCacheLine);
   std::vector<Lifetime> blocks;
   const auto add_block = [&](Index bytes) {
     const Index now = std::ssize(placement.workspaces);

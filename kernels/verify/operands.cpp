@@ -83,7 +83,8 @@ Bytes drawn(const Operand& operand, const Draw& draw) {
 
 std::span<const Inputs> inputs_for(const Problem& problem) {
   static constexpr std::array kAll{Inputs::centered, Inputs::non_negative, Inputs::constant};
-  return std::span(kAll).first(problem.op().moves_data() ? 1 : kAll.size());
+  return std::span(kAll).first(
+      problem.op().moves_data() || problem.user() != nullptr ? 1 : kAll.size());
 }
 
 std::string_view to_string(Inputs inputs) {

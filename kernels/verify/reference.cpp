@@ -18,7 +18,26 @@ bool is_steep(const Activation& activation) {
           activation.nodes.back().operation < Operation::sigmoid);
 }
 
+double usual_share(DataType dtype) { return dtype == DataType::f16 ? 2e-3 : 1e-4; }
+
 }  // namespace
+
+Reference::Reference(const Problem& problem, std::span<const Bytes> outputs,
+                     std::optional<double> share) {
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    outputs_.emplace_back(problem.output(i), outputs[i]);
+  if (share) set_share(*share);
+}
+
+Expected::Expected(Operand operand, std::span<const std::byte> given)
+    : operand_(std::move(operand)),
+      values_(decode_exactly(given, operand_.dtype)),
+      slacks_(values_.size()) {
+  for (const double value : values_) {
+    if (std::isfinite(value)) scale_ = std::max(scale_, std::abs(value));
+  }
+  if (is_float(operand_.dtype)) set_share(usual_share(operand_.dtype));
+}
 
 Reference::Reference(const Problem& problem, const Operands& operands, double max_products) {
   for (std::size_t i = 0; i < problem.outputs().size(); ++i) {
@@ -66,8 +85,7 @@ void Expected::compute_arithmetic(const Problem& problem, const Operands& operan
   });
   is_tame_ = !is_byte(operand_.dtype);
   if (!is_float(operand_.dtype)) return;
-  const double usual = operand_.dtype == DataType::f16 ? 2e-3 : 1e-4;
-  tolerance_ = scale_ * (problem.allows_half_math() ? 1e-2 : usual);
+  set_share(problem.allows_half_math() ? 1e-2 : usual_share(operand_.dtype));
   if (!problem.activation().is_identity()) apply(problem.activation(), sums);
 }
 
@@ -118,8 +136,8 @@ Status Expected::mismatch(Index stored, double got, double expected) const {
   const int digits = is_float(operand_.dtype) ? 7 : 11;
   const double allowed =
       slacks_.empty() ? tolerance_ : std::max<double>(tolerance_, slacks_[stored / step_]);
-  return wrong_output("output{} is {:.{}g}, but should be {:.{}g} to within {:.2g}", place, got,
-                      digits, expected, digits, allowed);
+  return wrong_output("{}{} is {:.{}g}, but should be {:.{}g} to within {:.2g}", operand_.name,
+                      place, got, digits, expected, digits, allowed);
 }
 
 Result<double> Expected::compare(std::span<const std::byte> output) const {

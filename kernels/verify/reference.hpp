@@ -20,8 +20,10 @@ class Expected {
  public:
   Expected(const Problem& problem, std::size_t output, const Operands& operands,
            double max_products);
+  Expected(Operand operand, std::span<const std::byte> given);
 
   bool is_sampled() const { return step_ > 1; }
+  void set_share(double share) { tolerance_ = share * scale_; }
   void set_tolerance(double tolerance) { tolerance_ = tolerance; }
   Result<double> compare(std::span<const std::byte> output) const;
 
@@ -48,11 +50,20 @@ class Expected {
 
 class Reference {
  public:
+  static constexpr double kUsualProducts = 2.5e8;
+
   // Computed on threads. Past `max_products`, it holds a sample of the outputs, and the others are
   // only required to be finite and within a few times the scale.
-  Reference(const Problem& problem, const Operands& operands, double max_products = 2.5e8);
+  Reference(const Problem& problem, const Operands& operands, double max_products = kUsualProducts);
+
+  // From outputs that are known to be right, with any other share of their scale as the tolerance.
+  Reference(const Problem& problem, std::span<const Bytes> outputs, std::optional<double> share);
 
   bool is_sampled() const { return outputs_[0].is_sampled(); }
+
+  void set_share(double share) {
+    for (Expected& output : outputs_) output.set_share(share);
+  }
 
   // Replaces the share of the scale with a bound on the absolute error.
   void set_tolerance(double tolerance) {

@@ -13,8 +13,8 @@
 #include <memory>
 #include <stdexcept>
 
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
-#include "suite/cli/letters.hpp"
 
 namespace hone::internal {
 namespace {

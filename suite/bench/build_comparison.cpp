@@ -7,10 +7,10 @@
 #include <set>
 
 #include "kernels/core/files.hpp"
+#include "kernels/core/temporary_folder.hpp"
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
 #include "suite/files/process.hpp"
-#include "suite/files/temporary_folder.hpp"
 #include "tuner/confirm/statistics.hpp"
 
 namespace hone::internal {

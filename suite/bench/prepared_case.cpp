@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/core/text.hpp"
+#include "kernels/verify/expectation.hpp"
 #include "suite/cli/options.hpp"
 #include "tuner/worker/timing.hpp"
 
@@ -81,16 +82,21 @@ Result<PreparedCase> PreparedCase::make(const Candidates& candidates, Device& de
                                         const Config& config, bool is_cold, bool check) {
   const Problem& problem = candidates.problem();
   HONE_TRY(Fixture::check_host_memory(problem));
-  const Operands operands = random_operands(problem, 1);
+  // A user's kernel may depend on the values in its files.
+  std::optional<Expectation> expected;
+  if (check || problem.user() != nullptr) {
+    HONE_ASSIGN(expected,
+                Expectation::of(candidates, device, Inputs::centered, kReferenceProducts));
+  }
+  const Operands operands = expected ? std::move(expected->operands) : random_operands(problem, 1);
   LapTimer lap;
   HONE_TRY(candidates.compile(config));
   const double compiling = lap();
   PreparedCase prepared;
   HONE_TRY(prepared.add_copy(candidates, device, config, operands));
   Copy& first = *prepared.copies_[0];
-  if (check) {
-    HONE_TRY(first.fixture.check(first.prepared, Reference(problem, operands, kReferenceProducts))
-                 .status());
+  if (check && expected) {
+    HONE_TRY(first.fixture.check(first.prepared, expected->reference).status());
     HONE_ASSIGN(first.arguments, first.fixture.arguments(first.prepared));
   }
   if (device.info().backend != Backend::cpu) {

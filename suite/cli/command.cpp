@@ -45,7 +45,7 @@ CLI::Option* declare(CLI::App& app, const Option& option, std::vector<GivenOptio
   return added;
 }
 
-Status parse_and_run(const std::vector<CommandEntry>& entries, const Catalog& catalog,
+Status parse_and_run(const std::vector<CommandEntry>& entries, Catalog catalog,
                      std::vector<std::string> arguments) {
   CLI::App root("Finds the fastest correct way to run each layer of a neural network.", "hone");
   root.set_version_flag("--version", "hone " HONE_VERSION);

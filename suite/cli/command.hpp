@@ -20,6 +20,7 @@ enum class Forwarding {
   as_typed,
   stays,
   workload,  // It goes as text or a package, so the device needs no importer.
+  kernel,    // It goes with its source.
   input,     // A file that goes.
   output,    // A file that comes back.
   choices,   // A database whose choices go.
@@ -65,7 +66,7 @@ class Command {
 
   // These are set before run() too.
   std::string name;
-  const Catalog* catalog = nullptr;
+  Catalog* catalog = nullptr;  // It gains the kernels that the arguments name.
   std::vector<GivenOption> given;
   std::vector<std::string> passed;
 };

@@ -6,9 +6,10 @@
 #include <cstdlib>
 
 #include "kernels/backends/devices.hpp"
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
-#include "suite/cli/letters.hpp"
+#include "suite/workloads/kernel_file.hpp"
 
 namespace hone::internal {
 namespace {
@@ -204,6 +205,19 @@ Result<std::vector<std::unique_ptr<Device>>> DeviceArguments::open_all(Status& m
   return devices;
 }
 
+Status DeviceArguments::keep_to(const UserKernels& kernels) {
+  const bool were_named = !backends.empty();
+  bool has_work = kernels.empty();
+  for (const auto& kernel : kernels) {
+    if (!were_named && std::ranges::count(backends, kernel->backend) == 0)
+      backends.push_back(kernel->backend);
+    has_work = has_work || kernel->competes || std::ranges::count(backends, kernel->backend) > 0;
+  }
+  if (has_work) return {};
+  return bad_input("--backend: {} is written for {}", kernels[0]->source_file,
+                   to_string(kernels[0]->backend));
+}
+
 Result<std::unique_ptr<Device>> DeviceArguments::open_one() const {
   if (backends.size() > 1) return bad_input("--backend: this command takes one backend");
   Result<std::unique_ptr<Device>> opened =
@@ -217,10 +231,10 @@ WorkloadArguments::WorkloadArguments(Layouts layouts) {
 }
 
 void WorkloadArguments::declare(std::vector<Option>& options) {
-  options.push_back(
-      {"WORKLOAD", "",
-       "An .onnx model, a package, a workload file, a built-in workload or a quoted problem",
-       &sources, true, false, Forwarding::workload});
+  options.push_back({"WORKLOAD", "",
+                     "An .onnx model, a package, a .toml kernel, a workload file, a built-in "
+                     "workload or a quoted problem",
+                     &sources, true, false, Forwarding::workload});
   const Setter add_name = [this](const std::string& text) {
     return name_setter(loading.names.emplace_back())(text);
   };
@@ -270,11 +284,24 @@ void WorkloadArguments::declare_for_models(std::vector<Option>& options) {
     return {};
   };
   options.push_back({"--math", "TYPE", "f16 lets products use half arithmetic (f32)", set_math});
+  options.push_back({"--kernel", "FILE",
+                     "A .toml kernel that competes for an operator; may be repeated", &kernel_files,
+                     false, false, Forwarding::kernel});
+  options.push_back(
+      {"--allow-code", "", "Run the kernels that a package holds", &loading.allows_code});
 }
 
 Result<std::vector<Workload>> WorkloadArguments::load() const {
   HONE_ASSIGN(std::vector<Workload> workloads, load_workloads(sources, loading));
   for (const Workload& workload : workloads) note_about(workload.name, workload.notes);
+  return workloads;
+}
+
+Result<std::vector<Workload>> WorkloadArguments::load(Catalog& catalog) const {
+  HONE_ASSIGN(const UserKernels rivals, load_kernels(kernel_files));
+  HONE_TRY(add_kernels(catalog, rivals));
+  HONE_ASSIGN(std::vector<Workload> workloads, load());
+  for (const Workload& workload : workloads) HONE_TRY(add_kernels(catalog, workload.kernels));
   return workloads;
 }
 

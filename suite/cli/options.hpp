@@ -30,6 +30,9 @@ struct DeviceArguments {
   // it has served the others. Fails if no device opens.
   Result<std::vector<std::unique_ptr<Device>>> open_all(Status& missing) const;
 
+  // Unless some were named, keeps to those that these kernels are written for.
+  Status keep_to(const UserKernels& kernels);
+
   // The one backend named, or else the CPU.
   Result<std::unique_ptr<Device>> open_one() const;
 };
@@ -40,23 +43,25 @@ bool is_device_option(const std::string& name);
 // Those that were given, quoted for a shell.
 std::string device_options_in(const std::vector<GivenOption>& given);
 
-// WORKLOAD..., --name, --layout, --dtype, --math and --dim.
+// WORKLOAD..., --name, --layout, --dtype, --math, --dim, --kernel and --allow-code.
 struct WorkloadArguments {
   enum class Layouts { nchw, both };  // What the command takes without --layout.
 
   explicit WorkloadArguments(Layouts layouts);
 
   std::vector<std::string> sources;
+  std::vector<std::string> kernel_files;
   LoadOptions loading;
 
   void declare(std::vector<Option>& options);
 
-  // --layout and --dtype alone, or what a model needs alone: --dim and --math.
+  // --layout and --dtype alone, or what a model needs alone: the last four.
   void declare_defaults(std::vector<Option>& options);
   void declare_for_models(std::vector<Option>& options);
 
-  // Prints the models' notes.
+  // Prints the models' notes. The second adds all the kernels to a catalog.
   Result<std::vector<Workload>> load() const;
+  Result<std::vector<Workload>> load(Catalog& catalog) const;
 };
 
 // On standard error.

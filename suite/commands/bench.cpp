@@ -74,7 +74,7 @@ class BenchCommand final : public DeviceCommand {
     passed.insert(passed.begin(), 1, "--benchmark_time_unit=us");
     if (json_) passed.emplace_back("--benchmark_format=json");
     HONE_TRY(configure_benchmarks(passed));
-    HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
+    HONE_ASSIGN(const std::vector<Workload> workloads, load());
     HONE_ASSIGN(given_choices_, database_.open());
     choices_ = with_packaged(workloads, given_choices_);
     Status outcome;
@@ -110,6 +110,7 @@ class BenchCommand final : public DeviceCommand {
     std::vector<BenchmarkCase> cases;
     for (const auto& device : devices) {
       for (const Layer& layer : distinct_layers(workloads)) {
+        if (!layer.problem.is_for(device->info().backend)) continue;
         Result<Candidates> found = Candidates::of(*catalog, layer.problem, *device);
         if (!found) {
           fail(found.status());

@@ -5,9 +5,9 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <cstdlib>
 
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
-#include "suite/cli/letters.hpp"
 
 namespace hone::internal {
 namespace {

@@ -33,6 +33,7 @@ class ChoiceFilter {
  public:
   void declare(std::vector<Option>& options);
   Result<Choices> read(const std::string& path) const;
+  const std::vector<std::string>& workloads() const { return workloads_.sources; }
 
  private:
   struct Condition {

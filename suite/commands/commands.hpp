@@ -27,6 +27,7 @@ std::unique_ptr<Command> worker_command();
 std::unique_ptr<Command> explain_command();
 std::unique_ptr<Command> db_merge_command();
 std::unique_ptr<Command> db_export_command();
+std::unique_ptr<Command> db_import_command();
 std::unique_ptr<Command> db_list_command();
 std::unique_ptr<Command> db_diff_command();
 std::unique_ptr<Command> db_prune_command();

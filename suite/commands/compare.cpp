@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
 #include "reports/formats.hpp"
 #include "results/store.hpp"
 #include "suite/bench/build_comparison.hpp"
 #include "suite/bench/prepared_case.hpp"
-#include "suite/cli/letters.hpp"
 #include "suite/cli/options.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/compare_options.hpp"

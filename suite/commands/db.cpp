@@ -11,6 +11,7 @@
 #include "results/store.hpp"
 #include "suite/commands/choice_filter.hpp"
 #include "suite/commands/commands.hpp"
+#include "suite/commands/kernel_exports.hpp"
 #include "suite/commands/tune_summary.hpp"
 
 namespace hone::internal {
@@ -151,9 +152,11 @@ class MergeCommand final : public Command {
 class ExportCommand final : public Command {
  public:
   std::vector<Option> options() override {
-    std::vector<Option> options{{"IN", "", "A database", &input_, true},
-                                {"OUT", "", "The file for an app to bundle", &output_, true},
-                                json_option(json_)};
+    std::vector<Option> options{
+        {"IN", "", "A database", &input_, true},
+        {"OUT", "", "The file for an app to bundle; for a kernel, also a .h or a .json", &output_,
+         true},
+        json_option(json_)};
     filter_.declare(options);
     return options;
   }
@@ -163,8 +166,11 @@ class ExportCommand final : public Command {
     if (choices.rows().empty()) {
       return bad_input("{}: has no choice to export; 'hone db list' shows what it has", input_);
     }
-    HONE_TRY(Store::check_replaceable(output_));
-    HONE_ASSIGN(const std::string bytes, Store::snapshot(choices));
+    const bool is_text = is_kernel_export(output_, filter_.workloads(), choices);
+    if (!is_text) HONE_TRY(Store::check_replaceable(output_));
+    HONE_ASSIGN(const std::string bytes,
+                is_text ? kernel_export(input_, output_, filter_.workloads(), choices)
+                        : Store::snapshot(choices));
     HONE_TRY(write_output(output_, bytes));
     if (json_) {
       Json::object({{"choices", choices.rows().size()}, {"bytes", bytes.size()}}).print();

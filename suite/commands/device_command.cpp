@@ -4,6 +4,7 @@
 
 #include "kernels/core/files.hpp"
 #include "suite/remote/bundle.hpp"
+#include "suite/workloads/kernel_file.hpp"
 
 namespace hone::internal {
 namespace {
@@ -16,6 +17,8 @@ Result<std::string> carry_workload(const Workload& workload, bool sends_name,
                                    RemoteCommand& remote) {
   if (workload.network_name.empty()) return workload.name;
   if (sends_name) remote.arguments.push_back("--name=" + workload.network_name);
+  if (workload.is_kernel)
+    return remote.carry(workload.name, workload.kernels[0]->declaration.text());
   if (!workload.package) return remote.carry(workload.name, workload.text);
   remote.arguments.push_back("--layers=" + remote.carry(workload.name, workload.text));
   for (const WholeNetwork& network : workload.networks) {
@@ -47,6 +50,11 @@ Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& s
         continue;
       case Forwarding::workload: {
         HONE_ASSIGN(sent.value, carry_workload(*workload++, sends_names, remote));
+        break;
+      }
+      case Forwarding::kernel: {
+        HONE_ASSIGN(const auto kernel, load_kernel(each.value));
+        sent.value = remote.carry(each.value, kernel->declaration.text());
         break;
       }
       case Forwarding::input: {
@@ -88,6 +96,15 @@ Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& s
                           {"--relay", "--db=" + remote.carry(database->value, std::move(excerpt))});
   remote.on_rows = [&store](std::string rows) { return store->apply_changes(std::move(rows)); };
   return remote;
+}
+
+Result<std::vector<Workload>> DeviceCommand::load() {
+  HONE_ASSIGN(std::vector<Workload> workloads, workloads_.load(*catalog));
+  const auto is_kernel = [](const Workload& each) {
+    return each.is_kernel || each.layers[0].problem.user() != nullptr;
+  };
+  if (std::ranges::all_of(workloads, is_kernel)) HONE_TRY(devices_.keep_to(kernels_in(*catalog)));
+  return workloads;
 }
 
 Status DeviceCommand::run_there() {

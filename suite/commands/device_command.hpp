@@ -24,6 +24,9 @@ class DeviceCommand : public Command {
   virtual Status run_here() = 0;
   virtual Status run_there();
 
+  // With their kernels in the catalog. Kernel files alone need only their own backends.
+  Result<std::vector<Workload>> load();
+
   // Reads and checks all that is to be carried, and only then opens `store`, if the command writes
   // one. It outlives the result. With `run`, the times of the runs before it go too.
   Result<RemoteCommand> make_remote_command(std::optional<Store>& store, bool with_trials,

@@ -99,7 +99,7 @@ class DoctorCommand final : public DeviceCommand {
  private:
   // In the tuner's worker, so that a driver's crash or hang is one more finding.
   Status add_probes(Device& device, Facts& facts) {
-    HONE_ASSIGN(const std::unique_ptr<Tester> tester, tuning_.tester_for(device.info()));
+    HONE_ASSIGN(const std::unique_ptr<Tester> tester, tuning_.tester_for(*catalog, device.info()));
     for (const auto& [engine, line] : kProbes) {
       HONE_ASSIGN(const Problem problem, parse_problem(line));
       HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog, problem, device));

@@ -126,7 +126,7 @@ class ExplainCommand final : public DeviceCommand {
   }
 
   Status run_here() override {
-    HONE_ASSIGN(loaded_, workloads_.load());
+    HONE_ASSIGN(loaded_, load());
     const auto is_model = [](const Workload& each) { return each.package.has_value(); };
     if (database_.paths.empty() && std::ranges::none_of(loaded_, is_model)) {
       return bad_input("--db is required; see 'hone explain --help'");
@@ -213,6 +213,7 @@ class ExplainCommand final : public DeviceCommand {
   void add_layers(const std::function<Result<Selection>(const Problem&)>& select) {
     std::unordered_map<std::string, const Choice*> timed;
     for (const Layer& layer : distinct_layers(loaded_)) {
+      if (!layer.problem.is_for(device_.backend)) continue;
       Result<Selection> selection = select(layer.problem);
       if (!selection) {
         note(fmt::format("hone: {}: {}", title_, selection.status().message()));

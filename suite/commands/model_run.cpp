@@ -10,6 +10,7 @@
 #include "suite/bench/network_fixture.hpp"
 #include "suite/cli/options.hpp"
 #include "suite/files/npy.hpp"
+#include "suite/workloads/kernel_file.hpp"
 
 namespace hone::internal {
 namespace {
@@ -72,7 +73,7 @@ Result<ModelRun> ModelRun::load(const std::string& path, const DimensionLists& s
                                 const Names& inputs, const Names& outputs) {
   LoadedModel model;
   std::optional<Model> unsized;
-  if (is_package_file(path) || !sizes.empty()) {
+  if (is_package_file(path) || is_kernel_file(path) || !sizes.empty()) {
     HONE_ASSIGN(model, load_model(path, sizes, math));
     HONE_TRY(check_dimensions_used(sizes, model.dimensions));
   } else {

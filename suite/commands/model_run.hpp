@@ -27,6 +27,8 @@ class ModelRun {
   // Adds the model, --in and --out.
   Status forward(RemoteCommand& remote) const;
 
+  const Package& package() const { return package_; }
+
  private:
   const Graph& graph() const { return package_.networks[0].graph; }
 

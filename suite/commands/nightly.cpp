@@ -155,7 +155,7 @@ class NightlyCommand final : public DeviceCommand {
     HONE_TRY(begin());
     if (run_.commit.empty()) run_.commit = built_commit();
     run_.compiler = built_with();
-    HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
+    HONE_ASSIGN(const std::vector<Workload> workloads, load());
     HONE_TRY(check_limits(workloads));
     Status missing;
     const Result<Devices> devices = devices_.open_all(missing);
@@ -183,7 +183,8 @@ class NightlyCommand final : public DeviceCommand {
     if (retune_ > 0) HONE_TRY(retune(store, devices, TuningJobs(*catalog, workloads, devices)));
     tuning_.compilers = 0;
     for (const auto& device : devices) {
-      HONE_ASSIGN(const std::unique_ptr<Tester> tester, tuning_.tester_for(device->info()));
+      HONE_ASSIGN(const std::unique_ptr<Tester> tester,
+                  tuning_.tester_for(*catalog, device->info()));
       HONE_TRY(night.add(*device, *tester));
     }
     benchmarks_.paced_calls = 3;

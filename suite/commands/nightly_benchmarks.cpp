@@ -135,6 +135,7 @@ Status NightlyBenchmarks::add_layers(Device& device, Tester& tester,
   for (Index done = 0; const Job& job : jobs) {
     progress_.show(1.0 * done++ / std::ssize(jobs),
                    fmt::format("verifying layers on {}", to_string(device.info().backend)));
+    if (!job.is_for(device.info().backend)) continue;
     Result<Candidates> found = Candidates::of(catalog_, job.problem, device);
     const Candidates* candidates = found ? &spaces_.emplace_back(std::move(*found)) : nullptr;
     tester.select(job.problem);

@@ -1,10 +1,12 @@
 #include <set>
 
 #include "kernels/core/files.hpp"
+#include "kernels/core/text.hpp"
 #include "reports/output.hpp"
 #include "results/store.hpp"
 #include "suite/cli/options.hpp"
 #include "suite/commands/commands.hpp"
+#include "suite/workloads/kernel_file.hpp"
 #include "tuner/runtime/network_lookup.hpp"
 
 namespace hone::internal {
@@ -14,7 +16,7 @@ class PackCommand final : public Command {
  public:
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"MODEL", "", "An .onnx model, or a package to pack again", &path_, true},
+        {"MODEL", "", "An .onnx model, a .toml kernel, or a package to pack again", &path_, true},
         {"-o,--out", "NAME.hone", "The package to write", &output_, true},
         {"--db", "FILE",
          "Take the network's choices from this database; of several, the later wins", &databases_},
@@ -31,6 +33,7 @@ class PackCommand final : public Command {
     Package& package = model.package;
     note_about(path_, package.notes);
     HONE_TRY(add_choices(package));
+    HONE_TRY(add_chosen_kernels(package));
     HONE_ASSIGN(const std::string bytes, Store::pack(package));
     HONE_TRY(write_output(output_, bytes));
 
@@ -68,6 +71,33 @@ class PackCommand final : public Command {
                          path));
       }
       package.choices.overlay(choices);
+    }
+    return {};
+  }
+
+  // The package holds no code that none of its choices runs.
+  Status add_chosen_kernels(Package& package) const {
+    HONE_ASSIGN(const UserKernels offered, load_kernels(arguments_.kernel_files));
+    std::set<std::string> chosen;
+    for (const Choices::Row& row : package.choices.rows()) {
+      for (const std::string_view word : split(row.choice.config, ' ')) {
+        if (word.starts_with(kKernelPrefix)) chosen.emplace(word.substr(0, word.find(';')));
+      }
+    }
+    for (const auto& kernel : offered) {
+      std::erase_if(package.kernels, [&](const auto& old) { return old->name == kernel->name; });
+      if (chosen.contains(kernel->title)) {
+        package.kernels.push_back(kernel);
+      } else {
+        note(fmt::format("no choice runs {}, so it is left out", kernel->title));
+      }
+    }
+    for (const auto& kernel : package.kernels) {
+      chosen.erase(kernel->title);
+      note(fmt::format("the package holds code, {}, which an app must allow", kernel->title));
+    }
+    for (const std::string& title : chosen) {
+      note(fmt::format("warning: a choice runs {}; give its file as --kernel", printable(title)));
     }
     return {};
   }

@@ -70,7 +70,7 @@ class ProfileCommand final : public DeviceCommand {
   }
 
   Status run_here() override {
-    HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
+    HONE_ASSIGN(const std::vector<Workload> workloads, load());
     for (const Workload& workload : workloads) {
       if (workload.networks.empty()) return bad_input("{}: hone can't run it whole", workload.name);
     }

@@ -8,6 +8,7 @@
 #include "suite/commands/device_command.hpp"
 #include "suite/commands/model_run.hpp"
 #include "suite/files/npy.hpp"
+#include "suite/workloads/kernel_file.hpp"
 #include "tuner/runtime/lookup.hpp"
 
 namespace hone::internal {
@@ -37,7 +38,8 @@ class RunCommand final : public DeviceCommand {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"MODEL", "", "An .onnx model, a package, or one problem in quotes", &line_, true},
+        {"MODEL", "", "An .onnx model, a package, a .toml kernel, or one problem in quotes", &line_,
+         true},
         {"--in", "[NAME=]X.npy",
          "An input of the model; for a problem each input, then the weights, then any bias",
          &inputs_, false, false, Forwarding::input},
@@ -82,12 +84,20 @@ class RunCommand final : public DeviceCommand {
     std::optional<Store> none;
     HONE_ASSIGN(RemoteCommand remote, make_remote_command(none, false));
     HONE_TRY(model.forward(remote));
+    if (is_kernel_file(line_)) remote.arguments.emplace_back("--allow-code");
     return remote.run(*devices_.target, devices_.bundle);
   }
 
   Status run_here() override {
+    HONE_TRY(workloads_.load(*catalog).status());
     if (!is_model()) return run_problem();
     HONE_ASSIGN(const ModelRun model, load_model_run());
+    HONE_ASSIGN(UserKernels kernels,
+                usable_kernels(line_, model.package(), workloads_.loading.allows_code));
+    HONE_TRY(add_kernels(*catalog, kernels));
+    if (!is_kernel_file(line_))
+      std::erase_if(kernels, [](const auto& each) { return each->competes; });
+    HONE_TRY(devices_.keep_to(kernels));
     HONE_ASSIGN(const std::vector<Choices> layers, database_.open());
     HONE_ASSIGN(const auto device, devices_.open_one());
     return model.run(*catalog, *device, layers, json_);

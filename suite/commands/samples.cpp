@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "kernels/core/files.hpp"
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
-#include "suite/cli/letters.hpp"
 #include "suite/files/npy.hpp"
 
 namespace hone::internal {

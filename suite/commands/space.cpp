@@ -1,7 +1,9 @@
+#include <algorithm>
 #include "kernels/core/candidates.hpp"
 #include "reports/output.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
+#include "suite/workloads/kernel_file.hpp"
 
 namespace hone::internal {
 namespace {
@@ -11,21 +13,33 @@ class SpaceCommand final : public DeviceCommand {
   SpaceCommand() : DeviceCommand(WorkloadArguments::Layouts::nchw) {}
 
   std::vector<Option> options() override {
-    std::vector<Option> options{{"PROBLEM", "", "One problem, in quotes", &line_, true},
-                                json_option(json_)};
+    std::vector<Option> options{
+        {"PROBLEM", "", "One problem in quotes, or a .toml kernel", &line_, true},
+        json_option(json_)};
     workloads_.declare_defaults(options);
     devices_.declare(options);
     return options;
   }
 
+  Status run_there() override {
+    if (is_kernel_file(line_)) {
+      std::ranges::find(given, "PROBLEM", &GivenOption::name)->forwarding = Forwarding::kernel;
+    }
+    return DeviceCommand::run_there();
+  }
+
   Status run_here() override {
-    HONE_ASSIGN(const Problem problem, parse_problem(line_, workloads_.loading.defaults));
+    HONE_ASSIGN(const Problem problem, named_problem());
     HONE_ASSIGN(const auto device, devices_.open_one());
     HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog, problem, *device));
     std::vector<Json> items;
     for (const auto& [variant, space] : candidates.entries()) {
       const std::vector<Config> configs = space.configs(variant->name);
       if (configs.empty()) note("left out " + candidates.check({variant->name}).status().message());
+      if (space.is_sampled()) {
+        note(fmt::format("{} has {:.3g} combinations, so these {} are a sample", variant->name,
+                         space.combinations(), configs.size()));
+      }
       for (const Config& config : configs) {
         if (!json_) {
           print_line(config.text());
@@ -45,6 +59,16 @@ class SpaceCommand final : public DeviceCommand {
   }
 
  private:
+  // That of a kernel is at its first sizes.
+  Result<Problem> named_problem() {
+    if (!is_kernel_file(line_)) return parse_problem(line_, workloads_.loading.defaults);
+    workloads_.sources = {line_};
+    HONE_ASSIGN(const std::vector<Workload> workloads, load());
+    const std::vector<Layer>& layers = workloads[0].layers;
+    if (layers.size() > 1) note("for the first of its sizes, " + layers[0].problem.key());
+    return layers[0].problem;
+  }
+
   std::string line_;
   bool json_ = false;
 };

@@ -35,7 +35,7 @@ std::vector<StoredDevice> StoredDevice::all_in(const Catalog& catalog,
 }
 
 std::optional<Selection> StoredDevice::own(const std::string& key) const {
-  const Result<Problem> problem = parse_problem(key);
+  const Result<Problem> problem = parse_problem(key, with_operators(kernels_in(*catalog_)));
   return own_choice(layers_, info_, key, [&](const Choice& choice) {
     const Result<Config> config = Config::parse(choice.config);
     StoredConfig stored{config ? *config : Config()};

@@ -4,10 +4,10 @@
 #include <csignal>
 
 #include "kernels/core/candidates.hpp"
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "reports/output.hpp"
-#include "suite/cli/letters.hpp"
 #include "suite/commands/commands.hpp"
 #include "suite/commands/device_command.hpp"
 #include "suite/commands/tune_summary.hpp"
@@ -160,7 +160,7 @@ class TuneCommand final : public DeviceCommand {
 
   Status tune_and_report() {
     const double start = monotonic_seconds();
-    HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
+    HONE_ASSIGN(const std::vector<Workload> workloads, load());
     HONE_ASSIGN(const Samples samples, load_samples(workloads[0]));
     Status status;
     HONE_ASSIGN(const auto devices, devices_.open_all(status));

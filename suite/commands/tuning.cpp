@@ -160,11 +160,15 @@ void Tuning::declare_worker(std::vector<Option>& options) {
         &program_cache_}});
 }
 
-Result<std::unique_ptr<PlanTester>> Tuning::tester_for(const DeviceInfo& device) {
+Result<std::unique_ptr<PlanTester>> Tuning::tester_for(const Catalog& catalog,
+                                                       const DeviceInfo& device) {
   WorkerOptions options = worker;
   options.command = own_command();
   options.command.emplace_back("worker");
   options.device = devices_.options_for(device.backend);
+  for (const auto& kernel : kernels_in(catalog)) {
+    if (kernel->backend == device.backend) options.kernels.push_back(kernel->declaration.text());
+  }
   if (device.backend != Backend::cpu) {
     // A software GPU runs on the cores that compilers would take.
     options.compilers = compilers.value_or(device.is_software ? 0 : spare_cores());
@@ -212,7 +216,7 @@ Result<Tuning::Reports> Tuning::tune_problems(const Round& round, std::span<cons
   options.spent = std::isfinite(budget) ? budget - (end - monotonic_seconds()) : 0;
   std::vector<DeviceUnderTest> tested_devices;
   for (Device* device : round.devices) {
-    HONE_ASSIGN(std::unique_ptr<Tester> tester, tester_for(device->info()));
+    HONE_ASSIGN(std::unique_ptr<Tester> tester, tester_for(round.catalog, device->info()));
     tested_devices.push_back({device, std::move(tester)});
   }
   Result<Reports> reports =
@@ -232,7 +236,8 @@ Result<Tuning::Reports> Tuning::tune_plans(const Round& round,
   Reports reports;
   for (Device* device : round.devices) {
     CandidateCache candidates(round.catalog, *device);
-    HONE_ASSIGN(const std::unique_ptr<PlanTester> tester, tester_for(device->info()));
+    HONE_ASSIGN(const std::unique_ptr<PlanTester> tester,
+                tester_for(round.catalog, device->info()));
     reports.emplace_back();
     for (const TuningJobs::Network& network : networks) {
       const double now = monotonic_seconds();

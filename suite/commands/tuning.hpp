@@ -4,8 +4,8 @@
 #include <optional>
 #include <set>
 
+#include "kernels/core/temporary_folder.hpp"
 #include "suite/cli/options.hpp"
-#include "suite/files/temporary_folder.hpp"
 #include "suite/remote/relay.hpp"
 #include "tuner/plans/plan_task.hpp"
 
@@ -55,7 +55,7 @@ class Tuning {
   // --compile-timeout, --run-timeout, --lock-timeout and --program-cache.
   void declare_worker(std::vector<Option>& options);
 
-  Result<std::unique_ptr<PlanTester>> tester_for(const DeviceInfo& device);
+  Result<std::unique_ptr<PlanTester>> tester_for(const Catalog& catalog, const DeviceInfo& device);
 
   // The networks' steps alone, then their plans, and then the other problems.
   Result<Outcomes> run(const Catalog& catalog, Store& store, Relay& relay,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/verify/expectation.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "reports/output.hpp"
 #include "suite/bench/network_fixture.hpp"
@@ -26,15 +27,6 @@ struct Verdict {
   std::vector<Failure> failures;
 
   Index passed() const { return std::ssize(passing); }
-};
-
-// A problem's operands and their reference, which every device shares.
-struct Expectation {
-  Expectation(const Problem& problem, Inputs inputs)
-      : operands(random_operands(problem, 1, inputs)), reference(problem, operands) {}
-
-  Operands operands;
-  Reference reference;
 };
 
 std::string_view result_of(const Verdict& verdict) {
@@ -63,7 +55,7 @@ class VerifyCommand final : public DeviceCommand {
     if (all_configs_ && !database_.paths.empty()) {
       return bad_input("--db and --all-configs both choose the configs; give one of them");
     }
-    HONE_ASSIGN(const std::vector<Workload> workloads, workloads_.load());
+    HONE_ASSIGN(const std::vector<Workload> workloads, load());
     HONE_ASSIGN(const std::vector<Choices> given_choices, database_.open());
     choices_ = with_packaged(workloads, given_choices);
     HONE_ASSIGN(const auto devices, devices_.open_all(outcome_));
@@ -73,7 +65,10 @@ class VerifyCommand final : public DeviceCommand {
         std::optional<Expectation> expectation;
         for (std::size_t i = 0; i < devices.size(); ++i) {
           Verdict& verdict = verdicts[i];
-          if (inputs != Inputs::centered && verdict.passing.empty()) continue;
+          if (!layer.problem.is_for(devices[i]->info().backend) ||
+              (inputs != Inputs::centered && verdict.passing.empty())) {
+            continue;
+          }
           if (Status status = verify(layer.problem, *devices[i], inputs, expectation, verdict);
               !status) {
             verdict.passing.clear();
@@ -82,6 +77,7 @@ class VerifyCommand final : public DeviceCommand {
         }
       }
       for (std::size_t i = 0; i < devices.size(); ++i) {
+        if (!layer.problem.is_for(devices[i]->info().backend)) continue;
         report(layer.problem.key(), devices[i]->info(), verdicts[i]);
       }
     }
@@ -122,8 +118,9 @@ class VerifyCommand final : public DeviceCommand {
   Status verify(const Problem& problem, Device& device, Inputs inputs,
                 std::optional<Expectation>& expectation, Verdict& verdict) const {
     HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog, problem, device));
-    HONE_TRY(Fixture::check_host_memory(problem));
-    if (!expectation) expectation.emplace(problem, inputs);
+    if (!expectation) {  // Every device shares it.
+      HONE_ASSIGN(expectation, Expectation::of(candidates, device, inputs));
+    }
     HONE_ASSIGN(Fixture fixture, Fixture::create(problem, device, expectation->operands));
     std::vector<Config> configs = std::exchange(verdict.passing, {});
     if (inputs == Inputs::centered) {

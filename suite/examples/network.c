@@ -1,5 +1,5 @@
 /* Times each size of a package, from C:
- *   hone-example-network APP.hone [--backend NAME] [--db FILE] [--cache FOLDER] */
+ *   hone-example-network APP.hone [--backend NAME] [--db FILE] [--cache FOLDER] [--code allow] */
 #define _POSIX_C_SOURCE 200809L
 #include <hone/hone.h>
 #include <stdio.h>
@@ -75,7 +75,8 @@ static void time_network(hone_device* device, const hone_network* network) {
 }
 
 int main(int argc, char** argv) {
-  const char* usage = "usage: APP.hone [--backend cpu|opencl|gles] [--db FILE] [--cache FOLDER]";
+  const char* usage =
+      "usage: APP.hone [--backend cpu|opencl|gles] [--db FILE] [--cache FOLDER] [--code allow]";
   const char* backends[] = {"cpu", "opencl", "gles"};
   require(argc % 2 == 0, 2, usage);
   hone_backend backend = HONE_BACKEND_CPU;
@@ -86,6 +87,8 @@ int main(int argc, char** argv) {
       check(hone_options_add_database(options, argv[i + 1]));
     } else if (strcmp(argv[i], "--cache") == 0) {
       check(hone_options_set_program_cache(options, argv[i + 1]));
+    } else if (strcmp(argv[i], "--code") == 0) {
+      check(hone_options_set_allow_code(options, strcmp(argv[i + 1], "allow") == 0));
     } else {
       backend = HONE_BACKEND_GLES;
       while (backend >= 0 && strcmp(argv[i + 1], backends[backend]) != 0) --backend;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/worker/child_process.hpp"
+#include "kernels/core/child_process.hpp"
 
 namespace hone::internal {
 

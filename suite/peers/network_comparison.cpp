@@ -9,12 +9,12 @@
 
 #include "kernels/backends/cpu/device.hpp"
 #include "kernels/core/files.hpp"
+#include "kernels/core/temporary_folder.hpp"
 #include "reports/output.hpp"
 #include "suite/bench/network_reference.hpp"
 #include "suite/cli/options.hpp"
 #include "suite/files/npy.hpp"
 #include "suite/files/process.hpp"
-#include "suite/files/temporary_folder.hpp"
 #include "suite/peers/network_worker.hpp"
 #include "tuner/worker/channel.hpp"
 

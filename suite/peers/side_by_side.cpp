@@ -40,7 +40,8 @@ std::vector<std::vector<Problem>> group_layouts(std::span<const Workload> worklo
   std::vector<std::vector<Problem>> groups;
   std::map<std::string, std::size_t> places;
   for (const Layer& layer : distinct_layers(workloads)) {
-    if (!is_wanted(device, layer.problem.key())) continue;
+    // A user's own operator has no peers.
+    if (!is_wanted(device, layer.problem.key()) || layer.problem.user() != nullptr) continue;
     const auto [place, is_new] = places.try_emplace(layer_of(layer.problem.key()), groups.size());
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(layer.problem);

@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "kernels/core/files.hpp"
+#include "kernels/core/temporary_folder.hpp"
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
 #include "suite/files/process.hpp"
-#include "suite/files/temporary_folder.hpp"
 #include "suite/remote/bundle.hpp"
 #include "suite/remote/relay.hpp"
 

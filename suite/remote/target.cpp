@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
 #include "reports/output.hpp"
-#include "suite/cli/letters.hpp"
 #include "suite/files/process.hpp"
 
 namespace hone::internal {

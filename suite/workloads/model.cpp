@@ -5,11 +5,12 @@
 #include <fstream>
 
 #include "kernels/core/files.hpp"
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
 #include "kernels/graph/half_math.hpp"
 #include "kernels/graph/passes.hpp"
 #include "reports/output.hpp"
-#include "suite/cli/letters.hpp"
+#include "suite/workloads/kernel_file.hpp"
 
 namespace hone::internal {
 namespace {
@@ -23,9 +24,39 @@ Result<std::vector<Dimensions>> combinations_for(DimensionLists lists,
   return combinations_of(lists);
 }
 
+Result<Package> package_of_kernel(const std::string& path) {
+  HONE_ASSIGN(const std::shared_ptr<const UserKernel> kernel, load_kernel(path));
+  HONE_ASSIGN(const std::vector<Problem> problems, kernel->problems());
+  if (problems.empty() || !problems[0].constants().empty()) {
+    return bad_input("{}: it has no {} of its own; name a model, and give this as its --kernel",
+                     path, problems.empty() ? "sizes" : "weights");
+  }
+  Package package{.kernels = {kernel}};
+  for (std::size_t place = 0; const Problem& problem : problems) {
+    auto& [dimensions, graph] = package.networks.emplace_back();
+    for (std::size_t i = 0; i < kernel->size_names.size(); ++i) {
+      dimensions[kernel->size_names[i]] = kernel->sizes[place][i];
+    }
+    ++place;
+    Step step{problem};
+    const std::vector<std::string> names = kernel->operand_names(problem);
+    for (std::size_t i = 0; const Operand& operand : problem.operands()) {
+      const bool is_input = operand.role == Operand::Role::input;
+      const TensorId id = graph.add(Tensor{operand.dtype, operand.elements()});
+      Shape shape = operand.shape;
+      if (operand.layout == Layout::nhwc)
+        std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+      (is_input ? step.inputs : step.outputs).push_back(id);
+      (is_input ? graph.inputs : graph.outputs).push_back({names[i++], std::move(shape), id});
+    }
+    graph.steps.push_back(std::move(step));
+  }
+  return package;
+}
+
 Result<LoadedModel> load_package(const std::string& path, const DimensionLists& lists) {
   LoadedModel model;
-  HONE_ASSIGN(model.package, Package::open(path));
+  HONE_ASSIGN(model.package, is_kernel_file(path) ? package_of_kernel(path) : Package::open(path));
   for (const auto& [name, size] : model.package.networks[0].dimensions) {
     model.dimensions.push_back(name);
   }
@@ -99,10 +130,22 @@ void LoadedModel::allow_math(DataType math) {
 
 Result<LoadedModel> load_model(const std::string& path, const DimensionLists& lists,
                                DataType math) {
-  HONE_ASSIGN(LoadedModel model,
-              is_package_file(path) ? load_package(path, lists) : load_onnx(path, lists));
+  HONE_ASSIGN(LoadedModel model, is_package_file(path) || is_kernel_file(path)
+                                     ? load_package(path, lists)
+                                     : load_onnx(path, lists));
   model.allow_math(math);
   return model;
+}
+
+Result<UserKernels> usable_kernels(const std::string& path, const Package& package,
+                                   bool allows_code) {
+  Result<UserKernels> kernels =
+      package.usable_kernels(allows_code || is_kernel_file(path), "give --allow-code");
+  if (!kernels) return kernels.status().at(path);
+  if (kernels->size() < package.kernels.size()) {
+    note(path + ": it holds code, which is left out unless you give --allow-code");
+  }
+  return kernels;
 }
 
 Result<ImportedModel> import_layers(const std::string& path, const DimensionLists& lists) {

@@ -1,4 +1,4 @@
-// A MODEL argument is an ONNX file or a package.
+// A MODEL argument is an ONNX file, a package, or a kernel file, which is a network of one step.
 #pragma once
 
 #include <map>
@@ -43,6 +43,10 @@ struct LoadedModel {
 // The whole model at the sizes given for its dimensions, ignoring others. A package needs none, and
 // then gives all that it has.
 Result<LoadedModel> load_model(const std::string& path, const DimensionLists& lists, DataType math);
+
+// As Package::usable_kernels(), with a note if any is left out.
+Result<UserKernels> usable_kernels(const std::string& path, const Package& package,
+                                   bool allows_code);
 
 // As import_model(), with the layers of every size together.
 Result<ImportedModel> import_layers(const std::string& path, const DimensionLists& lists);

@@ -7,11 +7,12 @@
 #include <unordered_map>
 
 #include "kernels/core/files.hpp"
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
 #include "kernels/onnx/import.hpp"
 #include "reports/output.hpp"
 #include "results/run.hpp"
-#include "suite/cli/letters.hpp"
+#include "suite/workloads/kernel_file.hpp"
 #include "tuner/runtime/network_lookup.hpp"
 
 namespace hone::internal {
@@ -69,6 +70,7 @@ class WorkloadReader {
   Status add_text(std::string_view text, const std::string& name);
   Status add_layers(const std::string& path, Workload& workload);
   Status add_steps(const Package& package);
+  Status add_kernel(const std::string& path, Workload& workload);
   void give_name(Workload& workload);
   void add_networks(LoadedModel model, Workload& workload);
   Status add_model(const std::string& path, Workload& workload);
@@ -168,6 +170,16 @@ Status WorkloadReader::add_steps(const Package& package) {
   return {};
 }
 
+Status WorkloadReader::add_kernel(const std::string& path, Workload& workload) {
+  HONE_ASSIGN(const std::shared_ptr<const UserKernel> kernel, load_kernel(path));
+  HONE_ASSIGN(std::vector<Problem> problems, kernel->problems());
+  for (Problem& problem : problems) layers_.add({std::move(problem), 1, true});
+  give_name(workload);
+  workload.kernels = {kernel};
+  workload.is_kernel = true;
+  return {};
+}
+
 Status WorkloadReader::add_model(const std::string& path, Workload& workload) {
   ++models_;
   give_name(workload);
@@ -182,6 +194,15 @@ Status WorkloadReader::add_model(const std::string& path, Workload& workload) {
     return {};
   }
   if (is_packed) {
+    HONE_ASSIGN(workload.kernels, usable_kernels(path, model->package, options_.allows_code));
+    // It has no reference as a network, so each size is a problem.
+    if (std::ranges::any_of(workload.kernels, [](const auto& each) { return !each->competes; })) {
+      for (const SizedGraph& each : model->package.networks) {
+        for (const Step& step : each.graph.steps) layers_.add({step.problem, 1, true});
+      }
+      workload.package = std::move(model->package);
+      return {};
+    }
     dimensions_.insert(dimensions_.end(), model->dimensions.begin(), model->dimensions.end());
     workload.notes = model->package.notes;
     HONE_TRY(models_ <= options_.layer_files.size()
@@ -198,6 +219,7 @@ Status WorkloadReader::add_model(const std::string& path, Workload& workload) {
 
 Status WorkloadReader::add_source(const std::string& source, Workload& workload) {
   const std::string lowered = lower_case(source);
+  if (is_kernel_file(source)) return add_kernel(source, workload);
   if (is_model_file(source)) return add_model(source, workload);
   std::vector<std::string> names;
   for (const BuiltinWorkload& builtin : builtin_workloads()) {
@@ -226,7 +248,7 @@ Result<Workload> WorkloadReader::load(const std::string& source) {
   HONE_TRY(add_source(source, workload));
   workload.layers = layers_.take();
   workload.text = std::exchange(text_, {});
-  if (!workload.layers.empty()) return workload;
+  if (!workload.layers.empty() || workload.is_kernel) return workload;
   workload.notes.insert(workload.notes.begin(), "it holds no problems");
   return bad_input("{}: {}", source, join(workload.notes, "; "));
 }
@@ -239,6 +261,9 @@ Result<std::vector<Workload>> load_workloads(std::span<const std::string> source
   std::vector<Workload> workloads;
   for (const std::string& source : sources) {
     HONE_ASSIGN(workloads.emplace_back(), reader.load(source));
+  }
+  if (!workloads.empty() && distinct_layers(workloads).empty()) {
+    return bad_input("{}: it has no [sizes]; add some, or name a model beside it", sources[0]);
   }
   HONE_TRY(check_dimensions_used(options.dimensions, reader.dimensions()));
   if (options.names.size() > reader.named()) {

@@ -1,4 +1,5 @@
-// A WORKLOAD argument is a workload file, a model, a built-in workload's name or a problem.
+// A WORKLOAD argument is a workload file, a model, a kernel file, a built-in workload's name or a
+// problem.
 #pragma once
 
 #include <optional>
@@ -20,6 +21,8 @@ struct LoadOptions {
   // In order, in place of the packages' steps. --target sends them, as a model's layers are more
   // than its steps where it takes weights as inputs.
   std::vector<std::string> layer_files;
+
+  bool allows_code = false;  // In packages.
 };
 
 // A model at one of its sizes.
@@ -40,12 +43,16 @@ struct Workload {
 
   std::string network_name;  // Empty for a quoted problem.
 
+  UserKernels kernels;  // That of a kernel file, or those of a package.
+  bool is_kernel = false;
+
   // Only of a model that hone can run whole.
   std::optional<Package> package;
   std::vector<WholeNetwork> networks;
 };
 
-// One for each source. None is empty, and together they hold at most kMaxProblems.
+// One for each source. Only a kernel that competes may be empty, and together they hold at most
+// kMaxProblems.
 Result<std::vector<Workload>> load_workloads(std::span<const std::string> sources,
                                              const LoadOptions& options);
 

@@ -105,6 +105,10 @@ hone_status hone_options_set_max_workspace(hone_options* options, int64_t bytes)
   return change(options, true, [&](auto& value) { value.max_workspace_bytes = bytes; });
 }
 
+hone_status hone_options_set_allow_code(hone_options* options, int is_allowed) {
+  return change(options, true, [&](auto& value) { value.allow_code = is_allowed != 0; });
+}
+
 hone_status hone_options_set_strict_math(hone_options* options, int is_strict) {
   return change(options, true, [&](auto& value) { value.strict_math = is_strict != 0; });
 }

@@ -35,6 +35,7 @@ Result<Device> open_with(const DeviceOptions& options, Open open) {
   }
   auto state = std::make_shared<DeviceState>();
   state->database = Access::state(options.database);
+  state->allows_code = options.allow_code;
   if (options.thread_pool) state->executor = std::make_unique<AppExecutor>(options.thread_pool);
   const internal::DeviceOptions settings{.index = options.index,
                                          .max_workspace = options.max_workspace_bytes,

@@ -40,7 +40,8 @@ std::optional<Prospect> carried_over(const Neighbour& neighbour, const DeviceInf
                                      const Candidates& candidates) {
   const Choice& choice = *neighbour.choice;
   Result<Config> changes = Config::parse(choice.config);
-  const Result<Problem> problem = parse_problem(choice.problem);
+  const Result<Problem> problem =
+      parse_problem(choice.problem, {.operators = {&candidates.problem().op()}});
   const Candidates::Entry* entry = changes ? candidates.find(changes->variant) : nullptr;
   if (!problem || entry == nullptr || entry->space.refusal()) return std::nullopt;
 

@@ -35,11 +35,18 @@ Status prepare_once(SharedNetwork& shared, DeviceState& device, const NetworkSta
   if (shared.prepared != nullptr) return {};
   const std::vector<internal::Choices> layers =
       layered_under(network.package().choices, device.layers());
+  HONE_ASSIGN(
+      const internal::UserKernels kernels,
+      network.package().usable_kernels(device.allows_code, "set DeviceOptions::allow_code"));
+  internal::Catalog catalog = device.catalog;
+  HONE_TRY(add_kernels(catalog, kernels));
   HONE_ASSIGN(internal::ChosenNetwork made,
-              prepare_network(network.sized().graph, device.catalog, *device.device, layers));
+              prepare_network(network.sized().graph, catalog, *device.device, layers));
   for (const auto& [layer, selection] : made.chosen.steps) {
     shared.steps.push_back({layer.problem.key(), layer.count, internal::published(selection)});
-    if (selection.source != internal::ChoiceSource::exact) device.miss(layer.problem, layer.count);
+    if (selection.source == internal::ChoiceSource::exact || layer.problem.user() != nullptr)
+      continue;
+    device.miss(layer.problem, layer.count);
   }
   shared.prepared = std::move(made.prepared);
   return {};
@@ -65,6 +72,8 @@ const std::vector<Port>& Network::inputs() const { return state_->ports()->input
 const std::vector<Port>& Network::outputs() const { return state_->ports()->outputs; }
 const Dimensions& Network::dimensions() const { return state_->sized().dimensions; }
 const std::vector<std::string>& Network::notes() const { return state_->package().notes; }
+
+bool Network::holds_code() const { return !state_->package().kernels.empty(); }
 
 std::size_t Network::size_count() const { return state_->package().networks.size(); }
 

@@ -33,6 +33,7 @@ struct DeviceState {
   std::unique_ptr<Device> device;
   Catalog catalog = builtin_variants();
   std::shared_ptr<const DatabaseState> database;  // Null for none.
+  bool allows_code = false;
 
   std::mutex missed_mutex;
   std::map<std::string, Index> missed;  // Lines, and how often each was prepared.

@@ -21,7 +21,8 @@ struct Job {
   std::vector<Backend> backends;
 
   bool is_for(Backend backend) const {
-    return backends.empty() || std::ranges::count(backends, backend) > 0;
+    return problem.is_for(backend) &&
+           (backends.empty() || std::ranges::count(backends, backend) > 0);
   }
 };
 

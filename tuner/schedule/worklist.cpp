@@ -5,6 +5,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "kernels/custom/user_kernel.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "tuner/schedule/budget.hpp"
 #include "tuner/search/strategy.hpp"
@@ -19,7 +20,9 @@ constexpr double kRefreshShare = 0.02;
 std::string space_hash(const Candidates& candidates, const DeviceInfo& device) {
   std::string content = std::to_string(device.max_workspace);
   for (const auto& [variant, space] : candidates.entries()) {
-    if (!space.refusal()) content += fmt::format(" {} {}", variant->name, variant->source_hash);
+    if (space.refusal()) continue;
+    content += fmt::format(" {} {}", variant->name, variant->source_hash);
+    if (variant->user != nullptr) content += variant->user->space_hash;
   }
   return digest_of(content);
 }

@@ -32,8 +32,12 @@ Status TrialRunner::record(const Config& config, const Trial& trial) {
   on_trial_(config);
   if (trial.outcome == Outcome::ok) return {};
   ++report_.failures;
-  const std::string what = fmt::format("{}: {}: {}", trial.config, to_string(trial.outcome),
-                                       trial.message.substr(0, trial.message.find('\n')));
+  // The author of a kernel gets all that its compiler said, once.
+  const bool is_whole = task_.candidates->find(config.variant)->variant->user != nullptr &&
+                        trial.outcome == Outcome::failed && !std::exchange(has_shown_log_, true);
+  const std::string what =
+      fmt::format("{}: {}: {}", trial.config, to_string(trial.outcome),
+                  is_whole ? trial.message : trial.message.substr(0, trial.message.find('\n')));
   if (!trial.is_machine_fault()) {
     task_.warn(fmt::format("{}: {}", task_.key(), what));
     return {};

@@ -35,6 +35,7 @@ class TrialRunner {
   JobReport& report_;
   std::function<void(const Config&)> on_trial_;
   bool has_config_failed_ = false;
+  bool has_shown_log_ = false;
 };
 
 }  // namespace hone::internal

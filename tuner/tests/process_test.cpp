@@ -10,9 +10,9 @@
 #include <random>
 
 #include "kernels/backends/devices.hpp"
+#include "kernels/core/child_process.hpp"
 #include "results/store.hpp"
 #include "results/tests/scratch.hpp"
-#include "tuner/worker/child_process.hpp"
 #include "tuner/worker/device_lock.hpp"
 #include "tuner/worker/timing.hpp"
 

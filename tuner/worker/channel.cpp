@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <cmath>
 
+#include "kernels/core/child_process.hpp"
 #include "kernels/core/text.hpp"
-#include "tuner/worker/child_process.hpp"
 
 namespace hone::internal {
 namespace {

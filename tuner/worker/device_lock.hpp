@@ -6,8 +6,8 @@
 #include <functional>
 #include <string>
 
+#include "kernels/core/child_process.hpp"
 #include "kernels/core/device.hpp"
-#include "tuner/worker/child_process.hpp"
 
 namespace hone::internal {
 

@@ -70,6 +70,7 @@ class Tester {
 struct WorkerOptions {
   std::vector<std::string> command;  // A program that calls serve_tuner(), and its arguments.
   DeviceOptions device;              // Compiling ahead needs a program cache.
+  std::vector<std::string> kernels;  // Users' own, each as the text of its Declaration.
   int compilers = 0;                 // Processes that compile ahead.
   double compile_timeout = 60;
 

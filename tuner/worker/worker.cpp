@@ -13,7 +13,9 @@
 #include "kernels/core/candidates.hpp"
 #include "kernels/core/syntax.hpp"
 #include "kernels/core/text.hpp"
+#include "kernels/custom/user_kernel.hpp"
 #include "kernels/graph/half_math.hpp"
+#include "kernels/verify/expectation.hpp"
 #include "kernels/verify/fixture.hpp"
 #include "tuner/runtime/network_lookup.hpp"
 #include "tuner/worker/cache_flusher.hpp"
@@ -22,8 +24,6 @@
 
 namespace hone::internal {
 namespace {
-
-constexpr std::uint64_t kOperandSeed = 1;
 
 // Slow kernels vary little, so sampling ends after this long.
 constexpr double kSamplingSeconds = 0.03;
@@ -34,8 +34,8 @@ constexpr double kStepReferenceProducts = 1e7;
 
 class Worker {
  public:
-  Worker(const Catalog& catalog, NetworkLoader load_network)
-      : catalog_(&catalog), load_network_(std::move(load_network)) {}
+  Worker(Catalog catalog, NetworkLoader load_network)
+      : catalog_(std::move(catalog)), load_network_(std::move(load_network)) {}
 
   Result<Message> answer(const Message& request) {
     try {
@@ -102,6 +102,10 @@ class Worker {
         .isa = request.text("isa"),
         .program_cache = request.text("program_cache"),
         .minimum_limits = request.flag("minimum_limits")};
+    for (const std::string& text : request.texts("kernel")) {
+      HONE_ASSIGN(const std::shared_ptr<const UserKernel> kernel, UserKernel::parse(text));
+      HONE_TRY(add_kernels(catalog_, {kernel}));
+    }
     HONE_ASSIGN(device_, open_device(backend, options));
     return Message{}.add("device", device_->info().name);
   }
@@ -111,8 +115,8 @@ class Worker {
     kernels_.clear();
     fixture_.reset();
     reference_.reset();
-    HONE_ASSIGN(const Problem problem, parse_problem(key));
-    HONE_ASSIGN(candidates_, Candidates::of(*catalog_, problem, *device_));
+    HONE_ASSIGN(const Problem problem, parse_problem(key, with_operators(kernels_in(catalog_))));
+    HONE_ASSIGN(candidates_, Candidates::of(catalog_, problem, *device_));
     return {};
   }
 
@@ -120,23 +124,22 @@ class Worker {
     HONE_TRY(select(key));
     kernels_.clear();
     if (fixture_) return Message{};
-    const Problem& problem = candidates_->problem();
-    Operands operands = random_operands(problem, kOperandSeed);
-    reference_.emplace(problem, operands);
-    HONE_ASSIGN(fixture_, Fixture::create(problem, *device_, std::move(operands)));
+    HONE_ASSIGN(Expectation expected, Expectation::of(*candidates_, *device_));
+    reference_ = std::move(expected.reference);
+    HONE_ASSIGN(fixture_,
+                Fixture::create(candidates_->problem(), *device_, std::move(expected.operands)));
     return Message{};
   }
 
   Result<Message> verify(const std::string& key, const std::string& text) {
     HONE_ASSIGN(const Problem problem, parse_problem(key));
     HONE_ASSIGN(const Config config, Config::parse(text));
-    HONE_ASSIGN(const Candidates candidates, Candidates::of(*catalog_, problem, *device_));
-    HONE_TRY(Fixture::check_host_memory(problem));
-    Operands operands = random_operands(problem, kOperandSeed);
-    const Reference reference(problem, operands, kStepReferenceProducts);
-    HONE_ASSIGN(Fixture fixture, Fixture::create(problem, *device_, std::move(operands)));
+    HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog_, problem, *device_));
+    HONE_ASSIGN(Expectation expected,
+                Expectation::of(candidates, *device_, Inputs::centered, kStepReferenceProducts));
+    HONE_ASSIGN(Fixture fixture, Fixture::create(problem, *device_, std::move(expected.operands)));
     HONE_ASSIGN(Prepared prepared, candidates.prepare(config, fixture.constants()));
-    HONE_TRY(fixture.check(prepared, reference).status());
+    HONE_TRY(fixture.check(prepared, expected.reference).status());
     return Message{};
   }
 
@@ -152,8 +155,8 @@ class Worker {
       source.in_f32.insert(static_cast<Index>(place));
     HONE_ASSIGN(Graph graph, load_network_(source));
     if (plan_key(graph) != source.key) return failure("{} has changed", source.path);
-    HONE_ASSIGN(plans_, PlanRunner::make(kept_in_f32(std::move(graph), source.in_f32), *catalog_,
-                                         *device_));
+    HONE_ASSIGN(plans_,
+                PlanRunner::make(kept_in_f32(std::move(graph), source.in_f32), catalog_, *device_));
     return Message{}.add("seconds", plans_->seconds());
   }
 
@@ -211,7 +214,7 @@ class Worker {
     return Message{}.add("seconds", monotonic_seconds() - start);
   }
 
-  const Catalog* catalog_;
+  Catalog catalog_;
   NetworkLoader load_network_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<PlanRunner> plans_;
@@ -246,7 +249,8 @@ int serve_tuner(const Catalog& catalog, NetworkLoader load_network) {
   return 0;
 }
 
-Message open_request(Backend backend, const DeviceOptions& options) {
+Message open_request(Backend backend, const WorkerOptions& worker) {
+  const DeviceOptions& options = worker.device;
   Message request = request_to("open")
                         .add("backend", std::string(to_string(backend)))
                         .add("index", options.index.value_or(0))
@@ -257,6 +261,7 @@ Message open_request(Backend backend, const DeviceOptions& options) {
                         .add("program_cache", options.program_cache)
                         .add("minimum_limits", options.minimum_limits);
   for (const int core : options.cores) request.add("cores", core);
+  for (const std::string& kernel : worker.kernels) request.add("kernel", kernel);
   return request;
 }
 

@@ -1,7 +1,7 @@
 // The process in which candidates run, so that one which crashes or hangs costs only itself.
 //
 //   verb     other fields                     what it does                       reply
-//   open     backend, and DeviceOptions'      opens the device                   device
+//   open     backend kernel, DeviceOptions'   opens the device                   device
 //   compile  problem config                   fills the program cache
 //   load     problem                          makes its operands and reference
 //   prepare  config                           packs and compiles
@@ -28,6 +28,6 @@ using NetworkLoader = std::function<Result<Graph>(const NetworkSource&)>;
 int serve_tuner(const Catalog& catalog, NetworkLoader load_network = {});
 
 inline Message request_to(const std::string& verb) { return Message{}.add("verb", verb); }
-Message open_request(Backend backend, const DeviceOptions& options);
+Message open_request(Backend backend, const WorkerOptions& worker);
 
 }  // namespace hone::internal

@@ -4,9 +4,9 @@
 
 #include <memory>
 
+#include "kernels/core/child_process.hpp"
 #include "results/trial.hpp"
 #include "tuner/worker/channel.hpp"
-#include "tuner/worker/child_process.hpp"
 
 namespace hone::internal {
 

@@ -42,7 +42,7 @@ class WorkerTester final : public PlanTester {
   WorkerTester(const DeviceInfo& device, WorkerOptions options)
       : device_(device),
         options_(for_device(std::move(options), device)),
-        pool_(options_.command, open_request(device.backend, options_.device), options_.compilers,
+        pool_(options_.command, open_request(device.backend, options_), options_.compilers,
               options_.compile_timeout) {}
 
   double now() override { return monotonic_seconds(); }
@@ -250,8 +250,7 @@ class WorkerTester final : public PlanTester {
     configs_run_ = 0;
     for (int attempt = 1;; ++attempt) {
       HONE_ASSIGN(worker_, WorkerProcess::start(options_.command));
-      const Result<Reply> reply =
-          ask(open_request(device_.backend, options_.device), kPatientSeconds);
+      const Result<Reply> reply = ask(open_request(device_.backend, options_), kPatientSeconds);
       if (reply && reply->outcome == Outcome::ok && reply->fields.text("device") == device_.name)
         return {};
       worker_.reset();

@@ -8,6 +8,7 @@
 
 #include "kernels/backends/cpu/memory.hpp"
 #include "kernels/backends/gles/context.hpp"
+#include "kernels/backends/gles/user_launch.hpp"
 #include "kernels/backends/gpu/device.hpp"
 
 namespace hone::internal::gles {
@@ -265,6 +266,10 @@ class GlDevice final : public gpu::GpuDevice {
     return std::unique_ptr<gpu::Replay>(std::make_unique<GlReplay>(*this, *context_));
   }
 
+  Result<std::unique_ptr<gpu::BoundLaunch>> bind(const gpu::UserLaunch& launch) override {
+    return bind_launch(*context_, static_cast<const GlProgram&>(*launch.program).name(), launch);
+  }
+
   Result<std::unique_ptr<gpu::Image>> make_image(std::span<const float> texels) override {
     HONE_TRY(context_->enter());
     GLuint name = 0;
@@ -316,7 +321,7 @@ class GlDevice final : public gpu::GpuDevice {
     glAttachShader(program->name(), shader.name());
     glLinkProgram(program->name());
     if (program->property(GL_LINK_STATUS) == GL_TRUE) return std::shared_ptr<gpu::Program>(program);
-    std::array<char, 2048> compiled{};
+    std::array<char, 16384> compiled{};
     std::array<char, 2048> linked{};
     glGetShaderInfoLog(shader.name(), compiled.size(), nullptr, compiled.data());
     glGetProgramInfoLog(program->name(), linked.size(), nullptr, linked.data());

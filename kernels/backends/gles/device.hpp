@@ -3,7 +3,8 @@
 //
 // A run changes, and does not restore:
 //   - the current program;
-//   - the shader storage bindings 0 to 3, and the generic GL_SHADER_STORAGE_BUFFER binding;
+//   - the shader storage bindings 0 to 3, or as many as a user's kernel has, and the generic
+//   GL_SHADER_STORAGE_BUFFER binding;
 //   - for a config that reads weights through an image, the active texture unit, which becomes 0,
 //     and that unit's GL_TEXTURE_2D and sampler bindings.
 // Preparing, allocating, reading and writing also change the GL_COPY_READ_BUFFER and

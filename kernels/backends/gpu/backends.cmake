@@ -11,15 +11,12 @@ add_custom_command(
   DEPENDS ${programs} ${PROJECT_SOURCE_DIR}/cmake/embed_programs.cmake
   VERBATIM)
 
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED) # Only the header is used.
 target_sources(hone_kernels PRIVATE programs.cpp)
-target_include_directories(hone_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(hone_kernels PRIVATE ${CMAKE_DL_LIBS})
 
 if(HONE_OPENCL)
   find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
   target_sources(hone_kernels PRIVATE backends/opencl/device.cpp backends/opencl/library.cpp
-                 backends/opencl/objects.cpp backends/opencl/replay.cpp)
+                 backends/opencl/objects.cpp backends/opencl/replay.cpp backends/opencl/user_launch.cpp)
   target_include_directories(hone_kernels SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 endif()
 
@@ -27,7 +24,8 @@ if(HONE_GLES)
   # A cross-build finds the library by its run-time name, and spares the -dev package's many needs.
   find_path(EPOXY_INCLUDE_DIR epoxy/egl.h REQUIRED)
   find_library(EPOXY_LIBRARY NAMES epoxy libepoxy.so.0 REQUIRED)
-  target_sources(hone_kernels PRIVATE backends/gles/context.cpp backends/gles/device.cpp)
+  target_sources(hone_kernels PRIVATE backends/gles/context.cpp backends/gles/device.cpp
+                 backends/gles/user_launch.cpp)
   target_include_directories(hone_kernels SYSTEM PRIVATE ${EPOXY_INCLUDE_DIR})
   target_link_libraries(hone_kernels PRIVATE ${EPOXY_LIBRARY})
 endif()

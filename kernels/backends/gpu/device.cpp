@@ -6,6 +6,7 @@
 
 #include "kernels/backends/gpu/estimate.hpp"
 #include "kernels/backends/gpu/source.hpp"
+#include "kernels/backends/gpu/user_launch.hpp"
 #include "kernels/core/prepared.hpp"
 
 namespace hone::internal::gpu {
@@ -43,6 +44,10 @@ Status Replay::run(std::span<const Command> commands) {
 
 Result<std::unique_ptr<Replay>> GpuDevice::make_replay(std::span<const Command> /*commands*/) {
   return std::make_unique<Replay>(*this);
+}
+
+Result<std::unique_ptr<BoundLaunch>> GpuDevice::bind(const UserLaunch& /*launch*/) {
+  return unavailable("{} runs only hone's own programs", info_.name);
 }
 
 GpuDevice::GpuDevice(DeviceInfo info, Limits limits, const DeviceOptions& options)

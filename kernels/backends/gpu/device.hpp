@@ -107,6 +107,8 @@ struct Command {
 };
 
 class GpuDevice;
+class BoundLaunch;
+struct UserLaunch;
 
 // Enqueues one list of commands over and over. This one only dispatches them in turn.
 class Replay {
@@ -149,6 +151,9 @@ class GpuDevice : public Device {
 
   Result<std::unique_ptr<Sequence>> make_sequence(std::span<const KernelCall> calls) final;
   virtual Result<std::unique_ptr<Replay>> make_replay(std::span<const Command> commands);
+
+  // Of a program from compile(). It fails if the two don't suit each other.
+  virtual Result<std::unique_ptr<BoundLaunch>> bind(const UserLaunch& launch);
 
   // `texels` are whole rows of kImageWidth.
   virtual Result<std::unique_ptr<Image>> make_image(std::span<const float> texels) = 0;

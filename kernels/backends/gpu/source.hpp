@@ -24,6 +24,9 @@ namespace hone::internal::gpu {
 
 inline constexpr const char* kOpenClOptions = "-cl-std=CL1.2 -w";
 
+// A text whose first line starts so is a user's, and the rest of that line is its options.
+inline constexpr std::string_view kOptionsMark = "// Options: ";
+
 // A file that the build embedded, by its path in the repository. Empty if there is none.
 std::string_view embedded_file(std::string_view path);
 

@@ -6,6 +6,7 @@
 #include "kernels/backends/gpu/device.hpp"
 #include "kernels/backends/gpu/source.hpp"
 #include "kernels/backends/opencl/replay.hpp"
+#include "kernels/backends/opencl/user_launch.hpp"
 #include "kernels/core/device_names.hpp"
 #include "kernels/core/text.hpp"
 
@@ -71,7 +72,9 @@ DeviceInfo describe(const Library& cl, cl_device_id id, int index) {
           .extensions = extensions_of(cl, id),
           .memory = bytes(CL_DEVICE_GLOBAL_MEM_SIZE),
           .max_buffer = std::min(bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE), kAlignment << 32),
-          .alignment = kAlignment};
+          .alignment = kAlignment,
+          .buffer_alignment = std::max<Index>(
+              value_of<cl_uint>(cl.clGetDeviceInfo, id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1)};
 }
 
 Result<std::vector<DeviceInfo>> describe_all(const Library& cl,
@@ -201,6 +204,10 @@ class ClDevice final : public gpu::GpuDevice {
     return opencl::make_replay(cl_, *this, id_, queue(), commands);
   }
 
+  Result<std::unique_ptr<gpu::BoundLaunch>> bind(const gpu::UserLaunch& launch) override {
+    return bind_launch(*this, queue(), launch);
+  }
+
   Result<std::unique_ptr<gpu::Image>> make_image(std::span<const float> texels) override {
     HONE_TRY(check_process());
     const cl_image_format format{CL_RGBA, CL_FLOAT};
@@ -232,6 +239,10 @@ class ClDevice final : public gpu::GpuDevice {
     cl_int result = CL_SUCCESS;
     cl_program program = cl_.clCreateProgramWithSource(context(), 1, &start, nullptr, &result);
     HONE_TRY(check(result, "take a program"));
+    if (const std::size_t first = gpu::kOptionsMark.size(); text.starts_with(gpu::kOptionsMark)) {
+      return link({program, {cl_.clReleaseProgram}},
+                  text.substr(first, text.find('\n') - first).c_str());
+    }
     // A compiler may declare the dot products in OpenCL C 3.0 alone.
     const bool has_dots =
         limits().dot == gpu::Limits::Dot::khronos && text.find("dot_4x8packed") != text.npos;
@@ -255,9 +266,9 @@ class ClDevice final : public gpu::GpuDevice {
       return failure("OpenCL failed to compile a program (error {}): {}", result,
                      text_of(cl_.clGetProgramBuildInfo, program.get(), id_, CL_PROGRAM_BUILD_LOG));
     }
-    HONE_ASSIGN(Handle<cl_kernel> kernel, make_kernel(cl_, program.get()));
-    return std::shared_ptr<gpu::Program>(
-        std::make_shared<ClProgram>(cl_, id_, std::move(program), std::move(kernel)));
+    Result<Handle<cl_kernel>> kernel = make_kernel(cl_, program.get());
+    return std::shared_ptr<gpu::Program>(std::make_shared<ClProgram>(
+        cl_, id_, std::move(program), kernel ? *std::move(kernel) : Handle<cl_kernel>()));
   }
 
   Library cl_;

@@ -24,7 +24,9 @@ namespace hone::internal::opencl {
                                       each(clReleaseMemObject) each(clReleaseProgram)            \
                                           each(clRetainCommandQueue) each(clRetainContext)       \
                                               each(clRetainMemObject) each(clSetKernelArg)       \
-                                                  each(clGetExtensionFunctionAddressForPlatform)
+                                                  each(clGetExtensionFunctionAddressForPlatform) \
+                                                      each(clCreateSubBuffer)                    \
+                                                          each(clGetKernelInfo)
 
 struct Library {
   // The library is never closed: drivers leave threads running in it.

@@ -9,7 +9,10 @@ ClProgram::ClProgram(const Library& library, cl_device_id id, Handle<cl_program>
     : cl(library), device(id), program(std::move(built)), kernel(std::move(entry)) {
   // NVIDIA's driver says 256 of kernels that it runs in larger groups, so there a launch tells.
   constexpr cl_uint kNvidia = 0x10de;
-  if (value_of<cl_uint>(cl.clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID) == kNvidia) return;
+  if (kernel == nullptr ||
+      value_of<cl_uint>(cl.clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID) == kNvidia) {
+    return;
+  }
   const auto most = value_of<std::size_t>(cl.clGetKernelWorkGroupInfo, kernel.get(), device,
                                           CL_KERNEL_WORK_GROUP_SIZE);
   if (most > 0) most_group_size = static_cast<Index>(most);
@@ -41,9 +44,9 @@ Status ClProgram::launch(cl_command_queue queue, cl_kernel bound,
       "launch a kernel");
 }
 
-Result<Handle<cl_kernel>> make_kernel(const Library& cl, cl_program program) {
+Result<Handle<cl_kernel>> make_kernel(const Library& cl, cl_program program, const char* name) {
   cl_int result = CL_SUCCESS;
-  Handle<cl_kernel> kernel(cl.clCreateKernel(program, "entry", &result), {cl.clReleaseKernel});
+  Handle<cl_kernel> kernel(cl.clCreateKernel(program, name, &result), {cl.clReleaseKernel});
   HONE_TRY(check(result, "make a kernel"));
   return kernel;
 }

@@ -81,11 +81,12 @@ struct ClProgram final : gpu::Program {
   const Library& cl;
   cl_device_id device;
   Handle<cl_program> program;
-  Handle<cl_kernel> kernel;
-  std::mutex mutex;  // Operators share programs, and a kernel holds its arguments.
+  Handle<cl_kernel> kernel;  // Null in a user's program.
+  std::mutex mutex;          // Operators share programs, and a kernel holds its arguments.
 };
 
-Result<Handle<cl_kernel>> make_kernel(const Library& cl, cl_program program);
+Result<Handle<cl_kernel>> make_kernel(const Library& cl, cl_program program,
+                                      const char* name = "entry");
 Status set_arguments(const Library& cl, cl_kernel kernel, const gpu::Dispatch& dispatch);
 
 }  // namespace hone::internal::opencl

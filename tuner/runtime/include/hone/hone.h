@@ -88,6 +88,7 @@ const char* hone_options_warning(const hone_options* options, size_t index);
 hone_status hone_options_set_index(hone_options* options, int index);
 hone_status hone_options_set_max_workspace(hone_options* options, int64_t bytes);
 hone_status hone_options_set_strict_math(hone_options* options, int is_strict);
+hone_status hone_options_set_allow_code(hone_options* options, int is_allowed);
 hone_status hone_options_set_threads(hone_options* options, int threads);
 hone_status hone_options_set_cores(hone_options* options, const int* cores, size_t count);
 hone_status hone_options_set_thread_pool(hone_options* options, hone_thread_pool run, void* pool);

@@ -220,6 +220,9 @@ class HONE_API Network {
   Result<Network> with_sizes(const Dimensions& sizes) const;
   Result<Network> for_inputs(const std::vector<Shape>& shapes) const;
 
+  // Whether the package has users' kernels; see DeviceOptions::allow_code.
+  bool holds_code() const;
+
   // What a user should know of how the model was imported.
   const std::vector<std::string>& notes() const;
 
@@ -302,6 +305,10 @@ struct DeviceOptions {
   // Leaves out the variants, such as Winograd, in which a NaN or an outlier can reach outputs that
   // don't depend on it, even where a database has chosen one.
   bool strict_math = false;
+
+  // Lets a package that holds users' kernels compile and run them. That is any code at all, so it
+  // is only for packages that the app trusts. Without it, hone's own kernels take their place.
+  bool allow_code = false;
 };
 
 // Host memory, row-major whatever the layout, in the problem's data type. It is copied, so it may

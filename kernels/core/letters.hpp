@@ -9,4 +9,9 @@ inline std::string lower_case(std::string text) {
   return text;
 }
 
+inline std::string upper_case(std::string text) {
+  for (char& c : text) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return text;
+}
+
 }  // namespace hone::internal

@@ -1,4 +1,4 @@
-#include "tuner/worker/child_process.hpp"
+#include "kernels/core/child_process.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
