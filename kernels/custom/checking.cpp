@@ -283,7 +283,7 @@ class KernelChecker {
       return bad_input("a C function has no `local`, and its `global` is one number");
     }
     if (s.values.size() > 3) return bad_input("{} has more than three sizes", s.kind);
-    HONE_ASSIGN(s.kind == "global" ? launch.global : launch.local, formulas_of(s.values));
+    HONE_ASSIGN((s.kind == "global" ? launch.global : launch.local), formulas_of(s.values));
     return {};
   }
 

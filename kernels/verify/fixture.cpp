@@ -161,17 +161,21 @@ Result<std::vector<Bytes>> Fixture::run(Prepared& prepared) {
 Result<double> Fixture::check(Prepared& prepared, const Reference& reference) {
   HONE_ASSIGN(const Arguments bound, arguments(prepared));
   const Index workspace = prepared.footprint().workspace;
+  std::vector<Bytes> passed(outputs_.size());  // The second run nearly always gives the same bits.
+  double worst = 0;
   const auto attempt = [&](std::byte poison) -> Result<double> {
     for (const Region& output : outputs_) HONE_TRY(fill(output, output.bytes, poison));
     if (workspace > 0) HONE_TRY(fill(workspace_, workspace, poison));
     HONE_TRY(prepared.run(bound));
     if (workspace > 0) HONE_TRY(check_guards(workspace_, workspace, poison, "the workspace"));
-    double worst = 0;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       HONE_TRY(check_guards(outputs_[i], outputs_[i].bytes, poison, "the output"));
       HONE_ASSIGN(Bytes output, read(outputs_[i]));
       HONE_ASSIGN(output, gathered(std::move(output), problem_.output(i), poison));
+      if (!passed[i].empty() && std::memcmp(passed[i].data(), output.data(), output.size()) == 0)
+        continue;
       HONE_ASSIGN(const double error, reference.compare(output, i));
+      passed[i] = std::move(output);
       worst = std::max(worst, error);
     }
     return worst;

@@ -32,3 +32,7 @@ endif()
 # scripts/count_arm_instructions.py builds this, and the rest of its folder.
 add_executable(count_hone EXCLUDE_FROM_ALL arm/count_hone.cpp)
 target_link_libraries(count_hone PRIVATE hone_verify)
+
+# For scripts/compare_searches.py.
+add_executable(replay_cache EXCLUDE_FROM_ALL replay_cache.cpp)
+target_link_libraries(replay_cache PRIVATE hone_suite)

@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""How many configs a minute hone and Kernel Tuner try of the gemm example, on one OpenCL device.
+
+Each draws configs at random, compiles them with no cache, checks their output and times them, with
+its own default settings. It needs kernel_tuner and pyopencl. If the loader lists several devices,
+keep it to one with OCL_ICD_VENDORS.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+import tomllib
+from pathlib import Path
+
+KERNEL = Path(__file__).resolve().parents[1] / "suite/examples/kernels/gemm.toml"
+
+
+def peer_rate(trials: int) -> float:
+    import kernel_tuner
+    import numpy
+
+    file = tomllib.loads(KERNEL.read_text())
+    sizes, parameters = file["sizes"][0], file["parameters"]
+    known = {name: [size] for name, size in (sizes | {"shared_bytes": 49088}).items()}
+    constraints = parameters.pop("constraints")
+    m, n, k = (sizes[name] for name in "MNK")
+    a, b = (numpy.random.rand(*shape).astype("f") for shape in [(m, k), (k, n)])
+    start = time.monotonic()
+    results, _ = kernel_tuner.tune_kernel(
+        *["gemm", KERNEL.with_suffix(".cl").read_text(), (n, m)],
+        *[[a, b, numpy.zeros((m, n), "f")], parameters | known],
+        block_size_names=["GROUP_X", "GROUP_Y"],
+        grid_div_x=["GROUP_X", "TILE_X"],
+        grid_div_y=["GROUP_Y", "TILE_Y"],
+        restrictions=constraints,
+        answer=[None, None, a @ b],
+        atol=1e-2,
+        strategy="random_sample",
+        strategy_options={"max_fevals": trials},
+        quiet=True,
+    )
+    return 60 * len(results) / (time.monotonic() - start)
+
+
+def own_rate(hone: str, trials: int, *options: str) -> float:
+    """It includes confirming the winner. Only the kernel's own configs are drawn."""
+    with tempfile.TemporaryDirectory() as folder:
+        text = KERNEL.read_text().replace("gemm.cl", str(KERNEL.with_suffix(".cl")))
+        pattern = tomllib.loads(text)["operator"]
+        text = text.replace(f'operator = "{pattern}"', "")
+        text += '[inputs]\na = ["M", "K"]\nb = ["K", "N"]\n[outputs]\nc = ["M", "N"]\n'
+        (alone := Path(folder, KERNEL.name)).write_text(f'{text}[check]\nproblem = "{pattern}"\n')
+        words = [hone, "tune", str(alone), f"--db={folder}/a.db", "--strategy=random", "--json"]
+        start = time.monotonic()
+        report = json.loads(subprocess.check_output([*words, f"--trials={trials}", *options]))
+        return 60 * report["problems"][0]["trials"] / (time.monotonic() - start)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hone", default="build/bin/hone")
+    parser.add_argument("--trials", type=int, default=200)
+    given = parser.parse_args()
+    os.environ |= {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0", "PYOPENCL_NO_CACHE": "1"}
+    own, peer = own_rate(given.hone, given.trials), peer_rate(given.trials)
+    print(f"hone: {own:.0f} a minute; Kernel Tuner: {peer:.0f}; {own / peer:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
