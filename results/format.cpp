@@ -51,7 +51,7 @@ Status check_seal(sqlite3* connection) {
 
 // A schema can hold code. A package's holds only hone's own statements, which have none.
 Status check_package(sqlite3* connection) {
-  std::string known = kPackageTables;
+  std::string known = fmt::format("{}{};", kPackageTables, kKernelTable);
   for (const char* step : schema_steps()) known += step;
   Status schema;
   HONE_TRY(for_each_row(

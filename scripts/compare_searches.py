@@ -24,11 +24,11 @@ from pathlib import Path
 
 BUDGETS = (30, 60, 200)
 STRATEGIES = """bayes_opt genetic_algorithm diff_evo pso firefly_algorithm simulated_annealing
-dual_annealing basinhopping mls greedy_mls greedy_ils hybrid_vndx adaptive_tabu_greywolf
+dual_annealing basinhopping minimize mls greedy_mls ordered_greedy_mls greedy_ils hybrid_vndx adaptive_tabu_greywolf
 random_sample""".split()
 
 # A short run of these is the start of a long one. The others plan by their budget.
-BLIND_TO_BUDGET = {"mls", "greedy_mls", "greedy_ils", "basinhopping", "dual_annealing"}
+BLIND_TO_BUDGET = {"minimize", "mls", "ordered_greedy_mls", "greedy_mls", "greedy_ils", "basinhopping", "dual_annealing"}
 
 
 def times_in(cache: Path) -> dict[str, float]:
@@ -52,12 +52,15 @@ def peer_run(cache: Path, strategy: str, budget: int, seed: int) -> list[float]:
     def key_of(config: dict[str, object]) -> str:
         return ",".join(str(config[name]) for name in names)
 
+    def is_legal(*values: object, **config: object) -> bool:
+        return key_of(config or dict(zip(names, values, strict=True))) in times
+
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
         results, _ = kernel_tuner.tune_kernel(
             *[head["kernel_name"], f"__kernel void {head['kernel_name']}() {{}}"],
             *[head["problem_size"], [], {name: head["tune_params"][name] for name in names}],
-            restrictions=lambda config: key_of(config) in times,
+            restrictions=[is_legal],
             strategy=strategy,
             strategy_options={"max_fevals": budget},
             cache=str(cache),

@@ -15,7 +15,7 @@ import time
 import tomllib
 from pathlib import Path
 
-KERNEL = Path(__file__).resolve().parents[1] / "suite/examples/kernels/gemm.toml"
+KERNEL = Path(__file__).resolve().parents[1] / "tuner/benchmarks/spaces/gemm.toml"
 
 
 def peer_rate(trials: int) -> float:
@@ -23,14 +23,14 @@ def peer_rate(trials: int) -> float:
     import numpy
 
     file = tomllib.loads(KERNEL.read_text())
-    sizes, parameters = file["sizes"][0], file["parameters"]
+    sizes, parameters = file["sizes"], file["parameters"]
     known = {name: [size] for name, size in (sizes | {"shared_bytes": 49088}).items()}
     constraints = parameters.pop("constraints")
     m, n, k = (sizes[name] for name in "MNK")
     a, b = (numpy.random.rand(*shape).astype("f") for shape in [(m, k), (k, n)])
     start = time.monotonic()
     results, _ = kernel_tuner.tune_kernel(
-        *["gemm", KERNEL.with_suffix(".cl").read_text(), (n, m)],
+        *["gemm", (KERNEL.parent / file["source"]).read_text(), (n, m)],
         *[[a, b, numpy.zeros((m, n), "f")], parameters | known],
         block_size_names=["GROUP_X", "GROUP_Y"],
         grid_div_x=["GROUP_X", "TILE_X"],
@@ -46,14 +46,9 @@ def peer_rate(trials: int) -> float:
 
 
 def own_rate(hone: str, trials: int, *options: str) -> float:
-    """It includes confirming the winner. Only the kernel's own configs are drawn."""
+    """It includes confirming the winner."""
     with tempfile.TemporaryDirectory() as folder:
-        text = KERNEL.read_text().replace("gemm.cl", str(KERNEL.with_suffix(".cl")))
-        pattern = tomllib.loads(text)["operator"]
-        text = text.replace(f'operator = "{pattern}"', "")
-        text += '[inputs]\na = ["M", "K"]\nb = ["K", "N"]\n[outputs]\nc = ["M", "N"]\n'
-        (alone := Path(folder, KERNEL.name)).write_text(f'{text}[check]\nproblem = "{pattern}"\n')
-        words = [hone, "tune", str(alone), f"--db={folder}/a.db", "--strategy=random", "--json"]
+        words = [hone, "tune", str(KERNEL), f"--db={folder}/a.db", "--strategy=random", "--json"]
         start = time.monotonic()
         report = json.loads(subprocess.check_output([*words, f"--trials={trials}", *options]))
         return 60 * report["problems"][0]["trials"] / (time.monotonic() - start)

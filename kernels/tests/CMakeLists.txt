@@ -1,4 +1,4 @@
-hone_test(core_tests SOURCES problem_test.cpp space_test.cpp verify_test.cpp LIBRARIES hone_verify)
+hone_test(core_tests SOURCES formula_test.cpp problem_test.cpp space_test.cpp verify_test.cpp LIBRARIES hone_verify)
 
 set(suites on_cpu)
 if(HONE_OPENCL)

@@ -136,6 +136,16 @@ class Rack(Terminal):
         self.assertEqual(dict(runs), {"sound": 1, "down": 3, "killed midway": 3, "arm": 1})
         self.assertEqual(list(self.folder.rglob("hit")), [])
 
+    def test_a_kernel_travels_with_its_source(self):
+        self.serve(port := self.reserve_port())
+        kernel = SOURCE / "suite/examples/kernels/sum"
+        shutil.copy(kernel.with_suffix(".comp"), self.folder)
+        self.write("sum.toml", kernel.with_suffix(".toml").read_text().replace("4_194_304", "400"))
+        target = f"--target=ssh://127.0.0.1:{port}"
+        self.assertIn("kernel/sum group=", self.hone("space", "sum.toml", target).stdout)
+        self.hone("tune", "sum.toml", "--db=a.db", "--trials=2", target)
+        self.assertEqual(self.query("SELECT problem FROM choice_list"), [("kernel/sum length=400",)])
+
     def test_a_line_is_split_into_words_and_a_comment_as_a_shell_would(self):
         self.environment["HONE"] = str(self.write("echo", '#!/bin/sh\nprintf "[%s]" "$@" >>said\n'))
         for line, words in [
