@@ -132,7 +132,7 @@ class Examples(Kernels):
 
     def test_gemm(self):
         self.example("gemm", ("1024", "32"))
-        a, b = self.random(32, 32), self.random(32, 32).T.copy()
+        a, b = self.random(1, 32, 32), 1 - self.random(1, 32, 32)
         np.testing.assert_allclose(self.to_an_app("gemm", "opencl", a, b), a @ b, rtol=1e-5)
         self.assertTrue(self.query("SELECT 1 FROM trial_list WHERE config LIKE 'kernel/gemm %'"))
 
