@@ -7,6 +7,7 @@ option(HONE_GLES "Build the GLES backend" ON)
 option(HONE_SUITE "Build the hone command" ${PROJECT_IS_TOP_LEVEL})
 option(HONE_ONNX "Let the hone command import ONNX models" ON)
 option(HONE_PINNED "Build the dependencies from pinned sources, without ONNX or tests" OFF)
+option(HONE_PYTHON "Build the Python module, which needs nanobind" OFF)
 option(HONE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(HONE_UNITY OFF CACHE STRING
   "Compile files in batches, which needs Python: OFF, ON, or ALL for the CPU's timed loops too")
@@ -36,6 +37,10 @@ foreach(part IN LISTS hone_parts)
   add_subdirectory(${part})
 endforeach()
 include(cmake/compiling.cmake)
+
+if(HONE_PYTHON)
+  add_subdirectory(suite/python)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/packages.cmake)

@@ -2,8 +2,12 @@
 #
 #   make           build/bin/hone and libhone
 #   make bundle-aarch64  what `hone --target` copies to a 64-bit Arm device
+#   make python    the Python module, in build/python, for build/onnx-venv/bin/python
+#   make wheel     a wheel of the module and the command, in build/dist
+#   make provider  the execution provider for ONNX Runtime; test-provider tests it
 #   make test      the tests
-#   make test-slow the slow ones: packaging, a rack, the report, AArch64, sanitizers and Oclgrind
+#   make test-slow the slow ones: Python, packaging, a rack, the report, AArch64, sanitizers and Oclgrind
+#   make test-wheel  installs that wheel, and HEAD from git, and tests each; two cold builds
 #   make test-adb  --target through the real adbd, confined; it needs root
 #   make peers     adds oneDNN, from conda-forge, to `hone bench --peers`
 #   make demo      tunes, packs and runs a small network on every backend present, writes a report
@@ -23,6 +27,8 @@ AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libbenchmark-dev:arm64 libbo
 TEST_PACKAGES := libbenchmark-tools libonnx-testdata python3-scipy
 SLOW_TEST_PACKAGES := chromium chromium-driver dpkg-dev file fonts-dejavu-core git llvm-19 oclgrind \
   openssh-client openssh-server parallel python3-selenium python3-venv
+PYTHON_PACKAGES := python3-dev python3-venv
+WHEEL_PACKAGES := git patchelf
 LINT_PACKAGES := clang-format-19 clang-tidy-19 git libclang-19-dev llvm-19-dev python3-venv
 
 JOBS ?= $(shell nproc)
@@ -32,6 +38,8 @@ INSTALL_PACKAGES := scripts/install-packages
 CONFIGURE = cmake --log-level=WARNING --preset
 
 .PHONY: all packages configure bundle-aarch64 test test-slow test-adb peers demo demo-programs lint clean
+.PHONY: configure-python python wheel-packages wheel test-wheel
+.PHONY: onnxruntime-headers provider test-provider
 .NOTPARALLEL:
 
 all: configure
@@ -39,7 +47,7 @@ all: configure
 
 packages:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(DRIVER_PACKAGES) $(AARCH64_PACKAGES) $(TEST_PACKAGES) \
-	  $(SLOW_TEST_PACKAGES) $(LINT_PACKAGES)
+	  $(SLOW_TEST_PACKAGES) $(PYTHON_PACKAGES) $(LINT_PACKAGES)
 
 configure:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
@@ -55,9 +63,12 @@ test: configure
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --label-exclude slow
 
-test-slow: configure bundle-aarch64
+test-slow: configure-python bundle-aarch64
 	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES) $(TEST_PACKAGES) $(SLOW_TEST_PACKAGES)
 	$(MAKE) build/onnx-cases
+	if test -d "$(ONNXRUNTIME)" || command -v micromamba; then \
+	  $(MAKE) onnxruntime-headers configure-python CMAKE_FLAGS='$(CMAKE_FLAGS) $(WITH_PROVIDER)'; \
+	else echo "The provider is not tested: it needs ONNXRUNTIME or micromamba."; fi
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --label-regex slow
 	for preset in aarch64 sanitize; do \
@@ -77,12 +88,54 @@ test-adb: all
 	HONE_BUILD=$(CURDIR)/build /usr/bin/python3 -B suite/tests/real_adb_test.py
 
 # docs/onnx.md counts the cases of these versions.
-build/onnx-cases: suite/tests/write_onnx_cases.py
+build/onnx-venv/filled:
+	@$(INSTALL_PACKAGES) $(PYTHON_PACKAGES)
 	python3 -m venv build/onnx-venv
-	build/onnx-venv/bin/pip install --quiet onnx==1.24.0 onnxruntime==1.32.0 numpy==2.4.6
+	build/onnx-venv/bin/pip install --quiet --no-compile onnx==1.24.0 onnxruntime==1.32.0 numpy==2.4.6 \
+	  'nanobind==3.1.*' 'pandas==3.*'
+	touch $@
+
+build/onnx-cases: suite/tests/write_onnx_cases.py | build/onnx-venv/filled
 	rm -rf $@ $@.part
 	build/onnx-venv/bin/python $< $@.part
 	mv $@.part $@
+
+configure-python: build/onnx-venv/filled
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+	$(CONFIGURE) default -DHONE_UNITY=ON -DHONE_PYTHON=ON \
+	  -DPython_EXECUTABLE="$(CURDIR)/build/onnx-venv/bin/python" $(CMAKE_FLAGS)
+
+python: configure-python
+	cmake --build build -j $(JOBS) --target hone_python
+
+wheel-packages:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(PYTHON_PACKAGES) $(WHEEL_PACKAGES)
+
+wheel: wheel-packages
+	python3 -m venv build/wheel/venv
+	rm -rf build/dist
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) build/wheel/venv/bin/pip wheel --no-deps -w build/dist .
+
+test-wheel: wheel
+	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES)
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) python3 -B suite/python/tests/wheel_test.py build/dist/*.whl
+
+# ONNXRUNTIME may name any folder with the headers of ONNX Runtime 1.24 or newer. Without one, this
+# needs micromamba.
+ONNXRUNTIME ?= $(CURDIR)/build/onnxruntime
+WITH_PROVIDER = -DHONE_PROVIDER=ON -DHONE_ONNXRUNTIME="$(abspath $(ONNXRUNTIME))"
+onnxruntime-headers:
+	test -d "$(ONNXRUNTIME)" || \
+	  micromamba create -y -q --no-deps -p "$(abspath $(ONNXRUNTIME))" -c conda-forge 'onnxruntime-cpp=1.24.*=*cpu'
+
+provider: onnxruntime-headers
+	$(MAKE) configure CMAKE_FLAGS='$(CMAKE_FLAGS) $(WITH_PROVIDER)'
+	cmake --build build -j $(JOBS) --target hone_provider
+
+test-provider: onnxruntime-headers
+	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES)
+	$(MAKE) python CMAKE_FLAGS='$(CMAKE_FLAGS) $(WITH_PROVIDER)'
+	ctest --test-dir build --output-on-failure --no-tests=error --tests-regex provider_tests
 
 # ONEDNN may name any installation of oneDNN 3 that uses OpenMP. Without one, this needs micromamba.
 ONEDNN ?= $(CURDIR)/build/onednn
@@ -120,7 +173,7 @@ demo:
 	done
 	$(DEMO)/hone report --db build/demo.db --out build/report
 
-lint: configure
+lint: configure-python
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
 	.ci/lint
 
