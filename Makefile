@@ -6,7 +6,7 @@
 #   make wheel     a wheel of the module and the command, in build/dist
 #   make provider  the execution provider for ONNX Runtime; test-provider tests it
 #   make test      the tests
-#   make test-slow the slow ones: Python, packaging, a rack, the report, AArch64, sanitizers and Oclgrind
+#   make test-slow the slow ones: Python, packaging, a rack, the report, AArch64, sanitizers, Oclgrind
 #   make test-wheel  installs that wheel, and HEAD from git, and tests each; two cold builds
 #   make test-adb  --target through the real adbd, confined; it needs root
 #   make peers     adds oneDNN, from conda-forge, to `hone bench --peers`
@@ -114,7 +114,8 @@ wheel-packages:
 wheel: wheel-packages
 	python3 -m venv build/wheel/venv
 	rm -rf build/dist
-	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) build/wheel/venv/bin/pip wheel --no-deps -w build/dist .
+	CMAKE_ARGS='$(CMAKE_FLAGS)' CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
+	  build/wheel/venv/bin/pip wheel --no-deps -w build/dist .
 
 test-wheel: wheel
 	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES)

@@ -75,5 +75,8 @@ class Port:
     def writable(self, tensor: Tensor) -> Array:
         array = self.checked(as_array(self.name, tensor))
         if not array.flags.carray or isinstance(tensor, np.generic):
-            raise BadInputError(f"the array for {self.name!r} must be writable and C-contiguous")
+            raise BadInputError(
+                f"the array for {self.name!r} must be writable and C-contiguous, and an old NumPy "
+                "or DLPack makes any tensor read-only"
+            )
         return array

@@ -17,8 +17,8 @@ def provider_path() -> str:
     path = FOLDER / "lib/libhone-provider.so"
     if not path.exists():
         raise UnavailableError(
-            "this hone has no provider for ONNX Runtime; build it with "
-            "`pip install . -C cmake.define.HONE_PROVIDER=ON`"
+            "this hone has no provider for ONNX Runtime; install it with `pip install . -C "
+            "cmake.define.HONE_PROVIDER=ON -C cmake.define.HONE_ONNXRUNTIME=FOLDER_OF_HEADERS`"
         )
     return str(path)
 

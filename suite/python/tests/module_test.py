@@ -47,8 +47,10 @@ class Foreign:
     """An array of another library, which only DLPack reaches."""
 
     def __init__(self, array):
-        self.__dlpack__ = array.__dlpack__
-        self.__dlpack_device__ = array.__dlpack_device__
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
 
 
 class InFolder(unittest.TestCase):
