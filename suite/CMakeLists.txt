@@ -64,5 +64,10 @@ endif()
 
 install(TARGETS hone_command COMPONENT command)
 
+option(HONE_PROVIDER "Build the execution provider for ONNX Runtime, which needs its headers" OFF)
+if(HONE_PROVIDER)
+  add_subdirectory(provider)
+endif()
+
 add_subdirectory(examples)
 add_subdirectory(tests)

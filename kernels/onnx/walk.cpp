@@ -81,7 +81,7 @@ class Walk {
   Outputs run(Scope& scope, const std::vector<bool>& wanted);
   Outputs visit(Scope& scope, const StoredNode& stored, const Node& node);
   Outputs call(const Scope& scope, const StoredGraph& body, const Node& node, std::string name);
-  Outputs go_round(Scope& scope, const StoredNode& stored, const Node& node);
+  Outputs go_round(Scope& scope, const StoredNode& stored, const Node& node, Values inferred);
   std::optional<Shape> stored_shape(const Declared& declared) const;
   void check_stored(const Scope& scope, const std::string& name, const Value& value);
 
@@ -126,7 +126,7 @@ void Walk::check_stored(const Scope& scope, const std::string& name, const Value
 }
 
 // What the node reads must exist, so it becomes outputs of the graph. What it gives becomes inputs.
-Outputs Walk::go_round(Scope& scope, const StoredNode& stored, const Node& node) {
+Outputs Walk::go_round(Scope& scope, const StoredNode& stored, const Node& node, Values inferred) {
   std::shared_ptr<const std::string> doubt;
   bool is_constant = !node.inputs.empty();
   for (const auto* names : {&stored.inputs, &stored.captured}) {
@@ -138,7 +138,6 @@ Outputs Walk::go_round(Scope& scope, const StoredNode& stored, const Node& node)
       is_constant &= value.is_constant;
     }
   }
-  Values inferred;
   if (options_.infer && !doubt) inferred = or_refuse(options_.infer(node));
   inferred.resize(stored.outputs.size());
   Outputs outputs(inferred.size());
@@ -223,16 +222,17 @@ Outputs Walk::visit(Scope& scope, const StoredNode& stored, const Node& node) {
     Scope inner{*branch, &scope, scope.given, scope.opset, scope.prefix, scope.depth + 1};
     return run(inner, node.outputs);
   }
+  const Values surveyed = options_.survey ? options_.survey(stored, node, translated) : Values{};
   if (translated) return {translated->begin(), translated->end()};
   const Status& why = translated.status();
-  if (why.code() != Code::unavailable) throw Refusal(why.at(place_of(stored)));
+  if (why.code() != Code::unavailable && !options_.survey) throw Refusal(why.at(place_of(stored)));
   b_.abandon_node();
   if (has_rule && doubtful != node.inputs.end()) {
     ++cut_off_[*(*doubtful)->doubt];
   } else {
     unsupported_.push_back({type_of(stored), place_of(stored), why.message()});
   }
-  Result<Outputs> outputs = guarded([&] { return go_round(scope, stored, node); });
+  Result<Outputs> outputs = guarded([&] { return go_round(scope, stored, node, surveyed); });
   return or_refuse(outputs ? outputs : outputs.status().at(place_of(stored)));
 }
 
@@ -291,6 +291,10 @@ Imported Walk::model(std::span<const std::optional<Shape>> shapes) {
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     const ModelInput& input = file_.inputs[i];
     const Type type = file_.graph.declared.at(input.name).type;
+    if (const auto known = options_.known.find(input.name); known != options_.known.end()) {
+      scope.values[input.name] = small_constant(type, *shapes[i], known->second);
+      continue;
+    }
     Value value = shapes[i] ? b_.input(input.name, type, *shapes[i])
                             : in_doubt(fmt::format("the input {} has no shape; export it with one",
                                                    quote(input.name)));

@@ -8,7 +8,7 @@
 
 namespace hone::internal::importer {
 
-// What serves a list of layers, but not a network that runs.
+// What serves a list of layers, or a part of a model that another engine runs.
 struct Options {
   // Some exporters leave the weights as inputs. With this, an input is taken for a constant where
   // a node would have weights.
@@ -17,6 +17,13 @@ struct Options {
   // The types and shapes of the outputs of a node that hone can't run. One that isn't certain has
   // no type. Code::bad_input is for a broken node.
   std::function<Result<Values>(const Node&)> infer;
+
+  // In place of `infer`, for a caller that can run any node. It is shown each one with what its
+  // rule gave, and where that is an error, of any kind, it gives the outputs' types and shapes.
+  std::function<Values(const StoredNode&, const Node&, const Result<Values>&)> survey;
+
+  // Inputs that are taken for these constants, and so are no ports.
+  std::map<std::string, Numbers> known;
 };
 
 // `shapes` has one for each of the file's inputs. Errors begin with the file's name.
