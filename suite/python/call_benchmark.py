@@ -1,7 +1,8 @@
 """call_benchmark.py BUILD [MODEL.onnx...]: what a run costs from Python, over one from C++.
 
-It alternates blocks of calls from each language in one process, on one thread. The models that it
-adds do next to nothing, so that the call is all that there is to see.
+It alternates blocks of calls from each language in one process, on one thread. Each block has a new
+session, since where one lies in memory moves its time by a percent or two. The models that it adds
+do next to nothing, so that the call is all that there is to see.
 """
 
 import ctypes
@@ -64,6 +65,7 @@ def main(build: str, *models: str) -> None:
                 cpp, python = [], []
                 for _ in range(ROUNDS):
                     cpp.append(1e6 * seconds_from_cpp(os.fsencode(model), calls))
+                    network = hone.Network(model, threads=1)
                     python.append(1e6 * seconds_from_python(network, inputs, calls))
                 if min(cpp) < 0:
                     sys.exit(f"{model} failed to run from C++")
