@@ -39,7 +39,7 @@ CONFIGURE = cmake --log-level=WARNING --preset
 
 .PHONY: all packages configure bundle-aarch64 test test-slow test-adb peers demo demo-programs lint clean
 .PHONY: configure-python python wheel-packages wheel test-wheel
-.PHONY: onnxruntime-headers provider test-provider
+.PHONY: onnxruntime-headers configure-all provider test-provider
 .NOTPARALLEL:
 
 all: configure
@@ -63,12 +63,9 @@ test: configure
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --label-exclude slow
 
-test-slow: configure-python bundle-aarch64
+test-slow: configure-all bundle-aarch64
 	@$(INSTALL_PACKAGES) $(DRIVER_PACKAGES) $(TEST_PACKAGES) $(SLOW_TEST_PACKAGES)
 	$(MAKE) build/onnx-cases
-	if test -d "$(ONNXRUNTIME)" || command -v micromamba; then \
-	  $(MAKE) onnxruntime-headers configure-python CMAKE_FLAGS='$(CMAKE_FLAGS) $(WITH_PROVIDER)'; \
-	else echo "The provider is not tested: it needs ONNXRUNTIME or micromamba."; fi
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --label-regex slow
 	for preset in aarch64 sanitize; do \
@@ -129,6 +126,9 @@ onnxruntime-headers:
 	test -d "$(ONNXRUNTIME)" || \
 	  micromamba create -y -q --no-deps -p "$(abspath $(ONNXRUNTIME))" -c conda-forge 'onnxruntime-cpp=1.24.*=*cpu'
 
+configure-all: onnxruntime-headers
+	$(MAKE) configure-python CMAKE_FLAGS='$(CMAKE_FLAGS) $(WITH_PROVIDER)'
+
 provider: onnxruntime-headers
 	$(MAKE) configure CMAKE_FLAGS='$(CMAKE_FLAGS) $(WITH_PROVIDER)'
 	cmake --build build -j $(JOBS) --target hone_provider
@@ -174,7 +174,7 @@ demo:
 	done
 	$(DEMO)/hone report --db build/demo.db --out build/report
 
-lint: configure-python
+lint: configure-all
 	@$(INSTALL_PACKAGES) $(LINT_PACKAGES)
 	.ci/lint
 

@@ -1,21 +1,30 @@
 #!/usr/bin/env python3
 """How many configs a minute hone and Kernel Tuner try of the gemm example, on one OpenCL device.
 
-Each draws configs at random, compiles them with no cache, checks their output and times them, with
+Each draws configs at random, compiles them from empty caches, checks their output and times them, with
 its own default settings. It needs kernel_tuner and pyopencl. If the loader lists several devices,
 keep it to one with OCL_ICD_VENDORS.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import subprocess
 import tempfile
 import time
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 
 KERNEL = Path(__file__).resolve().parents[1] / "tuner/benchmarks/spaces/gemm.toml"
+
+
+@contextlib.contextmanager
+def empty_caches() -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ |= dict.fromkeys(["CUDA_CACHE_PATH", "POCL_CACHE_DIR", "XDG_CACHE_HOME"], folder)
+        yield
 
 
 def peer_rate(trials: int) -> float:
@@ -59,8 +68,10 @@ def main() -> None:
     parser.add_argument("--hone", default="build/bin/hone")
     parser.add_argument("--trials", type=int, default=200)
     given = parser.parse_args()
-    os.environ |= {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0", "PYOPENCL_NO_CACHE": "1"}
-    own, peer = own_rate(given.hone, given.trials), peer_rate(given.trials)
+    with empty_caches():
+        own = own_rate(given.hone, given.trials)
+    with empty_caches():
+        peer = peer_rate(given.trials)
     print(f"hone: {own:.0f} a minute; Kernel Tuner: {peer:.0f}; {own / peer:.2f}x")
 
 

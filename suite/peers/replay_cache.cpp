@@ -30,9 +30,11 @@ Status replay(const char* path, int seeds, int trials) {
 
   // Any problem serves, since the space is all that a strategy sees.
   HONE_ASSIGN(const Problem problem, parse_problem("gemm m=1 n=1 k=1"));
-  const Catalog catalog{{"gemm", Backend::cpu, "recorded", "", {[&](const Problem&, const Device&) {
-                           return space;
-                         }}}};
+  const Catalog catalog{{.folder = "gemm",
+                         .backend = Backend::cpu,
+                         .name = "recorded",
+                         .algorithm = {[&](const Problem&, const Device&) { return space; }},
+                         .user = std::make_shared<UserKernel>()}};
   DescribedDevice device({});
   HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog, problem, device));
   for (int seed = 1; seed <= seeds; ++seed) {

@@ -10,6 +10,9 @@ namespace {
 constexpr double kFirstPause = 0.02;
 constexpr double kLongestPause = 3;
 
+// A governor answers a full load well within this.
+constexpr double kWakingSeconds = 1;
+
 }  // namespace
 
 double DriftMonitor::judge(double pace) {
@@ -27,7 +30,22 @@ double DriftMonitor::judge_block(std::span<const double, kSamples> samples) {
   return judge(paces_.empty() ? rising[0] : std::clamp(usual(), rising[0], rising[kSamples / 2]));
 }
 
+// Work heats a device that is slow for another reason, so it stops once that seems the likelier.
+Result<bool> DriftMonitor::wake(const TakePace& take_pace, double until) {
+  if (!tester_->may_doze() || wakings_left_ == 0) return false;
+  for (const double end = std::min(tester_->now() + kWakingSeconds, until); tester_->now() < end;) {
+    HONE_ASSIGN(const double pace, take_pace());
+    if (pace > kTolerance * usual()) continue;
+    wakings_left_ = kVainWakings;
+    return true;
+  }
+  --wakings_left_;
+  return false;
+}
+
 Status DriftMonitor::settle(const TakePace& take_pace, double until) {
+  HONE_ASSIGN(const bool has_woken, wake(take_pace, until));
+  if (has_woken) return {};
   for (double pause = kFirstPause;; pause *= 2) {
     const double start = tester_->now();
     // The pauses double, so this keeps some patience for the next time.

@@ -36,8 +36,9 @@ class DriftMonitor {
   // Needs a pace to have been judged.
   double usual() const { return paces_[paces_.size() / 2]; }
 
-  // After a slow pace: pauses for longer and longer until the usual one is back. If patience ends
-  // first, or the time `until`, the device has a new usual pace.
+  // After a slow pace: keeps a GPU busy, in case it has dozed, and then pauses for longer and
+  // longer until the usual one is back. If patience ends first, or the time `until`, the device has
+  // a new usual pace.
   Status settle(const TakePace& take_pace, double until);
 
   // Before confirming: if it has settled for a slower pace than it once had, waits for that again.
@@ -54,7 +55,12 @@ class DriftMonitor {
   Index disturbances() const { return disturbances_; }
 
  private:
+  static constexpr int kVainWakings = 2;
+
+  Result<bool> wake(const TakePace& take_pace, double until);
+
   Tester* tester_;
+  int wakings_left_ = kVainWakings;
   double patience_;
   double reserve_;
   std::vector<double> paces_;    // Rising. Their median is the usual pace.

@@ -48,7 +48,7 @@ class VariantSearch {
   };
 
   explicit VariantSearch(const Candidates::Entry& entry)
-      : entry_(&entry), surrogate_(entry.space.axes()) {}
+      : entry_(&entry), surrogate_(entry.space.axes(), entry.variant->user != nullptr) {}
 
   const std::string& name() const { return entry_->variant->name; }
   std::size_t trials() const { return seen_.size(); }

@@ -18,6 +18,13 @@ constexpr double kNoise = 0.05;
 constexpr double kUsualDeviation = 0.25;
 constexpr double kUsualTrials = 3;
 
+// A config is expected to lose this share of the speed for each range that it is at an end of.
+constexpr double kEndHandicap = 0.03;
+
+// Sizes multiply, into work groups, tiles and memory. So two configs are less alike, by this much,
+// for each step of difference between the sums of their places in the ranges.
+constexpr double kVolumeWeight = 0.15;
+
 double dot(const double* a, const double* b, std::size_t count) {
   return std::transform_reduce(a, a + count, b, 0.0);
 }
@@ -39,20 +46,32 @@ void Surrogate::Dimension::set_weight(double value) {
   }
 }
 
-Surrogate::Surrogate(const std::vector<Axis>& axes) {
+Surrogate::Surrogate(const std::vector<Axis>& axes, bool are_ranges) {
   for (const Axis& axis : axes) {
-    dimensions_.push_back(
-        {axis.values.size(), std::ranges::all_of(axis.values, &Value::is_number)});
+    const std::size_t size = axis.values.size();
+    const bool is_ordered = std::ranges::all_of(axis.values, &Value::is_number);
+    dimensions_.push_back({size, is_ordered, are_ranges && is_ordered && size > 2});
     dimensions_.back().set_weight(kUsualWeight);
   }
 }
 
+double Surrogate::handicap(const Point& point) const {
+  double sum = 0;
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    if (!dimensions_[i].is_range) continue;
+    sum += std::pow(2.0 * point[i] / static_cast<double>(dimensions_[i].size - 1) - 1, 2);
+  }
+  return kEndHandicap * sum;
+}
+
 double Surrogate::likeness(const Point& a, const Point& b) const {
   double product = 1;
+  int steps = 0;
   for (std::size_t i = 0; i < a.size(); ++i) {
     product *= dimensions_[i].likeness[a[i] * dimensions_[i].size + b[i]];
+    if (dimensions_[i].is_range) steps += a[i] - b[i];
   }
-  return product;
+  return steps == 0 ? product : product * std::exp(-kVolumeWeight * std::abs(steps));
 }
 
 void Surrogate::solve(std::span<double> b, std::size_t count) const {
@@ -96,6 +115,7 @@ double Surrogate::factorise() {
 void Surrogate::fit(std::vector<Point> points, std::vector<double> speeds) {
   points_ = std::move(points);
   speeds_ = std::move(speeds);
+  for (std::size_t i = 0; i < speeds_.size(); ++i) speeds_[i] += handicap(points_[i]);
   factorise();
 }
 
@@ -121,7 +141,7 @@ Surrogate::Guess Surrogate::guess(const Point& point) const {
   for (std::size_t i = 0; i < links.size(); ++i) links[i] = likeness(point, points_[i]);
   solve(links, links.size());
   const double unexplained = std::max(1 - dot(links.data(), links.data(), links.size()), 1e-9);
-  return {mean_ + dot(links.data(), residuals_.data(), residuals_.size()),
+  return {mean_ - handicap(point) + dot(links.data(), residuals_.data(), residuals_.size()),
           std::sqrt(variance_ * unexplained)};
 }
 

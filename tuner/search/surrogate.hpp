@@ -21,7 +21,9 @@ class Surrogate {
     double deviation;
   };
 
-  explicit Surrogate(const std::vector<Axis>& axes);
+  // With `are_ranges`, each axis of numbers is taken for a size, and its values for its author's
+  // guess at a range round the best. That holds for users' kernels, but hone's have tighter lists.
+  Surrogate(const std::vector<Axis>& axes, bool are_ranges);
 
   // `speeds`, as shares of the best of all variants, belong to the first of `points`. The rest are
   // being tried: they add no knowledge yet, but nothing more is to be learnt near them.
@@ -36,10 +38,14 @@ class Surrogate {
   struct Dimension {
     std::size_t size;
     bool is_ordered;
+    bool is_range;
     double weight;
     std::vector<double> likeness;  // Of each pair of values.
     void set_weight(double value);
   };
+
+  // Before any trial: how much slower than the middle of the ranges it is likely to be.
+  double handicap(const Point& point) const;
 
   double likeness(const Point& a, const Point& b) const;
 

@@ -69,6 +69,23 @@ BOOST_AUTO_TEST_CASE(trials_of_a_spell_too_long_to_wait_out_are_repeated_once_it
   }
 }
 
+// As NVIDIA's does under GLES: its clock falls four seconds after it was last kept busy.
+BOOST_AUTO_TEST_CASE(a_gpu_that_dozes_while_configs_compile_is_woken) {
+  options = {.strategy = "random", .trial_limit = 400};
+  world.may_doze = true;
+  world.slowdown = [last = 0.0, idle_at = 0.0, busy_at = 0.0](double clock) mutable {
+    if (clock - std::exchange(last, clock) > 0.015) idle_at = clock;
+    if (clock - idle_at > 0.2) busy_at = clock;
+    return clock - busy_at > 4 ? 4.0 : 1.0;
+  };
+  BOOST_CHECK_GT(run()[0].disturbances, 2);
+  const auto is_slowed = [](const Trial& trial) {
+    return trial.seconds() > 2e-3 * landscape(must(Config::parse(trial.config)));
+  };
+  BOOST_CHECK_LT(std::ranges::count_if(trials(), is_slowed), 40);
+  BOOST_CHECK_EQUAL(world.paused, 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_device_that_stays_slow_is_tuned_at_its_new_speed) {
   world.slowdown = [](double clock) { return clock > 0.5 ? 1.5 : 1.0; };
   const JobReport report = run()[0];

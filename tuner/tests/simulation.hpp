@@ -56,6 +56,7 @@ struct World {
   std::function<double(double clock)> slowdown = [](double) { return 1.0; };
   std::function<Outcome(const Config&)> outcome = [](const Config&) { return Outcome::ok; };
   std::string error;  // Of each failure.
+  bool may_doze = false;
   double noise = 0.01;
   double compile_seconds = 0.05;
   std::size_t queue_length = 1;
@@ -79,6 +80,7 @@ class SimulatedTester final : public Tester {
     world_->clock += seconds;
     world_->paused += seconds;
   }
+  bool may_doze() const override { return world_->may_doze; }
   std::size_t queue_length() const override { return world_->queue_length; }
 
   void select(const Problem& problem) override {

@@ -32,6 +32,9 @@ class Tester {
   virtual double now() = 0;
   virtual void pause(double seconds) = 0;
 
+  // A GPU's governor lowers its clock when it is mostly idle, as it is while configs compile.
+  virtual bool may_doze() const { return false; }
+
   // Past it, or once the user has interrupted, every call below fails at once, even mid-way.
   void set_deadline(double deadline) { deadline_ = deadline; }
   virtual bool is_out_of_time() { return now() >= deadline_; }

@@ -58,6 +58,8 @@ class WorkerTester final : public PlanTester {
     return Tester::is_out_of_time() || (options_.interrupted != nullptr && *options_.interrupted);
   }
 
+  bool may_doze() const override { return device_.backend != Backend::cpu && !device_.is_software; }
+
   Result<bool> take_turn() override {
     if (now() < turn_ends_) return false;
     if (!lock_) lock_.emplace(device_, options_.lock_timeout, options_.warn);

@@ -97,6 +97,17 @@ class Networks(InFolder):
         for rows in [1, 5, 1, 9, 300, 5]:
             self.check(network, rows)
 
+    def test_a_packages_code_runs_only_if_it_is_allowed(self):
+        Path("twice.c").write_text("void twice(float* x, float* y) { *y = 2 * *x; }")
+        Path("twice.toml").write_text(
+            'source = "twice.c"\n[inputs]\nx = [1]\n[outputs]\ny = [1]\n[launch]\n[check]\nconfig = {}'
+        )
+        hone.pack("twice.toml", "twice.hone")
+        inputs = {"x": np.array([4], np.float32)}
+        with self.assertRaisesRegex(hone.BadInputError, "allow_code"):
+            hone.Network("twice.hone").run(inputs)
+        self.assertEqual(hone.Network("twice.hone", allow_code=True).run(inputs)["y"], [8])
+
     def test_only_the_latest_sizes_stay_prepared(self):
         network = hone.Network("dense.onnx", max_sizes=2)
         one, two = network.prepare({"rows": 1}), network.prepare({"rows": 2})
