@@ -28,7 +28,15 @@ dual_annealing basinhopping minimize mls greedy_mls ordered_greedy_mls greedy_il
 random_sample""".split()
 
 # A short run of these is the start of a long one. The others plan by their budget.
-BLIND_TO_BUDGET = {"minimize", "mls", "ordered_greedy_mls", "greedy_mls", "greedy_ils", "basinhopping", "dual_annealing"}
+BLIND_TO_BUDGET = {
+    "minimize",
+    "mls",
+    "ordered_greedy_mls",
+    "greedy_mls",
+    "greedy_ils",
+    "basinhopping",
+    "dual_annealing",
+}
 
 
 def times_in(cache: Path) -> dict[str, float]:
@@ -121,7 +129,9 @@ def main() -> None:
     print("| Strategy |", *[f"{budget} trials |" for budget in BUDGETS], "Each space at 60 |")
     print("|---|--:|--:|--:|---|")
     for name in ["hone", *given.strategies]:
-        means = [statistics.mean(share(name, budget, each) for each in caches) for budget in BUDGETS]
+        means = [
+            statistics.mean(share(name, budget, each) for each in caches) for budget in BUDGETS
+        ]
         each_space = ", ".join(f"{share(name, 60, cache):.1%}" for cache in caches)
         print(f"| {name} |", *[f"{mean:.1%} |" for mean in means], f"{each_space} |")
 

@@ -111,7 +111,9 @@ def main() -> None:
         for run in given.runs.split(","):
             core, dtype = run.split(":")
             counts = [pool.submit(count, core, dtype, *each) for each in layers]
-            ratios = [(each.result().ratio(), of.groups > 1) for each, (_, of) in zip(counts, layers)]
+            ratios = [
+                (each.result().ratio(), of.groups > 1) for each, (_, of) in zip(counts, layers)
+            ]
             kinds = [(False,), (True,), (False, True)]
             parts = [[ratio for ratio, kind in ratios if kind in some] for some in kinds]
             cells = [f"{statistics.geometric_mean(part):.2f}" if part else "" for part in parts]

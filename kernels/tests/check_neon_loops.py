@@ -71,7 +71,9 @@ def main(object_files: list[str]) -> int:
     faults = []
     for tile in TILES:
         name = f"{tile.multiplication.split()[0]} in {tile.function}"
-        bare = [tile.multiplication.format(i % 32) for i in range(128) if i % 16 != 15]  # No sum is a factor.
+        bare = [
+            tile.multiplication.format(i % 32) for i in range(128) if i % 16 != 15
+        ]  # No sum is a factor.
         loops = inner_loops(listing, tile)
         if any(re.match(r"st|dup", line) or "[sp" in line for loop in loops for line in loop):
             faults.append(f"{name} spills or broadcasts")

@@ -175,8 +175,13 @@ class Faults(Kernels):
             ("[1, 2, 4, 5]", "[1, 2, 3, 4, 5, 6, 7]"),
             ('constraints = ["N % STEP == 0"]\n[launch]', f"[launch]\n{launch}"),
         )
-        self.edit("scale.toml", ("[1, 2, 3, 4, 5, 6, 7]", "{ values = [1, 2, 3, 4, 5, 6, 7], default = 1 }"))
-        run = self.hone("tune", "scale.toml", "--db=a.db", "--strategy=exhaustive", "--run-timeout=4s")
+        self.edit(
+            "scale.toml",
+            ("[1, 2, 3, 4, 5, 6, 7]", "{ values = [1, 2, 3, 4, 5, 6, 7], default = 1 }"),
+        )
+        run = self.hone(
+            "tune", "scale.toml", "--db=a.db", "--strategy=exhaustive", "--run-timeout=4s"
+        )
         self.assertRegex(run.stderr, rf"scale\.{ending}:8:")
         outcomes = self.query("SELECT outcome FROM trial_list ORDER BY config")
         self.assertEqual(
@@ -266,7 +271,9 @@ class Commands(Kernels):
             self.assertGreaterEqual(problem["trials"], 4)
 
     def test_a_function_is_split_over_threads(self):
-        self.write("scale.c", "void scale(float by, const float* x, float* y, int i) { y[i] = by * x[i]; }")
+        self.write(
+            "scale.c", "void scale(float by, const float* x, float* y, int i) { y[i] = by * x[i]; }"
+        )
         launch = '[launch]\nglobal = "N"\narguments = [0.5, "x", "y", "index"]'
         self.edit("scale.toml", ("[launch]", launch), ("[64, 96]", "500_000"))
         self.assertIn("threads=2", self.hone("space", "scale.toml", "--threads=2").stdout)
@@ -289,14 +296,18 @@ class Commands(Kernels):
         )
         for language in ["c", "c++"]:
             self.hone("-x", language, "-Wall", "-Wextra", "-Werror", "app.c", program="cc")
-            self.assertEqual(self.hone(chosen["device"], program="./a.out").stdout, chosen["config"])
+            self.assertEqual(
+                self.hone(chosen["device"], program="./a.out").stdout, chosen["config"]
+            )
 
     def test_kernel_tuners_results_are_read_and_written(self):
         self.edit("scale.toml", ("[64, 96]", "64"))
         self.tune("scale.toml")
         self.hone("db", "export", "a.db", "cache.json", "--workload=scale.toml")
         cache = json.loads((self.folder / "cache.json").read_text())
-        self.assertEqual((cache["tune_params_keys"], sorted(cache["cache"])), (["STEP"], ["1", "2", "4"]))
+        self.assertEqual(
+            (cache["tune_params_keys"], sorted(cache["cache"])), (["STEP"], ["1", "2", "4"])
+        )
         cache["cache"]["4"] |= {"time": "RuntimeFailedConfig"}
 
         # A run that was interrupted leaves its file open.

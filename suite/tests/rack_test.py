@@ -144,7 +144,9 @@ class Rack(Terminal):
         target = f"--target=ssh://127.0.0.1:{port}"
         self.assertIn("kernel/sum group=", self.hone("space", "sum.toml", target).stdout)
         self.hone("tune", "sum.toml", "--db=a.db", "--trials=2", target)
-        self.assertEqual(self.query("SELECT problem FROM choice_list"), [("kernel/sum length=400",)])
+        self.assertEqual(
+            self.query("SELECT problem FROM choice_list"), [("kernel/sum length=400",)]
+        )
 
     def test_a_line_is_split_into_words_and_a_comment_as_a_shell_would(self):
         self.environment["HONE"] = str(self.write("echo", '#!/bin/sh\nprintf "[%s]" "$@" >>said\n'))
