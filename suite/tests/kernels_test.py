@@ -233,6 +233,17 @@ class Faults(Kernels):
         np.save(self.folder / "y96", np.arange(95, dtype="f"))
         self.assertIn("scale.toml:13: ", self.hone("verify", "scale.toml", status=2).stderr)
 
+    def test_a_rival_whose_default_is_wrong_is_still_searched(self):
+        self.write("rival.toml", RIVAL + "[parameters]\nWRONG = { values = [0, 1], default = 1 }")
+        self.write("rival.c", RIVAL_C.replace("y[j] = 0", "y[j] = WRONG"))
+        words = ["reduce input=1x300x400 axes=1 mode=mean", "--kernel=rival.toml", "--backend=cpu"]
+        self.assertIn("kernel/rival wrong=0", self.hone("space", *words).stdout)
+        self.tune(*words, "--trials=12")
+        outcomes = (
+            "SELECT DISTINCT outcome FROM trials WHERE config LIKE 'kernel/%' ORDER BY config"
+        )
+        self.assertEqual(self.query(outcomes), [("ok",), ("wrong",)])
+
 
 class Commands(Kernels):
     def test_it_goes_wherever_a_workload_goes(self):

@@ -54,6 +54,12 @@ class VariantSearch {
   std::size_t trials() const { return seen_.size(); }
   double best() const { return best_; }
 
+  // Of the speed of `fastest`. That a user's first config fails says little of the others.
+  double share_of(double fastest) const {
+    if (std::isfinite(best_)) return fastest / best_;
+    return entry_->variant->user != nullptr ? 1 : 0;
+  }
+
   // Gives false if it was proposed or observed before.
   bool claim(const Config& config) {
     const Point point = point_of(config);
@@ -241,9 +247,10 @@ class Guided final : public Strategy {
     std::optional<Config> config;
     double most = -1;
     for (VariantSearch& search : searches_) {
-      if (among_rivals && (search.best() == fastest || !std::isfinite(search.best()))) continue;
+      const double share = search.share_of(fastest);
+      if (among_rivals && (search.best() == fastest || share == 0)) continue;
       const double trials = static_cast<double>(search.trials());
-      const double claim = std::pow(fastest / search.best(), 3) / trials;
+      const double claim = std::pow(share, 3) / trials;
       if (among_rivals && claim <= most) continue;
       const auto& offer = search.offer(fastest, among_rivals ? search.best() : fastest, random_);
       if (!offer) continue;
