@@ -3,7 +3,7 @@
 
 Each draws configs at random, compiles them from empty caches, checks their output and times them, with
 its own default settings. It needs kernel_tuner and pyopencl. If the loader lists several devices,
-keep it to one with OCL_ICD_VENDORS.
+keep it to one with OCL_ICD_FILENAMES or OCL_ICD_VENDORS.
 """
 
 import argparse
