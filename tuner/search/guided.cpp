@@ -212,7 +212,11 @@ class Guided final : public Strategy {
  public:
   Guided(const Candidates& candidates, const std::vector<Config>& similar, std::uint64_t seed)
       : random_(seed), openings_(similar.begin(), similar.end()) {
-    const std::vector<Config> defaults = variant_defaults(candidates);
+    std::vector<Config> defaults = variant_defaults(candidates);
+    // Even the shortest search tries a user's kernel.
+    std::ranges::stable_partition(defaults, [&](const Config& each) {
+      return candidates.find(each.variant)->variant->user != nullptr;
+    });
     for (const Config& config : defaults) searches_.emplace_back(*candidates.find(config.variant));
     openings_.insert(openings_.begin() + (similar.empty() ? 0 : 1), defaults.begin(),
                      defaults.end());

@@ -38,7 +38,7 @@ FUNCTION Term term_of(int layer, int step_index, int offset, Taps down, Taps acr
 #if BY_PHASE && DIVIDE_UP(KERNEL_WIDTH, TAP_STEP_X) <= 2
   int tap_y = across.count == 2 ? tap >> 1 : tap;  // Spares a division by a variable.
 #elif KERNEL_HEIGHT > 1
-  int tap_y = quotient(tap, across.count);
+  int tap_y = quotient(tap, max(across.count, 1));  // A phase may have no taps.
 #else
   int tap_y = 0;
 #endif
