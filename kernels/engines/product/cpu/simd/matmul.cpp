@@ -247,8 +247,11 @@ void multiply(const Product& p, Index tile_rows) {
 
 }  // namespace
 
-Multiply multiply_on(bool in_order) {
-  return in_order ? multiply < kIsa == Isa::neon > : multiply<false>;
+Multiply multiply_on([[maybe_unused]] bool in_order) {
+  if constexpr (kIsa == Isa::neon) {
+    if (in_order) return multiply<true>;
+  }
+  return multiply<false>;
 }
 
 }  // namespace hone::internal::cpu::HWY_NAMESPACE
