@@ -184,12 +184,14 @@ constexpr Index kMostWaitingRows = 64;
 HWY_NOINLINE void activate_tiles(const Product& p, Index first, Index last) {
   float* starts[kMostWaitingRows];
   bool is_one_run = true;
-  for (Index r = 0; r < last - first; ++r) {
+  const Index count = last - first;
+  if (count <= 0) return;
+  for (Index r = 0; r < count; ++r) {
     starts[r] = p.c + p.c_rows[first + r];
     is_one_run = is_one_run && starts[r] == starts[0] + r * p.columns;
   }
-  if (is_one_run) return activate(starts[0], starts[0], (last - first) * p.columns, p.activation);
-  activate_runs(starts, starts, last - first, p.columns, p.activation);
+  if (is_one_run) return activate(starts[0], starts[0], count * p.columns, p.activation);
+  activate_runs(starts, starts, count, p.columns, p.activation);
 }
 
 template <int kRows, int kVectors>
