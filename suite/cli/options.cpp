@@ -284,11 +284,16 @@ void WorkloadArguments::declare_for_models(std::vector<Option>& options) {
     return {};
   };
   options.push_back({"--math", "TYPE", "f16 lets products use half arithmetic (f32)", set_math});
-  options.push_back({"--kernel", "FILE",
-                     "A .toml kernel that competes for an operator; may be repeated", &kernel_files,
-                     false, false, Forwarding::kernel});
+  options.push_back(kernel_option());
   options.push_back(
       {"--allow-code", "", "Run the kernels that a package holds", &loading.allows_code});
+}
+
+Option WorkloadArguments::kernel_option() {
+  return {
+      "--kernel",        "FILE", "A .toml kernel that competes for an operator; may be repeated",
+      &kernel_files,     false,  false,
+      Forwarding::kernel};
 }
 
 Result<std::vector<Workload>> WorkloadArguments::load() const {

@@ -58,6 +58,7 @@ struct WorkloadArguments {
   // --layout and --dtype alone, or what a model needs alone: the last four.
   void declare_defaults(std::vector<Option>& options);
   void declare_for_models(std::vector<Option>& options);
+  Option kernel_option();
 
   // Prints the models' notes. The second adds all the kernels to a catalog.
   Result<std::vector<Workload>> load() const;

@@ -15,8 +15,7 @@ class SpaceCommand final : public DeviceCommand {
   std::vector<Option> options() override {
     std::vector<Option> options{
         {"PROBLEM", "", "One problem in quotes, or a .toml kernel", &line_, true},
-        {"--kernel", "FILE", "A .toml kernel that competes for its operator; may be repeated",
-         &workloads_.kernel_files, false, false, Forwarding::kernel},
+        workloads_.kernel_option(),
         json_option(json_)};
     workloads_.declare_defaults(options);
     devices_.declare(options);
@@ -64,8 +63,7 @@ class SpaceCommand final : public DeviceCommand {
   // That of a kernel is at its first sizes.
   Result<Problem> named_problem() {
     if (!is_kernel_file(line_)) {
-      HONE_ASSIGN(const UserKernels rivals, load_kernels(workloads_.kernel_files));
-      HONE_TRY(add_kernels(*catalog, rivals));
+      HONE_TRY(workloads_.load(*catalog).status());
       return parse_problem(line_, workloads_.loading.defaults);
     }
     workloads_.sources = {line_};
