@@ -31,6 +31,7 @@ TILES = [
     Tile("multiply_tiles<5, 4>", FMLA, 80, (0.66, 0.85)),
     Tile("add_half_leg<5, 4>", "fmla v{}.8h, v31.8h, v15.h[0]", 160, (0.7, 0.85)),
     Tile(INTEGER + "0, 5, 4>", "smlal v{}.4s, v31.4h, v15.h[0]", 160, (0.85, 0.55)),
+    Tile(INTEGER + "5, 4, 4>", "sadalp v{}.4s, v31.8h", 64),
     Tile(INTEGER + "2, 5, 4>", "sdot v{}.4s, v31.16b, v15.4b[0]", 80, (0.85, 0.55)),
     Tile(INTEGER + "3, 6, 4>", "smmla v{}.4s, v31.16b, v15.16b", 48, cores=CORES[1:]),
 ]

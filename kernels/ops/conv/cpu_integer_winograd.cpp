@@ -124,7 +124,7 @@ class IntegerWinograd final : public Kernel, WinogradBlocks {
       return std::array{2 * a, a + b + c, a - b + c, 2 * c};
     };
     const Index together = width_of(output / width);
-    std::uint8_t* const first = matrix_of(output / width, 0) + output % width * shape.group * 2;
+    std::uint8_t* const first = matrix_of(output / width, 0);
     for (Index channel = 0; channel < conv.channels; ++channel) {
       std::array<int, 9> taps{};
       for (Index i = (output * conv.channels + channel) * 9; int& tap : taps) {
@@ -133,7 +133,8 @@ class IntegerWinograd final : public Kernel, WinogradBlocks {
       const std::array rows{transformed(taps[0], taps[1], taps[2]),
                             transformed(taps[3], taps[4], taps[5]),
                             transformed(taps[6], taps[7], taps[8])};
-      std::uint8_t* const to = first + 2 * place_in_panel(shape, channel, together);
+      std::uint8_t* const to =
+          first + 2 * place_in_panel(Dot::widening, shape, channel, output % width, together);
       for (Index x = 0; x < 4; ++x) {
         for (Index y = 0; const int value : transformed(rows[0][x], rows[1][x], rows[2][x])) {
           const auto narrow = static_cast<std::int16_t>(value);

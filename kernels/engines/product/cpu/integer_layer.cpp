@@ -8,7 +8,8 @@
 namespace hone::internal::cpu {
 namespace {
 
-constexpr std::array<std::string_view, 5> kDotNames{"widening", "vnni", "dotprod", "i8mm", "amx"};
+constexpr std::array<std::string_view, 6> kDotNames{"widening", "vnni", "dotprod",
+                                                    "i8mm",     "amx",  "pairs"};
 
 Value name_of(Dot dot) { return std::string(kDotNames[static_cast<int>(dot)]); }
 
@@ -19,6 +20,7 @@ std::vector<Dot> dots_of(const CpuDevice& device, Dot most) {
   for (int i = 1; i <= static_cast<int>(most); ++i) {
     if (device.info().has(kDotNames[i])) dots.push_back(static_cast<Dot>(i));
   }
+  if (most == Dot::pairs && device.isa() == Isa::neon && dots.size() == 1) dots.push_back(most);
   return dots;
 }
 

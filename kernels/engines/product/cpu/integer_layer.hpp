@@ -22,10 +22,17 @@ inline void pack_weight(std::byte weight, int zero_point, Index element, std::ui
   if (element == 2) to[1] = static_cast<std::uint8_t>(value >> 8);
 }
 
-// Of step `k` of a panel's first column, in elements.
-constexpr Index place_in_panel(const DotShape& shape, Index k, Index columns) {
-  return (k & -shape.group) * columns + (k & (shape.group - 1));
+// Of step `k` of one of a panel's columns, in elements.
+constexpr Index place_in_panel(Dot dot, const DotShape& shape, Index k, Index column,
+                               Index columns) {
+  const Index group = (k & -shape.group) * columns;
+  if (dot != Dot::pairs) return group + column * shape.group + (k & (shape.group - 1));
+  const Index turn = (column ^ (k / 2)) & 3;
+  return group + 4 * (turn * columns + (column & -4)) + (k & 9) + 2 * (column & 3);
 }
+
+// Whether the instruction adds the weight of step `k` to the sum, beside its product.
+constexpr bool adds_weight(Dot dot, Index k) { return dot == Dot::pairs && (k & 8) == 0; }
 
 class IntegerLayer {
  public:

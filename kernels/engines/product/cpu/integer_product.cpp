@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "kernels/backends/cpu/memory.hpp"
 #include "kernels/engines/copy/cpu/channels_last.hpp"
@@ -42,17 +43,19 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
     HONE_ASSIGN(weights_, HostBuffer::allocate(weight_bytes() + 1));
     std::memset(weights_->data(), 0, weight_bytes());
     weight_sums_.resize(parts.size() * conv.out_channels + std::max(lanes, kMostStarts));
+    added_weights_.resize(weight_sums_.size());
     for (Index i = 0; const Part& part : parts) {
       outputs.run([&](Piece piece) {
         for (Index output = piece.begin; output < piece.end; ++output) {
-          weight_sums_[i * conv.out_channels + output] =
+          const Index at = i * conv.out_channels + output;
+          std::tie(weight_sums_[at], added_weights_[at]) =
               pack_column(given, q.weight_zero_point(output), part, output);
         }
       });
       ++i;
       if (weight_zero_points_.empty()) continue;
-      for_each_weight(part, panel_of(part, conv.groups, 0), lanes,
-                      [](Index, Index, std::uint8_t* to) { *to = 1; });
+      for_each_weight(part, panel_of(part, conv.groups, 0), 0, lanes,
+                      [](Index, Index, Index, std::uint8_t* to) { *to = 1; });
     }
     return {};
   }
@@ -90,45 +93,51 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
         {weights_.get(), part.weights + (group * columns + panel * width) * part.depth});
   }
 
-  // Calls `body(tap, channel, place)` for each weight of a column, among so many that lie together.
+  // Calls `body(tap, channel, step, place)` for each weight of a column, among so many that lie
+  // together.
   template <typename Body>
-  void for_each_weight(const Part& part, std::uint8_t* first, Index together,
+  void for_each_weight(const Part& part, std::uint8_t* first, Index column, Index together,
                        const Body& body) const {
     const Index channels = conv.group_channels();
     const DotShape own = shape;
+    const Dot kind = dot;
     Index start = 0;
     for (const Phase::Tap& y : part.rows->taps) {
       for (Index x = 0; x < std::ssize(part.columns->taps); ++x) {
         const Index tap = y.tap * conv.kernel.width + part.columns->taps[x].tap;
         for (Index channel = 0, k = start + x % part.run * channels; channel < channels;
              ++channel, ++k) {
-          body(tap, channel, first + place_in_panel(own, k, together) * own.element);
+          body(tap, channel, k,
+               first + place_in_panel(kind, own, k, column, together) * own.element);
         }
         if ((x + 1) % part.run == 0) start += segment_bytes(part) / own.element;
       }
     }
   }
 
-  // Gives the sum of its weights, each less the zero point.
-  std::int32_t pack_column(std::span<const std::byte> given, int zero_point, const Part& part,
-                           Index output) const {
+  // Gives the sum of its weights, each less the zero point, and that of those of adds_weight().
+  std::pair<std::int32_t, std::int32_t> pack_column(std::span<const std::byte> given,
+                                                    int zero_point, const Part& part,
+                                                    Index output) const {
     const Index group = output / conv.group_outputs();
     const Index column = output % conv.group_outputs();
     const Index together = dot == Dot::amx ? lanes : width_of(column / width);
     const Index within = column % width % together;
-    std::uint8_t* const first = panel_of(part, group, 0) + (column - within) * part.depth +
-                                within * shape.group * shape.element;
+    std::uint8_t* const first = panel_of(part, group, 0) + (column - within) * part.depth;
     const std::byte* const from = &given[conv.weight_index(group, column, 0, 0)];
     std::int32_t sum = 0;
-    for_each_weight(
-        part, first, together,
-        [&sum, from, zero_point, element = shape.element, step = conv.weight_index(0, 0, 1, 0)](
-            Index tap, Index channel, std::uint8_t* to) {
-          const std::byte weight = from[channel * step + tap];
-          pack_weight(weight, zero_point, element, to);
-          sum += static_cast<std::int8_t>(weight) - zero_point;
-        });
-    return sum;
+    std::int32_t added = 0;
+    for_each_weight(part, first, within, together,
+                    [&sum, &added, kind = dot, from, zero_point, element = shape.element,
+                     step = conv.weight_index(0, 0, 1, 0)](Index tap, Index channel, Index k,
+                                                           std::uint8_t* to) {
+                      const std::byte weight = from[channel * step + tap];
+                      pack_weight(weight, zero_point, element, to);
+                      const int value = static_cast<std::int8_t>(weight) - zero_point;
+                      sum += value;
+                      if (adds_weight(kind, k)) added += value;
+                    });
+    return {sum, added};
   }
 
   // Whole steps and tiles may be read in place if they end within the input, as what lies past a
@@ -150,17 +159,16 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
     job.input = job.scratch + input_at();
   }
 
-  const std::int32_t* weight_sums_of(Index part, Index channel) const {
-    return &weight_sums_[part * conv.out_channels + channel];
-  }
-
-  // What the input's zero point adds to a panel's sums, negated. Like those it may wrap around.
+  // What the input's zero point and the instruction add to a panel's sums, negated. Like those it
+  // may wrap around.
   void find_starts(const Job& job, Index part, Index panel,
                    std::array<std::int32_t, kMostStarts>& starts) const {
-    const std::int32_t* const sums =
-        weight_sums_of(part, job.group * conv.group_outputs() + panel * width);
+    const Index first = part * conv.out_channels + job.group * conv.group_outputs() + panel * width;
     const std::uint32_t factor = -layer_.taken(layer_.padding(job.arguments));
-    for (Index i = 0; i < kMostStarts; ++i) starts[i] = static_cast<std::int32_t>(sums[i] * factor);
+    for (Index i = 0; i < kMostStarts; ++i) {
+      starts[i] =
+          static_cast<std::int32_t>(weight_sums_[first + i] * factor - added_weights_[first + i]);
+    }
   }
 
   void compute(const Job& job, Index index, Index first_panel, Index end_panel) const {
@@ -214,7 +222,9 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
     const Index channel = job.group * conv.group_outputs() + panel * width;
     const bool has_row_sums = !weight_zero_points_.empty();
     Finishing f{.columns = std::min(width, conv.group_outputs() - panel * width),
-                .weight_sums = shape.takes_starts ? nullptr : weight_sums_of(index, channel),
+                .weight_sums = shape.takes_starts
+                                   ? nullptr
+                                   : &weight_sums_[index * conv.out_channels + channel],
                 .weight_zero_points = has_row_sums ? &weight_zero_points_[channel] : nullptr};
     const Index pitch = row_pitch(block_width);
     for_each_stretch(rows, pitch, [&](Index y, Index x, Index end) {
@@ -236,6 +246,7 @@ class IntegerBlocks final : public Kernel, IntegerTiling {
   Index input_bytes_;
   std::vector<std::int32_t> weight_zero_points_;  // Where the weights are packed with them.
   std::vector<std::int32_t> weight_sums_;         // For each part, of each output channel.
+  std::vector<std::int32_t> added_weights_;       // Likewise.
   std::vector<std::vector<ByteSegment>> segments_;
   std::unique_ptr<HostBuffer> weights_;
   Schedule schedule_;
@@ -249,7 +260,7 @@ Space integer_product_space(const Problem& problem, const CpuDevice& device) {
                           const Settings& settings) {
     return IntegerTiling(conv, phases, isa, settings);
   };
-  const std::vector<Dot> dots = dots_of(device, Dot::amx);
+  const std::vector<Dot> dots = dots_of(device, Dot::pairs);
   std::vector<Index> widths{2, 4};
   if (shape_of(isa, Dot::widening).vectors == 2) widths.pop_back();
   const std::vector<Value> vectors = up_to(divide_up(conv.group_outputs(), lanes_of(isa)), widths);

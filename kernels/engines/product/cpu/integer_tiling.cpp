@@ -1,6 +1,7 @@
 #include "kernels/engines/product/cpu/integer_tiling.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -90,8 +91,8 @@ double IntegerTiling::cycles(Index threads) const {
   constexpr double kFarBytes = 12;   // In a cycle: from another core or from memory,
   constexpr double kNearBytes = 40;  // and from the second cache.
   constexpr double kCacheBytes = 400e3;
-  const double word =
-      dot == Dot::amx ? 0.09 : (dot == Dot::widening ? 1 : (dot == Dot::i8mm ? 0.3 : 0.5));
+  constexpr std::array kWordCycles{1.0, 0.5, 0.5, 0.3, 0.09, 1.5};  // Of each Dot.
+  const double word = kWordCycles[static_cast<int>(dot)];
   const double vectors = 1.0 * columns / lanes / panels;
   const Size2 block = grid.block;
   double depth = 0;

@@ -77,7 +77,7 @@ HWY_INLINE void add_segment(WordVector (&sums)[kRows][kVectors],
 #if HWY_TARGET == HWY_NEON
   if constexpr (kDot != Dot::i8mm) {
     using enum neon::Multiplication;
-    constexpr auto kKind = kDot == Dot::widening ? smlal : sdot;
+    constexpr auto kKind = kDot == Dot::widening ? smlal : (kDot == Dot::pairs ? pairs : sdot);
     b = static_cast<const std::uint8_t*>(neon::add_turns<kKind>(
         sums, a, k, k + segment.length, b, Index{kVectors} * bytes_of(kKind), in_order, fetch));
   } else
@@ -281,6 +281,7 @@ template <Dot kDot>
 HWY_NOINLINE const std::uint8_t* multiply_nine_taps(DepthwiseRun& r, const ByteEpilogue& epilogue) {
   constexpr DotShape kShape = shape_of(kIsa, kDot);
   constexpr Index kGroupBytes = kShape.group * kShape.element * kVectorBytes;
+  constexpr int kTaps = 4 / kShape.element;  // Their weights are four vectors.
   constexpr Index kWeightBytes = divide_up(9, kShape.group) * kGroupBytes;
   const ByteStore store_bytes(epilogue);
   Index taps[9];
@@ -300,8 +301,8 @@ HWY_NOINLINE const std::uint8_t* multiply_nine_taps(DepthwiseRun& r, const ByteE
     WordVector sums[4];
     load_sums(next(4 * kVectorBytes), sums);
     HONE_UNROLL
-    for (int tap = 0; tap < 8; tap += kShape.group) {
-      add_taps<kDot>(sums, input, taps + tap, next(kGroupBytes));
+    for (int tap = 0; tap < 8; tap += kTaps) {
+      add_taps<kDot, kTaps>(sums, input, taps + tap, next(4 * kVectorBytes));
     }
     add_taps<kDot, 1>(sums, input, taps + 8, next(kGroupBytes));
     Vector factors[4];
@@ -348,7 +349,7 @@ void multiply_depthwise(const DepthwiseRun& given, const ByteEpilogue& epilogue)
     }
     for (const Index* tap = r.taps.data(); tap < r.taps.data() + r.taps.size();
          tap += kShape.group) {
-      add_taps<kDot>(sums, r.input + i, tap, at);
+      add_taps<kDot, kShape.group>(sums, r.input + i, tap, at);
       at += kShape.group * kShape.element * kVectorBytes;
     }
     Vector steps[4];
@@ -372,15 +373,13 @@ void multiply_depthwise(const DepthwiseRun& given, const ByteEpilogue& epilogue)
 
 template <Dot kDot>
 IntegerKernels kernels_with(bool in_order) {
-  return {copy_rows < kDot == Dot::widening >,
-          copy_rows<false>,
-          in_order
-          ? multiply_integers < kDot,
-          kIsa == Isa::neon >
-          : multiply_integers<kDot, false>,
-          finish_sums<>,
-          multiply_depthwise < kDot == Dot::i8mm ? Dot::dotprod : kDot,
-          true > };
+  constexpr bool kWidens = kDot == Dot::widening;
+  constexpr bool kHasInOrder = kIsa == Isa::neon;
+  IntegerKernels kernels{copy_rows<kWidens>, copy_rows<false>, multiply_integers<kDot, false>,
+                         finish_sums<>, nullptr};
+  if (in_order) kernels.multiply = multiply_integers<kDot, kHasInOrder>;
+  if constexpr (kDot <= Dot::dotprod) kernels.depthwise = multiply_depthwise<kDot, true>;
+  return kernels;
 }
 
 }  // namespace
@@ -389,6 +388,7 @@ IntegerKernels integer_kernels([[maybe_unused]] Dot dot, bool in_order) {
 #if HWY_TARGET == HWY_NEON
   if (dot == Dot::dotprod) return kernels_with<Dot::dotprod>(in_order);
   if (dot == Dot::i8mm) return kernels_with<Dot::i8mm>(in_order);
+  if (dot == Dot::pairs) return kernels_with<Dot::pairs>(in_order);
 #elif HWY_TARGET != HWY_SCALAR
   IntegerKernels kernels = kernels_with<Dot::vnni>(in_order);
   if (dot == Dot::amx) {

@@ -9,8 +9,13 @@
 namespace hone::internal::cpu {
 
 // The instruction that multiplies. `widening` takes 16-bit numbers and is on every CPU. The others
-// take bytes, and are named as DeviceInfo::extensions names them.
-enum class Dot { widening, vnni, dotprod, i8mm, amx };
+// take bytes, and but for `pairs` are named as DeviceInfo::extensions names them.
+//
+// `pairs` is for NEON with no dot product. It adds two products in 16 bits, and two of those to a
+// sum. Twice -128 squared would not fit, so one product is subtracted, with its input complemented:
+// -(~a) w is a w + w. So a sum gains the weights of the first 8 steps in each 16. Of those 8 steps,
+// and of the other 8, column `c` takes pair `c ^ i` at the `i`th multiplication.
+enum class Dot { widening, vnni, dotprod, i8mm, amx, pairs };
 
 // How an instruction wants its operands.
 struct DotShape {
@@ -29,6 +34,8 @@ constexpr DotShape shape_of(Isa isa, Dot dot) {
   if (dot == Dot::amx) return {.step = 64, .rows = 16};
   if (dot == Dot::dotprod) return {.step = 16, .rows = 5, .is_signed = true, .takes_starts = true};
   if (dot == Dot::i8mm) return {.group = 8, .step = 16, .is_signed = true, .takes_starts = true};
+  if (dot == Dot::pairs)
+    return {.group = 16, .step = 16, .rows = 4, .is_signed = true, .takes_starts = true};
   if (isa == Isa::neon)
     return {.element = 2, .group = 1, .step = 8, .rows = 5, .takes_starts = true};
   return {.element = 2, .group = 2, .vectors = vectors};
@@ -118,7 +125,7 @@ struct IntegerKernels {
   void (*copy_bytes)(const ByteRows& rows);  // Never widens.
   void (*multiply)(const IntegerProduct& product);
   void (*finish)(const Finishing& finishing, const ByteEpilogue& epilogue);
-  void (*depthwise)(const DepthwiseRun& run, const ByteEpilogue& epilogue);
+  void (*depthwise)(const DepthwiseRun& run, const ByteEpilogue& epilogue);  // Up to `dotprod`.
 
   // A thread calls these around its products.
   void (*enter)() = [] {};

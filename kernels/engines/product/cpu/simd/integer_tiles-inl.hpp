@@ -117,22 +117,29 @@ HWY_INLINE void add_steps(WordVector (&sums)[kRows][kVectors],
 #endif
 }
 
-// Adds DotShape::group taps of a depthwise layer to the spread sums of a vector of bytes. Those
-// after the first kCount have weights of zero.
-template <Dot kDot, int kCount = 4>
+// Adds so many taps of a depthwise layer to the spread sums of a vector of bytes. The rest of their
+// DotShape::group have weights of zero. NEON's widening multiplications take one tap or two.
+template <Dot kDot, int kCount>
 HWY_INLINE void add_taps(WordVector (&sums)[4], const std::uint8_t* input, const Index* taps,
                          const std::uint8_t* weights) {
   const auto tap = [&](int i)
                        HWY_ATTR { return load_words(input + taps[std::min(i, kCount - 1)]); };
 #if HWY_TARGET == HWY_NEON
   if constexpr (kDot == Dot::widening) {
-    const WordPair wide = interleave<std::uint8_t>(tap(0), hn::Zero(Words{}));
+    WordVector halves[2 * kCount];
+    if constexpr (kCount == 2) {
+      load_four(weights, halves);
+    } else {
+      load_sums(weights, halves);
+    }
     HONE_UNROLL
-    for (int half = 0; half < 2; ++half) {
-      const int16x8_t a = vreinterpretq_s16_s32((half == 0 ? wide.lower : wide.upper).raw);
-      const int16x8_t b = vreinterpretq_s16_u8(vld1q_u8(weights + 16 * half));
-      sums[2 * half].raw = vmlal_s16(sums[2 * half].raw, vget_low_s16(a), vget_low_s16(b));
-      sums[2 * half + 1].raw = vmlal_high_s16(sums[2 * half + 1].raw, a, b);
+    for (int i = 0; i < 2 * kCount; ++i) {
+      const WordPair wide = interleave<std::uint8_t>(tap(i / 2), hn::Zero(Words{}));
+      const int16x8_t a = vreinterpretq_s16_s32((i % 2 == 0 ? wide.lower : wide.upper).raw);
+      const int16x8_t b = vreinterpretq_s16_s32(halves[i].raw);
+      WordVector* const own = sums + i % 2 * 2;
+      own[0].raw = vmlal_s16(own[0].raw, vget_low_s16(a), vget_low_s16(b));
+      own[1].raw = vmlal_high_s16(own[1].raw, a, b);
     }
     return;
   }

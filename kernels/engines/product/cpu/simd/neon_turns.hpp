@@ -16,7 +16,7 @@
 
 namespace hone::internal::cpu::neon {
 
-enum class Multiplication { f32, f16, sdot, smlal };
+enum class Multiplication { f32, f16, sdot, smlal, pairs };
 
 // Of A, in a vector.
 constexpr int steps_of(Multiplication kind) {
@@ -46,6 +46,41 @@ HONE_NEON_INLINE void multiply(Sum& sum, uint8x16_t b, uint8x16_t a) {
     asm volatile("smlal %0.4s, %1.4h, %2.h[%3]" : "+w"(raw) : "w"(b), "x"(a), "i"(kLane));
   }
   sum.raw = raw;
+}
+
+// Dot::pairs, as integer_dots.hpp describes it. Each stage is done for every row, so that none
+// waits for the one before.
+template <typename Sum, int kRows, int kVectors>
+HONE_NEON_INLINE void multiply_pairs(Sum (&sums)[kRows][kVectors], int v, uint8x16_t b,
+                                     const uint8x16_t (&rows)[kRows]) {
+  int16x8_t products[kRows];
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    asm volatile("smull2 %0.8h, %1.16b, %2.16b" : "=w"(products[r]) : "w"(b), "w"(rows[r]));
+  }
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    asm volatile("smlsl %0.8h, %1.8b, %2.8b" : "+w"(products[r]) : "w"(b), "w"(rows[r]));
+  }
+  HONE_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    auto raw = sums[r][v].raw;
+    asm volatile("sadalp %0.4s, %1.8h" : "+w"(raw) : "w"(products[r]));
+    sums[r][v].raw = raw;
+  }
+}
+
+// Complements the lower half of a row of A, and later moves pair `i ^ kStep` of each half to `i`.
+template <int kStep>
+HONE_NEON_INLINE void arrange_pairs(uint8x16_t& row) {
+  if constexpr (kStep == 0) {
+    const uint8x16_t lower = vcombine_u8(vdup_n_u8(0xff), vdup_n_u8(0));
+    asm volatile("eor %0.16b, %0.16b, %1.16b" : "+w"(row) : "w"(lower));
+  } else if constexpr (kStep == 2) {
+    asm volatile("rev64 %0.8h, %0.8h" : "+w"(row));
+  } else {
+    asm volatile("rev32 %0.8h, %0.8h" : "+w"(row));
+  }
 }
 
 template <int kBytes = 16>
@@ -106,6 +141,10 @@ HONE_NEON_INLINE void add_turn(Sum (&sums)[kRows][kVectors], const Element* cons
   advance(k, 16);
 
   const auto add_step = [&]<int kLane>() __attribute__((always_inline)) {
+    if constexpr (kKind == Multiplication::pairs) {
+      HONE_UNROLL
+      for (uint8x16_t& row : rows) arrange_pairs<kLane>(row);
+    }
     uint8x16_t columns[4];
     HONE_UNROLL
     for (int v = 0; v < kVectors; ++v) {
@@ -121,8 +160,12 @@ HONE_NEON_INLINE void add_turn(Sum (&sums)[kRows][kVectors], const Element* cons
         load_row<kBytes, std::min(kVectors, 4)>(columns, b,
                                                 v + 4 < kVectors ? kFour : stride - v / 4 * kFour);
       }
-      HONE_UNROLL
-      for (int r = 0; r < kRows; ++r) multiply<kKind, kLane>(sums[r][v], columns[v % 4], rows[r]);
+      if constexpr (kKind == Multiplication::pairs) {
+        multiply_pairs(sums, v, columns[v % 4], rows);
+      } else {
+        HONE_UNROLL
+        for (int r = 0; r < kRows; ++r) multiply<kKind, kLane>(sums[r][v], columns[v % 4], rows[r]);
+      }
     }
   };
   [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
