@@ -51,6 +51,19 @@ BOOST_AUTO_TEST_CASE(vectors_may_span_groups_of_any_width) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_deconv_that_keeps_only_padding_gives_exact_zeros) {
+  const Catalog catalog = builtin_variants();
+  const auto device = must(open_device(Backend::cpu, {.threads = 1}));
+  for (const Layer& layer : must(parse_sweep("deconv input=1x6x1x1 out=8 kernel=3 "
+                                             "pad=-2x0x3x0,3x0x-2x0,0x-2x0x3,0x3x0x-2,-2x0x2x0"))) {
+    const Candidates candidates = must(Candidates::of(catalog, layer.problem, *device));
+    for (const auto& [variant, space] : candidates.entries()) {
+      const std::optional<Config> config = space.closest({variant->name, {{"outputs", 6}}});
+      if (config) check_config(*device, candidates, *config, 5);  // Which has no bias.
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(dots_are_right_for_each_number_of_vectors_and_each_rest_of_the_depth) {
   check_sweep("gemm m=2,11 n=1,4,5,8,9,12,13,16,17 k=4,5,6,7", "dots");
   check_sweep("gemm m=2,11 n=1 k=8,15,16,17,47", "dots");

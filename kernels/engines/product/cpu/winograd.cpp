@@ -303,6 +303,15 @@ Space space(const Problem& problem, const CpuDevice& device) {
                            ? "needs one group, no dilation, and a kernel 2 or 3 strides wide"
                            : "needs a 3x3 kernel, stride 1 and one group");
   }
+  // Rounding errors come from the whole of a tile, and would be all that such an output holds.
+  const auto is_padding = [&](Index Size2::* axis, Index pad) {
+    const Index reach = (conv.input.*axis - 1) * conv.stride.*axis + conv.kernel.*axis;
+    return pad + conv.output.*axis <= 0 || pad >= reach;
+  };
+  if (conv.transposed &&
+      (is_padding(&Size2::height, conv.pad.top) || is_padding(&Size2::width, conv.pad.left))) {
+    return Space::none("needs an output that some input reaches");
+  }
   const std::vector<Index> sides =
       *taps == 3 ? std::vector<Index>{2, 3, 4, 6} : std::vector<Index>{3, 4, 5};
   const Index threads = default_threads(problem, device);
