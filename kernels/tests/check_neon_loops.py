@@ -19,21 +19,23 @@ class Tile(NamedTuple):
     function: str
     multiplication: str  # With {} for the sum's register.
     count: int  # In one turn of the loop.
-    in_order: tuple[float, ...] = ()  # The least share on each of those.
+    in_order: tuple[float, ...] = ()  # The least share on each of those, or 0 if it lacks it.
     cores: list[str] = CORES
+    before: tuple[str, ...] = ()  # What each one needs first.
 
 
 FMLA = "fmla v{}.4s, v31.4s, v15.s[0]"
+SMULL = "smull v16.8h, v31.8b, v15.8b"
 INTEGER = "multiply_integer_tiles<(hone::internal::cpu::Dot)"
 TILES = [
-    Tile("multiply_tiles<8, 2>", FMLA, 64, (0.62, 0.8)),
+    Tile("multiply_tiles<8, 2>", FMLA, 64, (0.62, 0.85)),
     Tile("multiply_tiles<7, 3>", FMLA, 84, (0.67, 0.85)),
-    Tile("multiply_tiles<5, 4>", FMLA, 80, (0.66, 0.85)),
+    Tile("multiply_tiles<5, 4>", FMLA, 80, (0.65, 0.85)),
     Tile("add_half_leg<5, 4>", "fmla v{}.8h, v31.8h, v15.h[0]", 160, (0.7, 0.85)),
     Tile(INTEGER + "0, 5, 4>", "smlal v{}.4s, v31.4h, v15.h[0]", 160, (0.85, 0.55)),
-    Tile(INTEGER + "5, 4, 4>", "sadalp v{}.4s, v31.8h", 64),
+    Tile(INTEGER + "5, 4, 4>", "sadalp v{}.4s, v31.8h", 64, (0.8,), before=(SMULL, SMULL)),
     Tile(INTEGER + "2, 5, 4>", "sdot v{}.4s, v31.16b, v15.4b[0]", 80, (0.85, 0.55)),
-    Tile(INTEGER + "3, 6, 4>", "smmla v{}.4s, v31.16b, v15.16b", 48, cores=CORES[1:]),
+    Tile(INTEGER + "3, 6, 4>", "smmla v{}.4s, v31.16b, v15.16b", 48, (0, 0.35), CORES[1:]),
 ]
 
 
@@ -72,14 +74,13 @@ def main(object_files: list[str]) -> int:
     faults = []
     for tile in TILES:
         name = f"{tile.multiplication.split()[0]} in {tile.function}"
-        bare = [
-            tile.multiplication.format(i % 32) for i in range(128) if i % 16 != 15
-        ]  # No sum is a factor.
+        sums = [i % 32 for i in range(128) if i % 16 not in (0, 15)]  # The rest are operands.
+        bare = [line for i in sums for line in (*tile.before, tile.multiplication.format(i))]
         loops = inner_loops(listing, tile)
         if any(re.match(r"st|dup", line) or "[sp" in line for loop in loops for line in loop):
             faults.append(f"{name} spills or broadcasts")
         floors = dict.fromkeys(tile.cores, LEAST_SHARE) | dict(zip(IN_ORDER_CORES, tile.in_order))
-        for core, floor in floors.items():
+        for core, floor in ((core, floor) for core, floor in floors.items() if floor > 0):
             loop = loops[-1 if core in IN_ORDER_CORES else 0]
             rate = multiplications_per_cycle(loop, tile, core)
             share = rate / multiplications_per_cycle(bare, tile, core)

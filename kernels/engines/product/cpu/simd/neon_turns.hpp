@@ -136,9 +136,14 @@ HONE_NEON_INLINE void add_turn(Sum (&sums)[kRows][kVectors], const Element* cons
   if constexpr (kLoadsAhead) next = load_at<kBytes>(b, offset);
   if constexpr (kVectors == 1) advance(offset, stride);
   uint8x16_t rows[kRows];
+  // In order, the later rows of A are loaded among the first multiplications.
+  constexpr int kEarly = kInOrder && kKind != Multiplication::pairs ? std::min(kRows, 4) : kRows;
+  const auto load_a = [&](int r) __attribute__((always_inline)) {
+    rows[r] = load_at(a[r], k);
+    if (r + 1 == kRows) advance(k, 16);
+  };
   HONE_UNROLL
-  for (int r = 0; r < kRows; ++r) rows[r] = load_at(a[r], k);
-  advance(k, 16);
+  for (int r = 0; r < kEarly; ++r) load_a(r);
 
   const auto add_step = [&]<int kLane>() __attribute__((always_inline)) {
     if constexpr (kKind == Multiplication::pairs) {
@@ -164,7 +169,10 @@ HONE_NEON_INLINE void add_turn(Sum (&sums)[kRows][kVectors], const Element* cons
         multiply_pairs(sums, v, columns[v % 4], rows);
       } else {
         HONE_UNROLL
-        for (int r = 0; r < kRows; ++r) multiply<kKind, kLane>(sums[r][v], columns[v % 4], rows[r]);
+        for (int r = 0; r < kRows; ++r) {
+          multiply<kKind, kLane>(sums[r][v], columns[v % 4], rows[r]);
+          if (kLane == 0 && v == 0 && r + kEarly < kRows) load_a(r + kEarly);
+        }
       }
     }
   };
