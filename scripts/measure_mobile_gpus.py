@@ -29,7 +29,7 @@ ADRENOS = ["630", "660", "740"]
 PACKAGES = ["libegl-dev", "libegl-mesa0", "libgles-dev", "libgl1-mesa-dri", "mesa-drm-shim"]
 
 # The cycles of other variants depend on loops that the compilers don't count.
-COMPARED = {"registers", "image", "tiled", "phases", "subpixel", "winograd", "depthwise", "matvec"}
+COMPARED = "depthwise im2col image matvec phases registers subpixel tiled winograd".split()
 
 
 # The part of product.cl that sets up its loop and runs it.

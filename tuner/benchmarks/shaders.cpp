@@ -100,8 +100,11 @@ Status print_programs(DescribedGpu& device) {
 int main(int count, char** words) try {
   if (count != 4)
     return std::cerr << "usage: shaders_benchmark RENDERER GROUP_SIZE SHARED_BYTES\n", 2;
+  namespace gpu = hone::internal::gpu;
   hone::internal::DescribedGpu device(
-      words[1], {.group_size = std::atoi(words[2]), .shared_bytes = std::atoi(words[3])});
+      words[1], {.group_size = std::atoi(words[2]),
+                 .shared_bytes = std::atoi(words[3]),
+                 .compute_units = gpu::usual_compute_units(gpu::architecture_of(words[1]))});
   const hone::Status status = hone::internal::print_programs(device);
   if (!status.ok()) std::cerr << status.message() << '\n';
   return static_cast<int>(status.code());

@@ -73,6 +73,7 @@ gpu::Limits current_limits() {
                      .shared_bytes = integer(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
                      .window_bytes = integer(GL_MAX_SHADER_STORAGE_BLOCK_SIZE),
                      .image_height = integer(GL_MAX_TEXTURE_SIZE)};
+  limits.compute_units = gpu::usual_compute_units(gpu::architecture_of(text(GL_RENDERER)));
   if (const Index units = compute_units(); units > 0) {
     limits.compute_units = units;
     limits.has_fast_shared_memory = true;

@@ -21,6 +21,11 @@ constexpr bool is_adreno(Architecture architecture) {
 // From the name that the driver gives.
 Architecture architecture_of(std::string_view name);
 
+// For a driver that doesn't say. The early Adrenos have one to four, and the rest vary widely.
+constexpr int usual_compute_units(Architecture architecture) {
+  return architecture == Architecture::early_adreno ? 2 : 8;
+}
+
 // What one invocation does.
 struct InvocationWork {
   double arithmetic = 0;  // In instructions, with those for addresses.
