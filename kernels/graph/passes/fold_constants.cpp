@@ -16,8 +16,10 @@ Graph fold_constants_but(Graph graph, bool (*stays)(const Step&)) {
     Graph graph;
     std::vector<Index> writers;
   };
-  const auto folded = std::make_shared<Folded>(
-      Folded{{graph.tensors}, std::vector(graph.tensors.size(), Edges::kNone)});
+  // In one nested initialiser, GCC 12 would free the tensors twice if memory ran out after them.
+  const auto folded = std::make_shared<Folded>();
+  folded->graph.tensors = graph.tensors;
+  folded->writers.assign(graph.tensors.size(), Edges::kNone);
   const auto is_constant = [&](TensorId id) { return graph.tensors[id].is_constant(); };
   for (Step& step : graph.steps) {
     if (!std::ranges::all_of(step.inputs, is_constant) || stays(step)) continue;
