@@ -58,8 +58,9 @@ def statement_at(tokens: list[str], at: int) -> tuple[list[str], int]:
             if token == "{":
                 if tokens[start] == "enum" and tokens[start + 1] != "class":
                     words += filter(str.isidentifier, tokens[opened:at])
-                # A function ends at its body, which may follow its members' initialisers.
-                if not has_value and tokens[at : at + 1] not in ([","], ["{"]):
+                # A function ends at its body, which may follow its members' initialisers, or at
+                # its last handler.
+                if not has_value and tokens[at : at + 1] not in ([","], ["{"], ["catch"]):
                     return words, at
             continue
         if token == "=" and tokens[at - 1] in words:

@@ -41,6 +41,10 @@ class Batches(Terminal):
                 self.assertEqual(self.count(local("a", code), local("a", code)), 2)
                 self.assertEqual(self.count(local("a", code), local("b", code)), 1)
 
+    def test_a_functions_handler_declares_nothing(self):
+        codes = [f"void {name}() try {{}} catch (...) {{}}" for name in "fg"]
+        self.assertEqual(self.count(*(inside("a", code) for code in codes)), 1)
+
     def test_no_file_gains_an_overload_or_a_namespace_from_another(self):
         self.assertEqual(self.count(local("a", "void f(int) {}"), local("a", "void f(long) {}")), 2)
         self.write(
