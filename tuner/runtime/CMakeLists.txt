@@ -24,11 +24,13 @@ else()
   set(installed hone_static hone_shared)
 endif()
 
+set(objects $<TARGET_OBJECTS:hone_api> $<TARGET_OBJECTS:hone_lookup> $<TARGET_OBJECTS:hone_choices>
+  $<TARGET_OBJECTS:hone_kernels>)
+set(only_the_api LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
 foreach(kind STATIC SHARED)
   string(TOLOWER ${kind} name)
-  add_library(hone_${name} ${kind}
-    $<TARGET_OBJECTS:hone_api> $<TARGET_OBJECTS:hone_lookup> $<TARGET_OBJECTS:hone_choices>
-    $<TARGET_OBJECTS:hone_kernels>)
+  add_library(hone_${name} ${kind} ${objects})
   add_library(hone::${name} ALIAS hone_${name})
   set_target_properties(hone_${name} PROPERTIES
     OUTPUT_NAME hone EXPORT_NAME ${name} LINKER_LANGUAGE CXX
@@ -46,8 +48,7 @@ add_library(hone::hone ALIAS hone_shared)
 set_target_properties(hone_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(hone_shared PRIVATE
-  LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(hone_shared PRIVATE ${only_the_api})
 
 # hone::onnx has its own copy of the little of hone_kernels that the importer uses, and hands libhone
 # a graph, so the two must be of one version.
@@ -58,8 +59,7 @@ if(HONE_ONNX AND TARGET hone_onnx)
   set_target_properties(hone_onnx_shared PROPERTIES
     OUTPUT_NAME hone-onnx EXPORT_NAME onnx SOVERSION ${PROJECT_VERSION} INSTALL_RPATH $ORIGIN
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-  target_link_options(hone_onnx_shared PRIVATE
-    LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(hone_onnx_shared PRIVATE ${only_the_api})
   list(APPEND installed hone_onnx_shared)
 endif()
 
@@ -106,4 +106,22 @@ if(HONE_TESTS AND HONE_SUITE AND HONE_OPENCL AND HONE_GLES AND NOT CMAKE_CROSSCO
     target_link_libraries(runtime_tests PRIVATE hone::onnx)
     target_compile_definitions(runtime_tests PRIVATE TEST_ONNX)
   endif()
+endif()
+
+# What the Android preset makes, with libstdc++ standing in for libc++.
+if(HONE_TESTS AND HONE_SUITE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING)
+  set(own_runtime -static-libstdc++ -static-libgcc LINKER:--as-needed)
+  add_library(private_hone SHARED ${objects} tests/private_fmt.cpp)
+  target_compile_options(private_hone PRIVATE -O0)
+  target_link_libraries(private_hone PRIVATE ${needs} Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(private_hone PRIVATE ${only_the_api} ${own_runtime})
+
+  add_executable(private_runtime_app tests/private_runtime_app.cpp)
+  target_include_directories(private_runtime_app PRIVATE include)
+  target_compile_definitions(private_runtime_app PRIVATE HONE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(private_runtime_app PRIVATE private_hone hone_settings)
+  target_link_options(private_runtime_app PRIVATE ${own_runtime})
+  set_target_properties(private_runtime_app PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME private_runtime_tests COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tests/private_runtime_test.sh
+    $<TARGET_FILE:private_hone> $<TARGET_FILE:private_runtime_app>)
 endif()

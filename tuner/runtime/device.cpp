@@ -16,6 +16,7 @@ using internal::Access;
 using internal::bad_input;
 using internal::BufferState;
 using internal::DeviceState;
+using internal::out_of_memory;
 using Opened = Result<std::unique_ptr<internal::Device>>;
 
 class AppExecutor final : public internal::cpu::Executor {
@@ -28,7 +29,7 @@ class AppExecutor final : public internal::cpu::Executor {
 };
 
 template <typename Open>
-Result<Device> open_with(const DeviceOptions& options, Open open) {
+Result<Device> open_with(const DeviceOptions& options, Open open) try {
   if (options.max_workspace_bytes < 0) {
     return bad_input("max_workspace_bytes is {}, but can't be negative",
                      options.max_workspace_bytes);
@@ -45,6 +46,8 @@ Result<Device> open_with(const DeviceOptions& options, Open open) {
                                          .program_cache = options.program_cache};
   HONE_ASSIGN(state->device, open(settings, state->executor.get()));
   return Access::make<Device>(std::move(state));
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 Result<Buffer> buffer_of(const std::shared_ptr<DeviceState>& owner,
@@ -94,7 +97,7 @@ void DeviceState::miss(const internal::Problem& problem, Index count) {
   missed[problem.key() + (needs_layout ? " layout=nchw" : "")] += count;
 }
 
-Result<Device> Device::open(Backend backend, const DeviceOptions& options) {
+Result<Device> Device::open(Backend backend, const DeviceOptions& options) try {
   if (backend < Backend::cpu || backend > Backend::gles) {
     return bad_input("{} is not a backend", static_cast<int>(backend));
   }
@@ -102,6 +105,8 @@ Result<Device> Device::open(Backend backend, const DeviceOptions& options) {
     return backend == Backend::cpu ? internal::cpu::open_device(settings, executor)
                                    : internal::open_device(backend, settings);
   });
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 Result<Device> Device::from_opencl([[maybe_unused]] void* context, [[maybe_unused]] void* queue,
@@ -126,50 +131,60 @@ std::int64_t Device::alignment() const {
   return std::max<std::int64_t>(state_->device->info().alignment, sizeof(float));
 }
 
-Result<Buffer> Device::allocate(std::int64_t bytes) {
+Result<Buffer> Device::allocate(std::int64_t bytes) try {
   const std::int64_t limit = state_->device->info().max_buffer;
   if (bytes < 1 || bytes > limit) {
     return bad_input("a buffer on {} has from 1 byte to the limit of {}, not {}", name(), limit,
                      bytes);
   }
   return buffer_of(state_, state_->device->allocate(bytes));
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
-Result<Buffer> Device::wrap_host(void* memory, std::int64_t bytes) {
+Result<Buffer> Device::wrap_host(void* memory, std::int64_t bytes) try {
   if (backend() != Backend::cpu) return wrong_backend("wrap_host", backend());
   if (memory == nullptr || bytes < 1) return bad_input("wrap_host got no memory");
   return buffer_of(state_, std::unique_ptr<internal::Buffer>(
                                std::make_unique<internal::cpu::HostBuffer>(memory, bytes)));
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
-Result<Buffer> Device::wrap_opencl([[maybe_unused]] void* memory) {
+Result<Buffer> Device::wrap_opencl([[maybe_unused]] void* memory) try {
   if constexpr (HONE_OPENCL) {
     if (backend() == Backend::opencl) {
       return buffer_of(state_, internal::opencl::wrap_buffer(*state_->device, memory));
     }
   }
   return wrong_backend("wrap_opencl", backend());
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
-Result<Buffer> Device::wrap_gles([[maybe_unused]] unsigned name) {
+Result<Buffer> Device::wrap_gles([[maybe_unused]] unsigned name) try {
   if constexpr (HONE_GLES) {
     if (backend() == Backend::gles) {
       return buffer_of(state_, internal::gles::wrap_buffer(*state_->device, name));
     }
   }
   return wrong_backend("wrap_gles", backend());
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 const std::string& Device::warning() const { return state_->device->info().warning; }
 
-Result<Selection> Device::select(const Problem& problem) const {
+Result<Selection> Device::select(const Problem& problem) const try {
   HONE_ASSIGN(const auto candidates,
               internal::Candidates::of(state_->catalog, *Access::state(problem), *state_->device));
   return state_->select(candidates);
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 Result<Operator> Device::prepare(const Problem& problem, const Weights& weights,
-                                 const PrepareOptions& options) {
+                                 const PrepareOptions& options) try {
   const internal::Problem& inner = *Access::state(problem);
   HONE_ASSIGN(const auto candidates,
               internal::Candidates::of(state_->catalog, inner, *state_->device));
@@ -197,9 +212,13 @@ Result<Operator> Device::prepare(const Problem& problem, const Weights& weights,
   return Access::make<Operator>(std::make_unique<internal::OperatorState>(internal::OperatorState{
       state_, problem, std::move(selection), std::move(prepared), std::move(workspace),
       std::vector<internal::BufferView>(inner.inputs().size())}));
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
-Status Device::finish() { return state_->device->finish(); }
+Status Device::finish() try { return state_->device->finish(); } catch (const std::bad_alloc&) {
+  return out_of_memory();
+}
 
 std::string Device::missed() const {
   const std::scoped_lock lock(state_->missed_mutex);
@@ -210,8 +229,10 @@ std::string Device::missed() const {
   return text;
 }
 
-Status Device::write_missed(const std::string& path) const {
+Status Device::write_missed(const std::string& path) const try {
   return internal::write_file_atomically(path, missed());
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 }  // namespace hone

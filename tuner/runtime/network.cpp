@@ -9,6 +9,7 @@ namespace {
 using internal::Access;
 using internal::DeviceState;
 using internal::NetworkState;
+using internal::out_of_memory;
 using internal::SharedNetwork;
 
 Result<Network> first_network(Result<internal::Package> package) {
@@ -54,18 +55,24 @@ Status prepare_once(SharedNetwork& shared, DeviceState& device, const NetworkSta
 
 }  // namespace
 
-Result<Network> Network::open(const std::string& path) {
+Result<Network> Network::open(const std::string& path) try {
   return first_network(internal::Package::open(path));
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
-Result<Network> Network::from_memory(std::span<const std::byte> bytes) {
+Result<Network> Network::from_memory(std::span<const std::byte> bytes) try {
   return first_network(
       internal::Package::from_memory(internal::SharedBytes::of({bytes.begin(), bytes.end()})));
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 Result<Network> Network::from_memory(std::span<const std::byte> bytes,
-                                     std::shared_ptr<const void> owner) {
+                                     std::shared_ptr<const void> owner) try {
   return first_network(internal::Package::from_memory({bytes, std::move(owner)}));
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 const std::vector<Port>& Network::inputs() const { return state_->ports()->inputs; }
@@ -86,17 +93,21 @@ std::vector<Network> Network::sizes() const {
   return networks;
 }
 
-Result<Network> Network::with_sizes(const Dimensions& sizes) const {
+Result<Network> Network::with_sizes(const Dimensions& sizes) const try {
   HONE_ASSIGN(const std::vector<std::size_t> places, state_->package().places_of(sizes));
   return sibling_of(*state_, places[0]);
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
-Result<Network> Network::for_inputs(const std::vector<Shape>& shapes) const {
+Result<Network> Network::for_inputs(const std::vector<Shape>& shapes) const try {
   HONE_ASSIGN(const std::size_t place, state_->package().place_of(shapes));
   return sibling_of(*state_, place);
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
-Result<Session> Device::prepare(const Network& network) {
+Result<Session> Device::prepare(const Network& network) try {
   const NetworkState& inner = *Access::state(network);
   std::shared_ptr<SharedNetwork> shared = shared_part(*state_, inner);
   HONE_TRY(prepare_once(*shared, *state_, inner));
@@ -105,6 +116,8 @@ Result<Session> Device::prepare(const Network& network) {
   return Access::make<Session>(std::make_unique<internal::SessionState>(
       internal::SessionState{state_, std::move(shared), std::move(session),
                              std::vector<View>(ports), std::vector<internal::BufferView>(ports)}));
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 }  // namespace hone

@@ -23,13 +23,15 @@ struct internal::OnnxState {
   }
 };
 
-Result<OnnxModel> OnnxModel::open(const std::string& path, DataType math) {
+Result<OnnxModel> OnnxModel::open(const std::string& path, DataType math) try {
   if (!internal::is_float(math)) return internal::bad_input("math must be f32 or f16");
   HONE_ASSIGN(internal::Model model, internal::Model::open(path));
   OnnxModel opened;
   opened.state_ =
       std::make_shared<internal::OnnxState>(internal::OnnxState{path, std::move(model), math});
   return opened;
+} catch (const std::bad_alloc&) {
+  return internal::out_of_memory();
 }
 
 std::vector<std::string> OnnxModel::input_names() const {
@@ -46,7 +48,7 @@ bool OnnxModel::has_fixed_sizes() const {
                              [](const auto& input) { return input.shape.has_value(); });
 }
 
-Result<Network> OnnxModel::with_sizes(const Dimensions& sizes) const {
+Result<Network> OnnxModel::with_sizes(const Dimensions& sizes) const try {
   const std::vector<std::string> names = state_->model.dimension_names();
   for (const auto& [name, size] : sizes) {
     if (std::ranges::count(names, name) > 0) continue;
@@ -55,11 +57,15 @@ Result<Network> OnnxModel::with_sizes(const Dimensions& sizes) const {
   }
   HONE_ASSIGN(internal::Imported imported, state_->model.import(sizes));
   return state_->network_of(std::move(imported), sizes);
+} catch (const std::bad_alloc&) {
+  return internal::out_of_memory();
 }
 
-Result<Network> OnnxModel::for_inputs(const std::vector<Shape>& shapes) const {
+Result<Network> OnnxModel::for_inputs(const std::vector<Shape>& shapes) const try {
   HONE_ASSIGN(internal::Imported imported, state_->model.import_for(shapes));
   return state_->network_of(std::move(imported), {});
+} catch (const std::bad_alloc&) {
+  return internal::out_of_memory();
 }
 
 Result<Network> open_onnx(const std::string& path, const Dimensions& sizes, DataType math) {

@@ -24,7 +24,7 @@ void add_layers(const std::vector<internal::Layer>& layers, const internal::Devi
 }  // namespace
 
 Result<std::vector<Estimate>> rank(const std::vector<const Device*>& devices,
-                                   const std::vector<std::string>& lines, DataType dtype) {
+                                   const std::vector<std::string>& lines, DataType dtype) try {
   HONE_TRY(internal::check_known(Layout::nchw, dtype));
   if (std::ranges::count(devices, nullptr) > 0) return internal::bad_input("a device is null");
   std::vector<Estimate> estimates;
@@ -44,6 +44,8 @@ Result<std::vector<Estimate>> rank(const std::vector<const Device*>& devices,
     return std::pair(each.problems - each.covered, each.seconds);
   });
   return estimates;
+} catch (const std::bad_alloc&) {
+  return internal::out_of_memory();
 }
 
 }  // namespace hone

@@ -12,6 +12,7 @@ using internal::Access;
 using internal::bad_input;
 using internal::BufferState;
 using internal::Index;
+using internal::out_of_memory;
 
 bool is_on(const BufferState& buffer, Backend backend) {
   return buffer.owner->device->info().backend == backend;
@@ -82,12 +83,16 @@ Buffer::~Buffer() = default;
 
 std::int64_t Buffer::bytes() const { return state_->buffer->bytes(); }
 
-Status Buffer::write(std::span<const std::byte> bytes, std::int64_t offset) {
+Status Buffer::write(std::span<const std::byte> bytes, std::int64_t offset) try {
   return state_->owner->device->write({state_->buffer.get(), offset}, bytes);
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
-Status Buffer::read(std::span<std::byte> bytes, std::int64_t offset) const {
+Status Buffer::read(std::span<std::byte> bytes, std::int64_t offset) const try {
   return state_->owner->device->read({state_->buffer.get(), offset}, bytes);
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 void* Buffer::host_memory() const { return std::bit_cast<void*>(state_->address); }
@@ -110,7 +115,7 @@ const Problem& Operator::problem() const { return state_->problem; }
 const Selection& Operator::selection() const { return state_->selection; }
 std::int64_t Operator::workspace_bytes() const { return state_->prepared.footprint().workspace; }
 
-Status Operator::run(std::span<const View> inputs, View output, View workspace) {
+Status Operator::run(std::span<const View> inputs, View output, View workspace) try {
   const internal::Problem& inner = *Access::state(state_->problem);
   if (inputs.size() != inner.inputs().size()) {
     return bad_input("the problem takes {} inputs, but got {}", inner.inputs().size(),
@@ -134,6 +139,8 @@ Status Operator::run(std::span<const View> inputs, View output, View workspace) 
     }
   }
   return state_->prepared.run(arguments);
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 Session::Session() = default;
@@ -147,7 +154,7 @@ const std::vector<Session::Step>& Session::steps() const { return state_->shared
 std::int64_t Session::arena_bytes() const { return state_->shared->prepared->arena_bytes(); }
 std::int64_t Session::shared_bytes() const { return state_->shared->prepared->constant_bytes(); }
 
-Status Session::run(std::span<const View> inputs, std::span<const View> outputs) {
+Status Session::run(std::span<const View> inputs, std::span<const View> outputs) try {
   HONE_TRY(check_count("input", this->inputs(), inputs.size()));
   HONE_TRY(check_count("output", this->outputs(), outputs.size()));
   const std::size_t count = inputs.size();
@@ -173,14 +180,18 @@ Status Session::run(std::span<const View> inputs, std::span<const View> outputs)
     }
   }
   return state_->session.run(views.first(count), views.subspan(count));
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
-Status Session::run_named(std::span<const Binding> inputs, std::span<const Binding> outputs) {
+Status Session::run_named(std::span<const Binding> inputs, std::span<const Binding> outputs) try {
   const std::span<View> read = std::span(state_->named).first(this->inputs().size());
   const std::span<View> written = std::span(state_->named).subspan(read.size());
   HONE_TRY(put_in_order("input", this->inputs(), inputs, read));
   HONE_TRY(put_in_order("output", this->outputs(), outputs, written));
   return run(read, written);
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 }  // namespace hone

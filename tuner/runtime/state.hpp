@@ -85,6 +85,10 @@ struct Access {
   static Index offset(View view) { return view.offset_; }
 };
 
+// What a public call returns in place of throwing std::bad_alloc, which an app with its own copy of
+// libc++ couldn't catch by that type. The message is short enough to allocate nothing.
+inline Status out_of_memory() { return {Code::failure, "out of memory"}; }
+
 // Refuses a number cast to an enum that has no such value.
 Status check_known(Layout layout, DataType dtype);
 

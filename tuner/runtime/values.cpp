@@ -46,10 +46,12 @@ const char* name_of(Selection::Source source) {
   return position < kNames.size() ? kNames[position] : "unknown";
 }
 
-Result<Problem> Problem::parse(std::string_view line, Layout layout, DataType dtype) {
+Result<Problem> Problem::parse(std::string_view line, Layout layout, DataType dtype) try {
   HONE_TRY(internal::check_known(layout, dtype));
   HONE_ASSIGN(internal::Problem problem, internal::parse_problem(line, {{layout}, dtype}));
   return Access::make<Problem>(std::make_shared<const internal::ProblemState>(std::move(problem)));
+} catch (const std::bad_alloc&) {
+  return internal::out_of_memory();
 }
 
 const std::string& Problem::key() const { return state_->key(); }
@@ -67,12 +69,16 @@ std::int64_t Problem::bytes_of(const Shape& shape) const {
   return shape.empty() ? 0 : internal::element_count(shape) * internal::element_bytes(dtype());
 }
 
-Database Database::open(const std::string& path) {
+Database Database::open(const std::string& path) try {
   return database_of(internal::Choices::open(path));
+} catch (const std::bad_alloc&) {
+  return database_of(internal::out_of_memory());
 }
 
-Database Database::from_memory(std::span<const std::byte> bytes) {
+Database Database::from_memory(std::span<const std::byte> bytes) try {
   return database_of(internal::Choices::from_memory(bytes));
+} catch (const std::bad_alloc&) {
+  return database_of(internal::out_of_memory());
 }
 
 Database Database::layered_with(const Database& later) const {

@@ -5,7 +5,8 @@
 //   auto session = device->prepare(*network);
 //   hone::Status status = session->run({*input}, {*output});
 //
-// It never tunes, prints or aborts, holds no global state, and throws only std::bad_alloc.
+// It never tunes, prints or aborts, and holds no global state. A call that returns a Status or a
+// Result gives Code::failure when memory runs out. The others throw only std::bad_alloc.
 //
 // Network, Problem and Database are immutable values, cheap to copy. Device, Buffer, Session and
 // Operator are move-only handles, and one that was moved from may only be assigned to or destroyed.
