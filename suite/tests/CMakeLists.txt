@@ -52,7 +52,7 @@ if(HONE_OPENCL)
 endif()
 
 # Debian's own Python has the modules that these need. The rack needs `make bundle-aarch64`.
-foreach(name includes unity release output nightly kernels busy_machine network network_peers phones adb rack page)
+foreach(name includes unity release output nightly kernels frozen_kernels busy_machine network network_peers phones adb rack page)
   add_test(NAME ${name}_tests COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   set_tests_properties(${name}_tests PROPERTIES ENVIRONMENT HONE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
 endforeach()
