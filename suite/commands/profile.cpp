@@ -72,6 +72,10 @@ class ProfileCommand final : public DeviceCommand {
   Status run_here() override {
     HONE_ASSIGN(const std::vector<Workload> workloads, load());
     for (const Workload& workload : workloads) {
+      if (workload.layers[0].problem.user() != nullptr) {
+        return bad_input("{} holds one kernel, and no network; `hone bench` times it",
+                         workload.name);
+      }
       if (workload.networks.empty()) return bad_input("{}: hone can't run it whole", workload.name);
     }
     HONE_ASSIGN(const std::vector<Choices> given_choices, database_.open());

@@ -67,6 +67,19 @@ PLANTED = {
       a mistake;
     #endif
     }""",
+    "comp": """#version 310 es
+    layout(local_size_x = LOCAL_X) in; layout(binding = 0, std430) buffer X { float x[]; };
+    layout(binding = 1, std430) volatile buffer Y { float y[]; };
+    void main() {
+      for (int i = 0; i < N - int(STEP == 2); ++i) y[i] = (STEP == 3 ? 4.0 : 3.0) * x[i];
+      if (STEP == 1) for (int i = 0; i < 10000; ++i) y[0] = 3.0 * x[0];
+    #if STEP == 7
+      a mistake;
+    #endif
+      if (STEP == 4) y[N] = 0.0;
+      if (STEP == 5) y[0] += x[N];
+      if (STEP == 6) x[1] = 0.0;
+    }""",
 }
 
 
@@ -162,11 +175,19 @@ class Examples(Kernels):
         for allowed in [[], ["--code", "allow"]]:
             run = self.hone("app.hone", "--backend", "cpu", *allowed, program=APP)
             self.assertEqual("the rival ran" in run.stderr, bool(allowed))
-        self.hone("verify", "app.hone", "--allow-code", "--backend=cpu")
+            for command in [
+                ["verify"],
+                ["profile", "--runs=1"],
+                ["tune", "--db=b.db", "--trials=4"],
+            ]:
+                permission = ["--allow-code"] if allowed else []
+                run = self.hone(*command, "app.hone", "--backend=cpu", *permission)
+                self.assertEqual("the rival ran" in run.stderr, bool(allowed), command)
 
 
 class Faults(Kernels):
-    def plant(self, ending, launch):
+    def plant(self, ending, launch, fatal=("crashed", "timeout"), source=None):
+        """Gives the message of each config's trial."""
         self.write(f"scale.{ending}", PLANTED[ending])
         self.edit(
             "scale.toml",
@@ -182,19 +203,25 @@ class Faults(Kernels):
         run = self.hone(
             "tune", "scale.toml", "--db=a.db", "--strategy=exhaustive", "--run-timeout=4s"
         )
-        self.assertRegex(run.stderr, rf"scale\.{ending}:8:")
-        outcomes = self.query("SELECT outcome FROM trial_list ORDER BY config")
-        self.assertEqual(
-            [each for (each,) in outcomes],
-            ["ok", "wrong", "wrong", "wrong", "crashed", "timeout", "failed"],
-        )
+        self.assertRegex(run.stderr, re.escape(source or f"scale.{ending}") + r":8\b")
+        trials = self.query("SELECT outcome, message FROM trial_list ORDER BY config")
+        outcomes, messages = zip(*trials)
+        self.assertEqual(outcomes, ("ok", "wrong", "wrong", "wrong", *fatal, "failed"))
+        self.assertIn("out of bounds, after the output", messages[3])
         self.assertEqual(self.query("SELECT config FROM choice_list"), [("kernel/scale step=1",)])
+        return messages
 
     def test_faulty_configs_of_a_function_are_recorded_and_never_chosen(self):
         self.plant("c", "")
 
     def test_faulty_configs_of_an_opencl_kernel_are_recorded_and_never_chosen(self):
         self.plant("cl", "global = 1")
+
+    def test_faulty_configs_of_a_shader_are_recorded_and_never_chosen(self):
+        # llvmpipe drops a wild store and ends an endless loop, so a shader can't crash or hang it.
+        messages = self.plant("comp", "global = 1\nlocal = 1", ("wrong", "wrong"), source="0")
+        self.assertIn("nan, but should be", messages[4])
+        self.assertIn("wrote to input 0", messages[5])
 
     def test_a_mistake_gets_its_file_and_line(self):
         for old, new, line, words in [
@@ -258,6 +285,23 @@ class Commands(Kernels):
         self.hone("db", "merge", "c.db", "b.db")
         self.assertEqual(self.sources("scale.toml", "--db=c.db"), {"exact"})
         self.assertEqual(self.sources("scale.toml", "--db=c.db", "--offline"), {"exact"})
+
+    def test_its_package_does_too_but_only_with_permission(self):
+        self.hone("pack", "scale.toml", "-o", "app.hone")
+        (self.folder / "scale.c").unlink()
+        for command, *options in [
+            ["tune", "--db=a.db", "--trials=2"],
+            ["verify", "--db=a.db"],
+            ["bench", "--db=a.db", "--benchmark_repetitions=1"],
+            ["explain", "--db=a.db"],
+        ]:
+            with self.subTest(command):
+                words = [command, "app.hone", "--dim=N=96", *options]
+                self.assertIn("give --allow-code", self.hone(*words, status=2).stderr)
+                shown = self.hone(*words, "--allow-code").stdout
+                self.assertEqual(set(re.findall(r"kernel/scale n=(\d+)", shown)), {"96"})
+        refusal = self.hone("profile", "app.hone", "--allow-code", status=2)
+        self.assertIn("`hone bench` times it", refusal.stderr)
 
     def test_only_an_edit_that_matters_makes_choices_stale(self):
         self.write("factor.h", "#define FACTOR 3\n")

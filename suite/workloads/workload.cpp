@@ -195,6 +195,7 @@ Status WorkloadReader::add_model(const std::string& path, Workload& workload) {
   }
   if (is_packed) {
     HONE_ASSIGN(workload.kernels, usable_kernels(path, model->package, options_.allows_code));
+    dimensions_.insert(dimensions_.end(), model->dimensions.begin(), model->dimensions.end());
     // It has no reference as a network, so each size is a problem.
     if (std::ranges::any_of(workload.kernels, [](const auto& each) { return !each->competes; })) {
       for (const SizedGraph& each : model->package.networks) {
@@ -203,7 +204,6 @@ Status WorkloadReader::add_model(const std::string& path, Workload& workload) {
       workload.package = std::move(model->package);
       return {};
     }
-    dimensions_.insert(dimensions_.end(), model->dimensions.begin(), model->dimensions.end());
     workload.notes = model->package.notes;
     HONE_TRY(models_ <= options_.layer_files.size()
                  ? add_source(options_.layer_files[models_ - 1], workload)

@@ -110,12 +110,16 @@ class Worker {
     return Message{}.add("device", device_->info().name);
   }
 
+  Result<Problem> problem_of(const std::string& key) const {
+    return parse_problem(key, with_operators(kernels_in(catalog_)));
+  }
+
   Status select(const std::string& key) {
     if (candidates_ && candidates_->problem().key() == key) return {};
     kernels_.clear();
     fixture_.reset();
     reference_.reset();
-    HONE_ASSIGN(const Problem problem, parse_problem(key, with_operators(kernels_in(catalog_))));
+    HONE_ASSIGN(const Problem problem, problem_of(key));
     HONE_ASSIGN(candidates_, Candidates::of(catalog_, problem, *device_));
     return {};
   }
@@ -132,7 +136,7 @@ class Worker {
   }
 
   Result<Message> verify(const std::string& key, const std::string& text) {
-    HONE_ASSIGN(const Problem problem, parse_problem(key));
+    HONE_ASSIGN(const Problem problem, problem_of(key));
     HONE_ASSIGN(const Config config, Config::parse(text));
     HONE_ASSIGN(const Candidates candidates, Candidates::of(catalog_, problem, *device_));
     HONE_ASSIGN(Expectation expected,
