@@ -41,14 +41,24 @@ add_executable(hone_command main.cpp)
 set_target_properties(hone_command PROPERTIES OUTPUT_NAME hone)
 target_link_libraries(hone_command PRIVATE hone_commands)
 
+# A file of each library that is compiled into hone, by which its licence notice is found. Boost's
+# licence asks for none with a binary.
+set(hone_compiled_in ${CHART_JS} ${CLI11_DIR} ${HIGHWAY_INCLUDE_DIR}/hwy ${nlohmann_json_DIR}
+  ${SQLiteCpp_DIR} ${TOML_INCLUDE_DIR}/toml++ ${XXHASH_INCLUDE_DIR}/xxhash.h)
+if(HONE_OPENCL)
+  list(APPEND hone_compiled_in ${OPENCL_INCLUDE_DIR}/CL/cl.h)
+endif()
+set(hone_compiled_in ${hone_compiled_in} PARENT_SCOPE)
+
 # What --target copies to a device of this architecture. A pinned build is a single program.
 if(NOT HONE_PINNED)
   set(HONE_BUNDLES ${PROJECT_BINARY_DIR}/bundles CACHE PATH "Where the bundle goes")
   set(bundle ${HONE_BUNDLES}/${CMAKE_SYSTEM_PROCESSOR})
   add_custom_command(OUTPUT ${bundle}/hone
     COMMAND ${PROJECT_SOURCE_DIR}/scripts/make-bundle $<TARGET_FILE:hone_command> ${bundle}
-            ${CMAKE_CXX_COMPILER} ${CMAKE_OBJDUMP} ${CMAKE_STRIP}
-    DEPENDS hone_command remote/launcher.sh ${PROJECT_SOURCE_DIR}/scripts/make-bundle VERBATIM)
+            ${CMAKE_CXX_COMPILER} ${CMAKE_OBJDUMP} ${CMAKE_STRIP} ${hone_compiled_in}
+    DEPENDS hone_command remote/launcher.sh ${PROJECT_SOURCE_DIR}/scripts/make-bundle
+            ${PROJECT_SOURCE_DIR}/scripts/copy-licences VERBATIM)
   add_custom_target(hone_bundle ALL DEPENDS ${bundle}/hone)
 endif()
 

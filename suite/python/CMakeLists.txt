@@ -28,6 +28,7 @@ endif()
 if(SKBUILD)
   find_program(PATCHELF patchelf REQUIRED)
   list(APPEND parts $<TARGET_FILE_NAME:hone_python>=$<TARGET_FILE:hone_python>)
+  list(APPEND parts -- ${hone_compiled_in})
   list(JOIN parts "]] [[" words)
   install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY
     COMMAND [[${Python_EXECUTABLE}]] [[${CMAKE_CURRENT_SOURCE_DIR}/fill_wheel.py]]

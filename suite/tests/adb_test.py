@@ -1,11 +1,13 @@
 """--target, through a stand-in for adb that runs the device's commands on this machine."""
 
 import os
+import platform
+import re
 import signal
 import struct
 import unittest
 
-from terminal import AWKWARD, FLATTEN, GEMM, HONE, QUICKLY, SOURCE, Terminal
+from terminal import AWKWARD, BUILD, FLATTEN, GEMM, HONE, QUICKLY, SOURCE, Terminal
 
 # As `adb help` describes it: a shell command's words are joined with spaces and given to the
 # device's shell, whose status and two streams come back; a folder is pushed into one that exists.
@@ -45,6 +47,15 @@ class Adb(Terminal):
         self.assertEqual([size > 1000 for size in sizes], [True, False, False])
         self.assertEqual(list((self.device / "hone/jobs").iterdir()), [])
         self.assertIn("gemm", self.hone("space", "gemm m=0", PHONE, status=2).stderr)
+
+    def test_the_bundle_has_a_licence_notice_for_each_library(self):
+        bundle = BUILD / "bundles" / platform.machine()
+        index = (bundle / "licences/index.txt").read_text()
+        notices = dict(re.findall(r"^(\S+): (\S+\.txt)", index, re.M))
+        self.assertEqual(len(notices), len(index.splitlines()), index)
+        for name in ["hwy", "libc.so.6", *(file.name for file in bundle.glob("*/*.so*"))]:
+            self.assertRegex((bundle / "licences" / notices[name]).read_text(), "(?i)copyright")
+        self.assertIn("Version 2.1", (bundle / "licences/LGPL-2.1").read_text())
 
     def test_a_model_goes_as_a_package(self):
         model = SOURCE / "suite/workloads/demo.onnx"

@@ -42,6 +42,16 @@ class Installing(unittest.TestCase):
                         Path(path).resolve().parent, package / "lib", f"{file}: {name}"
                     )
 
+        index = (package / "licences/index.txt").read_text()
+        notices = dict(re.findall(r"^(\S+): (\S+\.txt)", index, re.M))
+        carried = [re.sub(r"-\w{8}\.so", ".so", file.name) for file in (package / "lib").iterdir()]
+        for name in ["hwy", "nanobind", *carried]:
+            if not name.startswith("libhone"):
+                self.assertRegex(
+                    (package / "licences" / notices[name]).read_text(), "(?i)copyright"
+                )
+        self.assertEqual(len(notices), len(index.splitlines()), index)
+
         self.output_of(python, "-m", "pip", "install", "--no-compile", "onnx==1.24.0", "pandas")
         self.output_of(python, "-B", Path(__file__).resolve().with_name("module_test.py"))
 
