@@ -60,8 +60,10 @@ endif()
 if(HONE_TESTS AND (HONE_OPENCL OR HONE_GLES))
   list(FILTER suites EXCLUDE REGEX on_cpu)
   list(TRANSFORM suites REPLACE on_ with_)
-  hone_test(gpu_tests SOURCES gpu_test.cpp gpu_sequence_test.cpp checks.cpp random_problem.cpp
-            LIBRARIES hone_verify SUITES program_cache sequences ${suites} without_gpus)
+  hone_test(gpu_tests
+    SOURCES gpu_adoption_test.cpp gpu_drivers_test.cpp gpu_limits_test.cpp gpu_program_cache_test.cpp
+            gpu_sequence_test.cpp gpu_space_test.cpp checks.cpp random_problem.cpp
+    LIBRARIES hone_verify SUITES program_cache sequences ${suites} without_gpus)
 
   # An empty file that comes first on the library path fails to load, as a missing one does.
   set(hidden ${CMAKE_CURRENT_BINARY_DIR}/hidden)

@@ -1,4 +1,5 @@
-hone_test(reports_tests SOURCES comparison_test.cpp LIBRARIES hone_reports)
+hone_test(reports_tests SOURCES comparison_test.cpp estimates_test.cpp formats_test.cpp
+  networks_test.cpp retention_test.cpp LIBRARIES hone_reports)
 
 # It also makes the history whose rendering docs/nightly.md times.
 add_executable(invent_history invent_history.cpp)
