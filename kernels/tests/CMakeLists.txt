@@ -35,7 +35,7 @@ if(HONE_TESTS AND CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch
 
   # Each core traps the instructions that it lacks.
   # The last says that it is a Cortex-A510, and so gets the loops for in-order cores, as the first does.
-  foreach(core cortex-a53: cortex-a76:dotprod,fp16 max,midr=0x410fd460:dotprod,fp16,i8mm)
+  foreach(core cortex-a53: cortex-a72: cortex-a76:dotprod,fp16 max,midr=0x410fd460:dotprod,fp16,i8mm)
     string(REGEX MATCH "(.*):(.*)" matched ${core})
     add_test(NAME kernel_tests.on_cpu.${CMAKE_MATCH_1}
              COMMAND qemu-aarch64 -cpu ${CMAKE_MATCH_1} $<TARGET_FILE:kernel_tests>
