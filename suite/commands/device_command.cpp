@@ -100,10 +100,9 @@ Result<RemoteCommand> DeviceCommand::make_remote_command(std::optional<Store>& s
 
 Result<std::vector<Workload>> DeviceCommand::load() {
   HONE_ASSIGN(std::vector<Workload> workloads, workloads_.load(*catalog));
-  const auto is_kernel = [](const Workload& each) {
-    return each.is_kernel || each.layers[0].problem.user() != nullptr;
-  };
-  if (std::ranges::all_of(workloads, is_kernel)) HONE_TRY(devices_.keep_to(kernels_in(*catalog)));
+  if (std::ranges::all_of(workloads, &Workload::is_one_kernel)) {
+    HONE_TRY(devices_.keep_to(kernels_in(*catalog)));
+  }
   return workloads;
 }
 

@@ -72,7 +72,7 @@ class ProfileCommand final : public DeviceCommand {
   Status run_here() override {
     HONE_ASSIGN(const std::vector<Workload> workloads, load());
     for (const Workload& workload : workloads) {
-      if (workload.layers[0].problem.user() != nullptr) {
+      if (workload.is_one_kernel()) {
         return bad_input("{} holds one kernel, and no network; `hone bench` times it",
                          workload.name);
       }

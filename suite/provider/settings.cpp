@@ -1,8 +1,6 @@
 #include "suite/provider/settings.hpp"
 
-#include <algorithm>
-#include <cctype>
-
+#include "kernels/core/letters.hpp"
 #include "kernels/core/text.hpp"
 
 namespace hone::internal::provider {
@@ -48,8 +46,7 @@ void set_option(Settings& settings, std::string_view name, std::string_view text
 }  // namespace
 
 Settings Settings::of(const OrtSessionOptions* options, const std::string& provider_name) {
-  std::string prefix = "ep." + provider_name + ".";
-  std::ranges::transform(prefix, prefix.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string prefix = "ep." + lower_case(provider_name) + ".";
   const Owned<OrtKeyValuePairs> entries(
       ask<OrtKeyValuePairs*>(ort->GetSessionOptionsConfigEntries, options),
       ort->ReleaseKeyValuePairs);

@@ -46,6 +46,9 @@ struct Workload {
   UserKernels kernels;  // That of a kernel file, or those of a package.
   bool is_kernel = false;
 
+  // A kernel file, or the package of one that has an operator of its own.
+  bool is_one_kernel() const { return is_kernel || layers[0].problem.user() != nullptr; }
+
   // Only of a model that hone can run whole.
   std::optional<Package> package;
   std::vector<WholeNetwork> networks;
